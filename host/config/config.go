@@ -1,0 +1,148 @@
+// Package config describes what a host serves. A [Config] is read from HCL, or
+// written as a Go value; in both, a zero field means the default.
+package config
+
+import (
+	"cmp"
+	"time"
+)
+
+// Config is a whole configuration.
+type Config struct {
+	// Listener is nil if there is no HTTP listener.
+	Listener *Listener
+	Plugins  []Plugin
+	Servers  []Server
+}
+
+// A Listener is the Streamable HTTP endpoint.
+type Listener struct {
+	// Address is a host and port; [DefaultAddress] if empty.
+	Address string
+	// NoAuth turns the bearer token off, which only a loopback address allows.
+	NoAuth bool
+	// Token is the bearer token. If empty, one is generated and kept in the
+	// state folder.
+	Token string
+	// AllowedHosts and AllowedOrigins are accepted beside the loopback ones.
+	AllowedHosts   []string
+	AllowedOrigins []string
+	// TLSCert and TLSKey name PEM files.
+	TLSCert string
+	TLSKey  string
+}
+
+// A Plugin is a third-party transport.
+type Plugin struct {
+	Name    string
+	Command string
+	Args    []string
+	// SHA256, if set, is the hex digest that the program must have.
+	SHA256 string
+}
+
+// A Server is one MCP server.
+type Server struct {
+	// Label is unique in a configuration.
+	Label string
+	// Name is what clients see; the label if empty. Servers with different
+	// Workspaces may have the same name.
+	Name      string
+	Disabled  bool
+	Transport Transport
+	// Workspaces are the absolute folders whose clients see the server. If
+	// there are none, all clients do.
+	Workspaces []string
+	// Eager starts the server without waiting for a call.
+	Eager    bool
+	Scope    Scope
+	Protocol Protocol
+	// InheritEnv gives the server its client's whole environment, not just the
+	// safe list. It has no HCL key: there, pass_env does that.
+	InheritEnv bool
+
+	// ConnectTimeout bounds a start, from the spawn to the first list.
+	ConnectTimeout time.Duration
+	// Timeout bounds a call. Progress renews it.
+	Timeout time.Duration
+	// KeepaliveInterval is the silence after which the server is pinged. Zero
+	// means [DefaultKeepalive] for a remote transport and off for others;
+	// negative means off.
+	KeepaliveInterval time.Duration
+	// MaxConcurrentCalls is unlimited if zero.
+	MaxConcurrentCalls int
+	// MaxMessageSize is in bytes.
+	MaxMessageSize int
+
+	Lifecycle Lifecycle
+	Tools     Tools
+
+	// Unusable, if set, is why the server cannot start, such as an unset
+	// variable. It fails this server's calls and leaves the others alone.
+	Unusable error
+}
+
+// Lifecycle holds the limits on a running server. Zero turns a limit off.
+type Lifecycle struct {
+	IdleTimeout time.Duration
+	MaxLifetime time.Duration
+	// MaxMemory is in bytes, over the server's whole process tree.
+	MaxMemory uint64
+	// StopGrace is the time between TERM and KILL. Zero means
+	// [DefaultStopGrace]; negative means none.
+	StopGrace time.Duration
+	// RestartNotice tells the model, in the first result after a restart,
+	// that the server's earlier state is gone.
+	RestartNotice bool
+}
+
+// A Scope says which clients share a server's process.
+type Scope string
+
+// The scopes.
+const (
+	// ScopeWorkspace is for clients with the same directory and roots.
+	ScopeWorkspace Scope = "workspace"
+	ScopeGlobal    Scope = "global"
+	// ScopeSession gives each client a process of its own.
+	ScopeSession Scope = "session"
+)
+
+// A Protocol says which era of MCP is spoken to a server.
+type Protocol string
+
+// The protocols.
+const (
+	ProtocolAuto Protocol = "auto"
+	// ProtocolLegacy is revision 2025-11-25 and those before it.
+	ProtocolLegacy Protocol = "legacy"
+	// ProtocolModern is revision 2026-07-28.
+	ProtocolModern Protocol = "modern"
+)
+
+// The defaults.
+const (
+	DefaultAddress        = "127.0.0.1:7717"
+	DefaultConnectTimeout = 60 * time.Second
+	DefaultTimeout        = 300 * time.Second
+	DefaultKeepalive      = 180 * time.Second
+	DefaultStopGrace      = 2 * time.Second
+	DefaultMaxMessageSize = 64 << 20
+
+	// MinKeepalive is the floor that a shorter keepalive interval is raised to.
+	MinKeepalive = 5 * time.Second
+)
+
+// WithDefaults returns s with its zero fields filled in, but for
+// KeepaliveInterval, which depends on the transport.
+func (s Server) WithDefaults() Server {
+	s.Name = cmp.Or(s.Name, s.Label)
+	s.Scope = cmp.Or(s.Scope, ScopeWorkspace)
+	s.Protocol = cmp.Or(s.Protocol, ProtocolAuto)
+	s.ConnectTimeout = cmp.Or(s.ConnectTimeout, DefaultConnectTimeout)
+	s.Timeout = cmp.Or(s.Timeout, DefaultTimeout)
+	s.MaxMessageSize = cmp.Or(s.MaxMessageSize, DefaultMaxMessageSize)
+	s.Lifecycle.StopGrace = cmp.Or(s.Lifecycle.StopGrace, DefaultStopGrace)
+	s.Tools.Prefix = cmp.Or(s.Tools.Prefix, s.Name)
+	return s
+}

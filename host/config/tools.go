@@ -1,0 +1,19 @@
+package config
+
+import "github.com/mcpherd/mcpherd/internal/glob"
+
+// Tools chooses and names a server's tools.
+type Tools struct {
+	// Include and Exclude are globs, with * and ?. A nil Include admits every
+	// tool, and Exclude wins. They bind calls as well as lists.
+	Include []string
+	Exclude []string
+	// Prefix leads each name where all servers are offered as one; the
+	// server's name if empty.
+	Prefix string
+}
+
+// Allows reports whether clients may see and call the tool.
+func (t Tools) Allows(name string) bool {
+	return (t.Include == nil || glob.MatchAny(t.Include, name)) && !glob.MatchAny(t.Exclude, name)
+}

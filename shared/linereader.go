@@ -1,0 +1,176 @@
+package shared
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"sync"
+	"time"
+)
+
+const (
+	smallBuffer = 16 << 10
+	// excerptSize is how much is kept of each end of an oversized message.
+	excerptSize = 512
+	// discardPatience is how long an oversized line gets to reach its end.
+	// After that the stream is beyond repair.
+	discardPatience = 5 * time.Second
+)
+
+// A lineReader splits a stream into messages without copying them.
+type lineReader struct {
+	r     io.ReadCloser
+	limit int
+	small []byte
+	// large lends a buffer for big messages. Between them it lies in the pool,
+	// where the next one finds it warm or the collector frees it.
+	large      sync.Pool
+	buf        []byte
+	start, end int // buf[start:end] is unread
+}
+
+func newLineReader(r io.ReadCloser, limit int) *lineReader {
+	small := make([]byte, smallBuffer)
+	return &lineReader{r: r, limit: limit, small: small, buf: small}
+}
+
+func (l *lineReader) read() (Incoming, error) {
+	for {
+		l.shrink()
+		msg, err := l.line()
+		if err != nil || msg.Failure != nil {
+			return msg, err
+		}
+		msg.Data = bytes.TrimSpace(bytes.TrimPrefix(msg.Data, []byte("\xef\xbb\xbf")))
+		if size, ok := contentLength(msg.Data); ok {
+			return l.framed(size)
+		}
+		if len(msg.Data) > 0 {
+			return msg, nil
+		}
+	}
+}
+
+func (l *lineReader) line() (Incoming, error) {
+	for searched := 0; ; {
+		unread := l.buf[l.start:l.end]
+		if i := bytes.IndexByte(unread[searched:], '\n'); i >= 0 && searched+i <= l.limit {
+			l.start += searched + i + 1
+			return Incoming{Data: unread[:searched+i]}, nil
+		}
+		if searched = len(unread); searched > l.limit {
+			return l.discardLine()
+		}
+		if err := l.fill(); err != nil {
+			// A last line needs no newline, but one cut short is no message.
+			last := l.buf[l.start:l.end]
+			l.start = l.end
+			if errors.Is(err, io.EOF) && json.Valid(last) {
+				return Incoming{Data: last}, nil
+			}
+			return Incoming{}, err
+		}
+	}
+}
+
+func (l *lineReader) discardLine() (Incoming, error) {
+	giveUp := time.AfterFunc(discardPatience, func() { _ = l.r.Close() })
+	defer giveUp.Stop()
+
+	excerpt := bytes.Clone(l.buf[l.start:min(l.start+excerptSize, l.end)])
+	for {
+		unread := l.buf[l.start:l.end]
+		if i := bytes.IndexByte(unread, '\n'); i >= 0 {
+			l.start += i + 1
+			excerpt = append(excerpt, unread[max(0, i-excerptSize):i]...)
+			return Incoming{Data: bytes.TrimSpace(excerpt), Failure: l.tooLarge()}, nil
+		}
+		l.start = max(l.start, l.end-excerptSize)
+		if l.fill() != nil {
+			return Incoming{}, fmt.Errorf("%w, and its line never ended", l.tooLarge())
+		}
+	}
+}
+
+func (l *lineReader) tooLarge() *Failure {
+	return &Failure{Kind: TooLarge, Message: fmt.Sprintf("a message is over the limit of %d bytes (max_message_size)", l.limit)}
+}
+
+func contentLength(line []byte) (int, bool) {
+	const header = "content-length:"
+	if len(line) <= len(header) || !bytes.EqualFold(line[:len(header)], []byte(header)) {
+		return 0, false
+	}
+	size, err := strconv.Atoi(string(bytes.TrimSpace(line[len(header):])))
+	return size, err == nil && size > 0
+}
+
+// framed reads what follows a Content-Length header: more headers, a blank
+// line, and the body.
+func (l *lineReader) framed(size int) (Incoming, error) {
+	if size > l.limit {
+		return Incoming{}, fmt.Errorf("%w, by its Content-Length header", l.tooLarge())
+	}
+	for {
+		header, err := l.line()
+		text := bytes.TrimSpace(header.Data)
+		if err != nil || header.Failure != nil || bytes.HasPrefix(text, []byte("{")) {
+			return header, err // It was a stray log line, not framing.
+		}
+		if len(text) == 0 {
+			break
+		}
+	}
+	for l.end-l.start < size {
+		if err := l.fill(); err != nil {
+			return Incoming{}, err
+		}
+	}
+	l.start += size
+	return Incoming{Data: l.buf[l.start-size : l.start]}, nil
+}
+
+// fill reads at least one more byte.
+func (l *lineReader) fill() error {
+	switch {
+	case l.start == l.end:
+		l.start, l.end = 0, 0
+	case l.end < len(l.buf):
+	case l.start > 0:
+		l.moveTo(l.buf)
+	default:
+		l.grow()
+	}
+	for {
+		n, err := l.r.Read(l.buf[l.end:])
+		if l.end += n; n > 0 {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (l *lineReader) grow() {
+	if lent, ok := l.large.Get().(*[]byte); ok && len(*lent) > len(l.buf) {
+		l.moveTo(*lent)
+		return
+	}
+	l.moveTo(make([]byte, min(4*len(l.buf), l.limit+smallBuffer)))
+}
+
+func (l *lineReader) shrink() {
+	if len(l.buf) > smallBuffer && l.end-l.start < smallBuffer {
+		lent := l.buf
+		l.moveTo(l.small)
+		l.large.Put(&lent)
+	}
+}
+
+func (l *lineReader) moveTo(buf []byte) {
+	l.buf, l.start, l.end = buf, 0, copy(buf, l.buf[l.start:l.end])
+}
