@@ -1,0 +1,59 @@
+package http
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/mcpherd/mcpherd/internal/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/rawjson"
+	"github.com/mcpherd/mcpherd/shared"
+)
+
+// A source is the request that a body or stream belongs to. The zero value
+// stands for the standalone stream.
+type source struct {
+	seq uint64
+	id  rawjson.Value
+}
+
+// answer returns msg if it is the response to the request. An error without an
+// id can only be about this request, and gets its id.
+func (s source) answer(msg jsonrpc.Message) (rawjson.Value, bool) {
+	switch {
+	case s.id == nil || !msg.IsResponse():
+		return nil, false
+	case msg.ID.Exists():
+		return msg.Raw, bytes.Equal(msg.ID, s.id) || s.id.IsString() && msg.ID.Is(s.id.Text())
+	case msg.Error.IsObject() && msg.Raw.Get("jsonrpc").Exists():
+		return msg.Raw.Set(s.id, "id"), true
+	}
+	return nil, false
+}
+
+// dispatch delivers a message or a batch, and reports whether the answer was
+// among them. If so, data now belongs to the receiver.
+//
+// A response to any other request is dropped. That request ends on its own
+// stream, and must not end twice.
+func (c *conn) dispatch(ctx context.Context, from source, data []byte) (answered bool) {
+	data = bytes.TrimSpace(data)
+	if len(data) == 0 {
+		return false // Such an event only carries an id to resume from.
+	}
+	for element := range jsonrpc.Unbatch(data) {
+		msg, err := jsonrpc.ParseLenient(element)
+		if err != nil {
+			c.logf("ignoring %d bytes from %s that are not a JSON-RPC message", len(element), c.endpoint)
+			continue
+		}
+		if !msg.IsResponse() {
+			c.deliver(ctx, shared.Incoming{Seq: from.seq, Data: msg.Raw.Clone()})
+		} else if answer, ok := from.answer(msg); ok && !answered {
+			answered = true
+			c.deliver(ctx, shared.Incoming{Seq: from.seq, Data: answer})
+		} else {
+			c.logf("ignoring a response from %s that is not on its request's stream", c.endpoint)
+		}
+	}
+	return answered
+}

@@ -1,0 +1,166 @@
+package http
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"time"
+
+	"github.com/mcpherd/mcpherd/internal/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/rawjson"
+	"github.com/mcpherd/mcpherd/internal/sse"
+	"github.com/mcpherd/mcpherd/shared"
+)
+
+const (
+	methodInitialize  = "initialize"
+	methodInitialized = "notifications/initialized"
+	methodCancelled   = "notifications/cancelled"
+
+	// firstModernRevision did away with sessions, the standalone stream and
+	// resumption. Revisions are dates, and sort as text.
+	firstModernRevision = "2026-07-28"
+
+	// acceptTimeout bounds the POST of a notification or a response, for which
+	// the host keeps no deadline.
+	acceptTimeout = time.Minute
+	// drainTimeout is how long we wait for the end of a body that we are done
+	// with. Reaching it lets the connection be used again.
+	drainTimeout = 100 * time.Millisecond
+)
+
+var errBodyTooLarge = errors.New("the body is too large")
+
+// An exchange is one outgoing message and all that comes back for it.
+type exchange struct {
+	conn     *conn
+	seq      uint64
+	msg      jsonrpc.Message
+	revision string
+	metadata http.Header
+}
+
+func newExchange(c *conn, out shared.Outgoing) (*exchange, error) {
+	metadata, err := parseHeaders(out.Metadata)
+	if err != nil {
+		return nil, err
+	}
+	x := &exchange{conn: c, seq: out.Seq, msg: jsonrpc.Split(bytes.Clone(out.Data)), revision: out.Revision, metadata: metadata}
+	if x.revision == "" {
+		// server/discover comes before any agreement, yet needs the header.
+		x.revision = x.msg.Params.Get("_meta", "io.modelcontextprotocol/protocolVersion").Text()
+	}
+	return x, nil
+}
+
+func (x *exchange) modern() bool { return x.revision >= firstModernRevision }
+
+// post sends the message, and delivers the answer if it is a request.
+func (x *exchange) post(ctx context.Context) *shared.Failure {
+	if !x.msg.IsRequest() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, acceptTimeout)
+		defer cancel()
+	}
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+
+	header := x.header()
+	resp, failure := x.conn.endpoint.do(ctx, request{method: http.MethodPost, header: header, body: x.msg.Raw})
+	if failure != nil {
+		return failure
+	}
+	defer func() { _ = resp.Body.Close() }()
+
+	if !succeeded(resp) {
+		return x.readRefusal(ctx, resp, header.Get(headerSession) != "")
+	}
+	if x.msg.Method == methodInitialize {
+		x.conn.setSessionID(resp.Header.Get(headerSession))
+	}
+	if x.msg.IsRequest() {
+		if failure := x.readAnswer(ctx, resp); failure != nil {
+			return failure
+		}
+	}
+	defer time.AfterFunc(drainTimeout, hangUp).Stop()
+	_, _ = io.Copy(io.Discard, resp.Body)
+	return nil
+}
+
+func (x *exchange) header() http.Header {
+	s := session{revision: x.revision}
+	if !x.modern() && x.msg.Method != methodInitialize {
+		s.id = x.conn.currentSession().id
+	}
+	header := x.metadata.Clone()
+	maps.Copy(header, s.header())
+	header.Set("Content-Type", mediaJSON)
+	header.Set("Accept", mediaJSON+", "+sse.MediaType)
+	return header
+}
+
+func (x *exchange) readAnswer(ctx context.Context, resp *http.Response) *shared.Failure {
+	c := x.conn
+	switch content := mediaType(resp); {
+	case content == sse.MediaType:
+		return x.readStream(ctx, resp.Body)
+	case resp.ContentLength == 0:
+		return outcomeUnknown("%s answered %s without a response", c.endpoint, statusOf(resp))
+	case content != mediaJSON:
+		return c.endpoint.wrongContent(resp)
+	}
+	switch body, err := readBody(resp, c.maxMessageSize); {
+	case errors.Is(err, errBodyTooLarge):
+		return c.tooLarge()
+	case err != nil:
+		return outcomeUnknown("the answer from %s was cut short: %s", c.endpoint, describe(err))
+	case !c.dispatch(ctx, x.source(), body):
+		return outcomeUnknown("%s answered with no JSON-RPC response to the request", c.endpoint)
+	}
+	return nil
+}
+
+// readRefusal delivers the JSON-RPC error in the body of a failed POST, if
+// there is one and the status leaves room for it.
+func (x *exchange) readRefusal(ctx context.Context, resp *http.Response, hadSession bool) *shared.Failure {
+	failure, final := x.conn.endpoint.refusal(resp, hadSession)
+	if final || !x.msg.IsRequest() || mediaType(resp) == mediaHTML {
+		return failure
+	}
+	body, err := readBody(resp, x.conn.maxMessageSize)
+	if err != nil {
+		return failure
+	}
+	raw, err := rawjson.Validate(body)
+	if err != nil {
+		return failure
+	}
+	msg := jsonrpc.Split(raw)
+	// Without our id, a 5xx may come from anything that stands in between.
+	if !msg.Error.IsObject() || resp.StatusCode >= 500 && !msg.ID.Exists() {
+		return failure
+	}
+	answer, ok := x.source().answer(msg)
+	if !ok {
+		return failure
+	}
+	x.conn.deliver(ctx, shared.Incoming{Seq: x.seq, Data: answer})
+	return nil
+}
+
+func (x *exchange) source() source { return source{seq: x.seq, id: x.msg.ID} }
+
+func readBody(resp *http.Response, limit int) ([]byte, error) {
+	if resp.ContentLength > int64(limit) {
+		return nil, errBodyTooLarge
+	}
+	body, err := io.ReadAll(io.LimitReader(resp.Body, int64(limit)+1))
+	if len(body) > limit {
+		return nil, errBodyTooLarge
+	}
+	return bytes.TrimPrefix(body, []byte("\uFEFF")), err
+}
