@@ -1,0 +1,98 @@
+package config
+
+import (
+	"fmt"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/mcpherd/mcpherd/shared"
+)
+
+// A decoder builds a Config. It carries on past every mistake, so that the user
+// hears of them all at once.
+type decoder struct {
+	evaluator
+	schemaOf func(Plugin) (shared.Schema, error)
+	// plugins holds nil for a block with a mistake.
+	plugins map[string]*Plugin
+	schemas map[string]schemaResult
+	diags   hcl.Diagnostics
+}
+
+func (d *decoder) fail(at hcl.Range, summary, detail string) {
+	d.diags = append(d.diags, errorAt(at, summary, detail))
+}
+
+func (d *decoder) warn(at hcl.Range, summary, detail string) {
+	d.diags = append(d.diags, &hcl.Diagnostic{Severity: hcl.DiagWarning, Summary: summary, Detail: detail, Subject: &at})
+}
+
+// admit reports whether an attribute is safe to evaluate.
+func (d *decoder) admit(attr *hcl.Attribute) bool {
+	diags := checkExpression(attr.Expr)
+	d.diags = append(d.diags, diags...)
+	return !diags.HasErrors()
+}
+
+func (d *decoder) config(body hcl.Body) *Config {
+	var config Config
+	file := d.open(body, body.MissingItemRange(), fileLayout)
+
+	if block := file.block("listener"); block != nil {
+		config.Listener = decodeListener(file.nested(block, listenerLayout))
+	}
+	for _, block := range file.Blocks.OfType("plugin") {
+		config.Plugins = append(config.Plugins, d.plugin(block))
+	}
+	var defaults Server
+	if block := file.block("defaults"); block != nil {
+		decodeInherited(file.nested(block, defaultsLayout), &defaults)
+	}
+	var taken roster
+	for _, block := range file.Blocks.OfType("server") {
+		server := d.server(block, defaults)
+		if err := taken.add(server); err != nil {
+			d.fail(block.DefRange, "Duplicate server", sentence(err.Error()))
+		}
+		config.Servers = append(config.Servers, server)
+	}
+	return &config
+}
+
+func decodeListener(s section) *Listener {
+	var l Listener
+	var auth string
+	s.text("address", shared.TypeString, &l.Address)
+	choice(s, "auth", &auth, "token", "none")
+	l.NoAuth = auth == "none"
+	s.text("token", shared.TypeString, &l.Token)
+	s.list("allowed_hosts", &l.AllowedHosts)
+	s.list("allowed_origins", &l.AllowedOrigins)
+	s.text("tls_cert", shared.TypePath, &l.TLSCert)
+	s.text("tls_key", shared.TypePath, &l.TLSKey)
+	s.report(l.problems())
+	return &l
+}
+
+func (d *decoder) plugin(block *hcl.Block) Plugin {
+	before := len(d.diags)
+	p := Plugin{Name: block.Labels[0]}
+	s := d.open(block.Body, block.DefRange, pluginLayout)
+	s.text("command", shared.TypeCommand, &p.Command)
+	s.list("args", &p.Args)
+	if s.text("sha256", shared.TypeString, &p.SHA256) && p.SHA256 == "" {
+		d.fail(s.at("sha256"), "Invalid sha256", "sha256 is empty. Give the digest, or remove the key to go without the check.")
+	}
+	s.report(p.problems())
+	if _, repeated := d.plugins[p.Name]; repeated {
+		d.fail(block.DefRange, "Duplicate plugin", fmt.Sprintf("There is a plugin %q already. Rename or remove one.", p.Name))
+	}
+
+	// Asking for a schema runs the program, and a misspelt sha256 must not let
+	// it run unchecked.
+	d.plugins[p.Name] = nil
+	if !d.diags[before:].HasErrors() {
+		d.plugins[p.Name] = &p
+	}
+	return p
+}
