@@ -31,16 +31,16 @@ func WriteDiagnostics(w io.Writer, diags hcl.Diagnostics, color bool) error {
 		}
 
 		var out strings.Builder
-		fmt.Fprintf(&out, "%s: %s\n", paint(severity), printable(diag.Summary))
+		fmt.Fprintf(&out, "%s: %s\n", paint(severity), visible(diag.Summary))
 		if at := diag.Subject; at != nil {
-			fmt.Fprintf(&out, "  %s:%d\n", printable(place(*at)), at.Start.Column)
+			fmt.Fprintf(&out, "  %s:%d\n", visible(place(*at)), at.Start.Column)
 			if source, ok := diag.Extra.(sourceText); ok {
 				line, marker := source.snippet(*at)
 				fmt.Fprintf(&out, "  %4d | %s\n       | %s\n", at.Start.Line, line, paint(marker))
 			}
 		}
 		for line := range strings.Lines(diag.Detail) {
-			fmt.Fprintf(&out, "  %s\n", printable(strings.TrimSuffix(line, "\n")))
+			fmt.Fprintf(&out, "  %s\n", visible(strings.TrimSuffix(line, "\n")))
 		}
 		if _, err := io.WriteString(w, out.String()+"\n"); err != nil {
 			return err
@@ -62,10 +62,10 @@ func withSource(diags hcl.Diagnostics, text []byte) hcl.Diagnostics {
 // snippet returns the first line of a range, and carets to put under it.
 func (s sourceText) snippet(at hcl.Range) (line, marker string) {
 	before, after := lineAround(s, at.Start.Byte)
-	lead := printable(string(before))
+	lead := visible(string(before))
 	marked := after[:min(len(after), max(0, at.End.Byte-at.Start.Byte))]
 	marker = strings.Repeat(" ", utf8.RuneCountInString(lead)) + strings.Repeat("^", max(1, utf8.RuneCount(marked)))
-	return lead + printable(string(after)), marker
+	return lead + visible(string(after)), marker
 }
 
 // lineAround returns the line at an offset, split there and cut to snippetReach.
@@ -76,7 +76,9 @@ func lineAround(text []byte, offset int) (before, after []byte) {
 	return before[bytes.LastIndexByte(before, '\n')+1:], after
 }
 
-func printable(text string) string {
+// visible shows invisible characters, which may be the mistake, and keeps one
+// character for each, so that carets line up.
+func visible(text string) string {
 	return strings.Map(func(r rune) rune {
 		switch {
 		case r == '\t':

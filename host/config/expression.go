@@ -15,31 +15,44 @@ func checkExpression(expr hcl.Expression) hcl.Diagnostics {
 	if !native {
 		return nil
 	}
+	// What is inside a refused node needs no report of its own.
+	var refused hcl.Range
 	return hclsyntax.VisitAll(root, func(node hclsyntax.Node) hcl.Diagnostics {
-		switch node := node.(type) {
-		case *hclsyntax.ForExpr, *hclsyntax.SplatExpr, *hclsyntax.IndexExpr, *hclsyntax.RelativeTraversalExpr:
-			return errorsAt(node.Range(), "Unsupported expression", "Loops and indexes are not available. Write the values out.")
-		case *hclsyntax.ScopeTraversalExpr:
-			name := node.Traversal.RootName()
-			return errorsAt(node.Range(), "Unknown name", fmt.Sprintf(
-				`Text needs quotes, as in %[1]q. To read a variable, write env(%[1]q), or ${env(%[1]q)} inside quotes. For a literal ${, write $${.`, name))
-		case *hclsyntax.FunctionCallExpr:
-			return checkCall(node)
-		case *hclsyntax.BinaryOpExpr:
-			if node.Op.Type == cty.Number && (!isNumeric(node.LHS) || !isNumeric(node.RHS)) {
-				return errorsAt(node.Range(), "Arithmetic on text", `Only numbers can be calculated with. Put text in quotes, and join it as in "a${env("B")}".`)
-			}
-		case *hclsyntax.UnaryOpExpr:
-			if node.Op.Type == cty.Number && !isNumeric(node.Val) {
-				return errorsAt(node.Range(), "Arithmetic on text", "Only a number can be negative. Put text in quotes, dash included.")
-			}
-		case *hclsyntax.TupleConsExpr:
-			return checkLength(node, len(node.Exprs))
-		case *hclsyntax.ObjectConsExpr:
-			return append(checkLength(node, len(node.Items)), checkKeys(node)...)
+		if refused.Overlaps(node.Range()) {
+			return nil
 		}
-		return nil
+		diags := checkNode(node)
+		if len(diags) > 0 {
+			refused = *diags[0].Subject
+		}
+		return diags
 	})
+}
+
+func checkNode(node hclsyntax.Node) hcl.Diagnostics {
+	switch node := node.(type) {
+	case *hclsyntax.ForExpr, *hclsyntax.SplatExpr, *hclsyntax.IndexExpr, *hclsyntax.RelativeTraversalExpr:
+		return errorsAt(node.Range(), "Unsupported expression", "Loops and indexes are not available. Write the values out.")
+	case *hclsyntax.ScopeTraversalExpr:
+		name := node.Traversal.RootName()
+		return errorsAt(node.Range(), "Unknown name", fmt.Sprintf(
+			`Text needs quotes, as in %[1]q. To read a variable, write env(%[1]q), or ${env(%[1]q)} inside quotes. For a literal ${, write $${.`, name))
+	case *hclsyntax.FunctionCallExpr:
+		return checkCall(node)
+	case *hclsyntax.BinaryOpExpr:
+		if node.Op.Type == cty.Number && (!isNumeric(node.LHS) || !isNumeric(node.RHS)) {
+			return errorsAt(node.Range(), "Arithmetic on text", `Only numbers can be calculated with. Put text in quotes, and join it as in "a${env("B")}".`)
+		}
+	case *hclsyntax.UnaryOpExpr:
+		if node.Op.Type == cty.Number && !isNumeric(node.Val) {
+			return errorsAt(node.Range(), "Arithmetic on text", "Only a number can be negative. Put text in quotes, dash included.")
+		}
+	case *hclsyntax.TupleConsExpr:
+		return checkLength(node, len(node.Exprs))
+	case *hclsyntax.ObjectConsExpr:
+		return append(checkLength(node, len(node.Items)), checkKeys(node)...)
+	}
+	return nil
 }
 
 func checkCall(call *hclsyntax.FunctionCallExpr) hcl.Diagnostics {
@@ -81,14 +94,22 @@ func checkLength(node hclsyntax.Node, items int) hcl.Diagnostics {
 func checkKeys(object *hclsyntax.ObjectConsExpr) (diags hcl.Diagnostics) {
 	lines := map[string]int{}
 	for _, item := range object.Items {
-		name := hcl.ExprAsKeyword(item.KeyExpr)
-		if quoted, ok := hcl.UnwrapExpression(item.KeyExpr).(*hclsyntax.TemplateExpr); ok && quoted.IsStringLiteral() {
-			name = quoted.Parts[0].(*hclsyntax.LiteralValueExpr).Val.AsString()
-		}
+		name := literalKey(item.KeyExpr)
 		if line, repeated := lines[name]; repeated && name != "" {
 			diags = append(diags, errorAt(item.KeyExpr.Range(), "Duplicate key", fmt.Sprintf("%q is already set on line %d. Remove one.", name, line)))
 		}
 		lines[name] = item.KeyExpr.Range().Start.Line
 	}
 	return diags
+}
+
+// literalKey returns "" for a key that is computed.
+func literalKey(expr hclsyntax.Expression) string {
+	if key, ok := expr.(*hclsyntax.ObjectConsKeyExpr); ok {
+		if quoted, ok := key.Wrapped.(*hclsyntax.TemplateExpr); ok && quoted.IsStringLiteral() {
+			value, _ := quoted.Value(nil)
+			return value.AsString()
+		}
+	}
+	return hcl.ExprAsKeyword(expr)
 }

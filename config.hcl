@@ -1,0 +1,87 @@
+# An example configuration. It works as it stands wherever npx is installed:
+#
+#   mcpherd validate --config config.hcl
+#   mcpherd tools --config config.hcl
+#
+# docs/configuration.md describes every key, and says where to keep this file so
+# that --config is not needed.
+
+# Every server inherits these, key by key.
+defaults {
+  lifecycle {
+    # Stop a server that has gone unused this long. Its tools stay listed, and
+    # the next call starts it again.
+    idle_timeout = "15m"
+  }
+}
+
+server "memory" {
+  # stdio-watchdog runs a local program. When the server stops, so does every
+  # process that it started, even one that detached itself.
+  transport "stdio-watchdog" {
+    command = "npx"
+    args    = ["-y", "@modelcontextprotocol/server-memory"]
+
+    # A server gets only safe variables, such as PATH and HOME, and those named
+    # here. env() reads one of yours; a default of null leaves it out if unset.
+    env = {
+      MEMORY_FILE_PATH = env("MEMORY_FILE_PATH", null)
+    }
+  }
+
+  # The first start includes npx's download.
+  connect_timeout = "2m"
+}
+
+server "files" {
+  transport "stdio-watchdog" {
+    command = "npx"
+    args    = ["-y", "@modelcontextprotocol/server-filesystem", "."]
+
+    # The folder that "." above stands for. Paths start from this file's folder.
+    cwd = "."
+  }
+
+  connect_timeout = "2m"
+
+  # Offer only the tools that read. The others are neither listed nor callable.
+  tools {
+    include = ["read_*", "list_*", "search_files", "directory_tree", "get_file_info"]
+  }
+}
+
+# A browser is the classic leak. Remove the enabled line to use this server.
+server "playwright" {
+  enabled = false
+
+  transport "stdio-watchdog" {
+    command = "npx"
+    args    = ["-y", "@playwright/mcp", "--headless", "--isolated"]
+  }
+
+  lifecycle {
+    idle_timeout = "1h"
+    max_lifetime = "24h"
+
+    # Open pages are lost in a restart, so tell the model about it.
+    restart_notice = true
+  }
+
+  tools {
+    exclude = ["browser_install"]
+  }
+}
+
+# A remote server. Give it your own URL and remove the enabled line.
+server "tracker" {
+  enabled = false
+
+  transport "http" {
+    url = "https://mcp.example.com/mcp"
+
+    # If the variable is not set, this server fails and the others carry on.
+    headers = {
+      Authorization = "Bearer ${env("TRACKER_TOKEN")}"
+    }
+  }
+}
