@@ -1,0 +1,29 @@
+package http
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/mcpherd/mcpherd/shared"
+)
+
+func TestConnectRefusesBadSettings(t *testing.T) {
+	const withHeaders = `{"url":"http://127.0.0.1/","headers":`
+	for settings, want := range map[string]string{
+		`{}`:                                       "must start with",
+		`{"url":"127.0.0.1:80/mcp?k=hunter2"}`:     "must start with",
+		`{"url":"https:///mcp?k=hunter2"}`:         "no host",
+		`{"url":"http://u:hunter2/@127.0.0.1/"}`:   "invalid host or port",
+		`{"url":"http://u:hunter2%zz@127.0.0.1/"}`: "%25",
+		`{"url":"http://127.0.0.1:99999/"}`:        "1 to 65535",
+		withHeaders + `{"Key: hunter2":""}}`:       `starts "Key" has the character ':'`,
+		withHeaders + `{"":"hunter2"}}`:            "empty name",
+		withHeaders + `{"A":"hunter2\r\nB: c"}}`:   "header A has a line break",
+		withHeaders + `{"a":"hunter2","A":"b"}}`:   "twice",
+	} {
+		_, err := Transport{}.Connect(t.Context(), shared.ConnectRequest{Settings: []byte(settings)})
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secret) {
+			t.Errorf("%s: got %v, want %q and no secret", settings, err, want)
+		}
+	}
+}
