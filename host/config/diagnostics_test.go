@@ -63,6 +63,7 @@ var mistakes = []struct{ text, want string }{
 	{transport("stdio-direct", `command = "bin\node"`), "forward slashes"},
 	{args(`[“-y”]`), "curly quotes"},
 	{server("timeout\u00A0= 1"), "no-break"},
+	{server("\x1b[32mtimeout = 1"), "colour codes"},
 	{"// mine\n{\"mcpServers\": {}}", "looks like JSON"},
 	{"[mcp_servers.x]\n", "looks like TOML"},
 
@@ -73,6 +74,7 @@ var mistakes = []struct{ text, want string }{
 	{args("[" + strings.Repeat("1,", 1001) + "]"), "Too many items"},
 	{args(strings.Repeat("[", 5000)), "too deep"},
 	{args(strings.Repeat(`"${`, 5000)), "too deep"},
+	{strings.Repeat("b{\na}\n", 20_001), "too complex"},
 	{args(strings.Repeat("!", 5000)), "too long"},
 	{args("(" + strings.Repeat("1+\n", 5000)), "too long"},
 	{args(`"` + strings.Repeat("%{if true}", 5000)), "too long"},
@@ -114,6 +116,11 @@ func TestOutputIsAsDocumented(t *testing.T) {
 	if got := printed(t, diags); !strings.Contains(string(manual), "```\n"+strings.TrimSpace(got)+"\n```") {
 		t.Errorf("the manual does not show:\n%s", got)
 	}
+}
+
+func TestEmptyFileIsAWarning(t *testing.T) {
+	c, diags := load(t, "")
+	assertEqual(t, c != nil && strings.HasPrefix(printed(t, diags), "Warning: No servers"), true)
 }
 
 func TestFileSizeLimit(t *testing.T) {

@@ -66,6 +66,13 @@ func loadText(text []byte, path string, opts Options) (*Config, hcl.Diagnostics)
 		return nil, withSource(diags, text)
 	}
 	config, diags := Decode(body, filepath.Dir(path), opts)
+	if config != nil && len(config.Servers) == 0 {
+		diags = append(diags, &hcl.Diagnostic{
+			Severity: hcl.DiagWarning,
+			Summary:  "No servers",
+			Detail:   path + " has no server block, so there is nothing to serve. Add one.",
+		})
+	}
 	return config, withSource(diags, text)
 }
 

@@ -16,6 +16,9 @@ const (
 	maxDepth     = 32
 	maxOperators = 100
 	maxItems     = 1000
+	// maxBranches holds where maxDepth cannot: after an error the parser may skip
+	// a closing brace, and so nest deeper than the text does.
+	maxBranches = 20_000
 )
 
 const backslashRemedy = `In quotes, a backslash starts an escape. Write a Windows path with forward slashes, as in "C:/Users/me", or double each backslash.`
@@ -70,6 +73,7 @@ func checkLimits(tokens hclsyntax.Tokens) *hcl.Diagnostic {
 		operators int
 	}
 	levels := []level{{closer: hclsyntax.TokenCBrace}}
+	branches := 0
 	for _, token := range tokens {
 		top := &levels[len(levels)-1]
 		if token.Type == top.closer && len(levels) > 1 {
@@ -95,7 +99,13 @@ func checkLimits(tokens hclsyntax.Tokens) *hcl.Diagnostic {
 		if top.operators > maxOperators {
 			return errorAt(token.Range, "Expression too long", fmt.Sprintf("A value may have %d operators. Simplify it, or if it is text, put it in quotes.", maxOperators))
 		}
-		if closer, opens := closerOf(token.Type); opens {
+		closer, opens := closerOf(token.Type)
+		if isOperator(token.Type) || opens && token.Type != hclsyntax.TokenOQuote {
+			if branches++; branches > maxBranches {
+				return errorAt(token.Range, "File too complex", fmt.Sprintf("A file may hold %d blocks, brackets and operators. Remove the servers that you do not use.", maxBranches))
+			}
+		}
+		if opens {
 			if len(levels) > maxDepth {
 				return errorAt(token.Range, "Nesting too deep", fmt.Sprintf("Blocks, brackets and quotes may nest %d deep. Look above for some that are not closed.", maxDepth))
 			}
@@ -159,6 +169,8 @@ func explainSyntax(diags hcl.Diagnostics, text []byte) hcl.Diagnostics {
 			diag.Detail = backslashRemedy
 		case bytes.ContainsAny(line, "“”„‘’«»"):
 			diag.Detail += ` This line has curly quotes: replace them with straight ones (").`
+		case bytes.ContainsRune(line, '\x1b'):
+			diag.Detail += " This line has terminal colour codes: remove them."
 		case bytes.ContainsAny(line, "\u00A0\u202F\u3000\u200B\uFEFF"):
 			diag.Detail += " This line has a no-break or invisible space: retype it with plain spaces."
 		}
