@@ -32,7 +32,7 @@ func Lookup(pid int) (Process, bool) {
 		return value
 	}
 	// A leader shows as a zombie while other threads still hold files and locks.
-	exited := strings.Contains("ZX", fields[0]) && field(20) <= 1
+	exited := (fields[0] == "Z" || fields[0] == "X") && field(20) <= 1
 	return Process{PID: pid, Parent: int(field(4)), Group: int(field(5)), Session: int(field(6)), Started: field(22), Zombie: exited}, true
 }
 
