@@ -81,11 +81,12 @@ func (s *stream) open(ctx context.Context) (body io.ReadCloser, failure *shared.
 
 	resp, failure := endpoint.do(ctx, request{method: http.MethodGet, header: header})
 	if failure == nil {
-		if !succeeded(resp) {
+		switch {
+		case !succeeded(resp):
 			failure, _ = endpoint.refusal(resp, session.id != "")
-		} else if mediaType(resp) != sse.MediaType {
+		case mediaType(resp) != sse.MediaType:
 			failure = endpoint.wrongContent(resp)
-		} else {
+		default:
 			s.retryAfter = 0
 			return resp.Body, nil, false
 		}
