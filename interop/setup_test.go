@@ -1,0 +1,125 @@
+//go:build interop
+
+package interop
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/mcpherd/mcpherd/internal/rawjson"
+	"github.com/mcpherd/mcpherd/internal/testkit"
+)
+
+// need skips the test if something could not be found, except in CI.
+func need(t *testing.T, err error) {
+	t.Helper()
+	if err == nil {
+		return
+	}
+	if os.Getenv("CI") != "" {
+		t.Fatal(err)
+	}
+	t.Skipf(`%v; "make interop" sets up all but chromium`, err)
+}
+
+func program(t *testing.T, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	need(t, err)
+	return path
+}
+
+// local returns the absolute path of a file in this folder.
+func local(t *testing.T, name string) string {
+	t.Helper()
+	path, err := filepath.Abs(name)
+	if err == nil {
+		_, err = os.Stat(path)
+	}
+	need(t, err)
+	return path
+}
+
+// installed returns the command of a package in node_modules.
+func installed(t *testing.T, name string, args ...string) []string {
+	t.Helper()
+	return append([]string{program(t, "node"), local(t, "node_modules/.bin/"+name)}, args...)
+}
+
+// viaNPX starts a package from node_modules, when run in this folder.
+func viaNPX(name string) []string { return []string{"npx", "--offline", "--no", "--", name} }
+
+// viaRun puts "mcpherd run" in front of a server's command.
+func viaRun(t *testing.T, server []string, flags ...string) []string {
+	t.Helper()
+	command := append([]string{testkit.Binary(t), "run"}, flags...)
+	return append(append(command, "--"), server...)
+}
+
+// A session is the TypeScript SDK's client, connected to a command.
+type session struct {
+	*testkit.Peer
+
+	host       testkit.Process
+	serverName string
+	root       string // the client's only root
+}
+
+func connect(t *testing.T, env *testkit.Env, cwd string, command []string) *session {
+	t.Helper()
+	local(t, "node_modules/@modelcontextprotocol/sdk")
+	s := &session{
+		Peer: env.Start(program(t, "node"), local(t, "client.js")),
+		root: filepath.Dir(env.Write("project/note.txt", note)),
+	}
+	connected := s.Result("connect", object("command", list(command), "cwd", quote(cwd), "root", quote(s.root)))
+	pid, _ := connected.Get("pid").Int()
+	s.host, s.serverName = testkit.Find(t, int(pid)), connected.Get("serverInfo", "name").Text()
+	t.Cleanup(func() {
+		for _, m := range s.Unclaimed() {
+			if m.Method == "complaint" {
+				t.Errorf("the SDK complained: %s", m.Params)
+			}
+		}
+	})
+	return s
+}
+
+// serveEverything starts server-everything on Streamable HTTP, and returns its URL.
+func serveEverything(t *testing.T, env *testkit.Env) string {
+	t.Helper()
+	server := env.Start(program(t, "node"), "--import", local(t, "loopback.js"),
+		local(t, "node_modules/.bin/mcp-server-everything"), "streamableHttp")
+	return fmt.Sprintf("http://127.0.0.1:%s/mcp", server.AwaitMethod("listening").Params.Get("port"))
+}
+
+func contains[T ~string | ~[]byte](t *testing.T, got T, want string) {
+	t.Helper()
+	if !strings.Contains(string(got), want) {
+		t.Errorf("%q is missing from %.2000s", want, got)
+	}
+}
+
+func quote(s string) string { return string(rawjson.String(s)) }
+
+// list is an array of strings in both JSON and HCL.
+func list(items []string) string {
+	values := make([]rawjson.Value, len(items))
+	for i, item := range items {
+		values[i] = rawjson.String(item)
+	}
+	return string(rawjson.Array(values...))
+}
+
+// object takes names and JSON values in turn.
+func object(members ...string) string {
+	var v rawjson.Value
+	for i := 0; i < len(members); i += 2 {
+		v = v.With(members[i], rawjson.Value(members[i+1]))
+	}
+	return string(v)
+}
