@@ -1,0 +1,186 @@
+package ledger
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/mcpherd/mcpherd/internal/proc"
+)
+
+const (
+	sweepLock = "sweep.lock"
+	// stopMargin is what a stop may take beyond its grace: the second that
+	// follows the end of stdin, and some slack.
+	stopMargin = 2 * time.Second
+	// An entry with no record is being written or removed, unless it is this old.
+	unfinishedAge = time.Minute
+	// An entry from another pid namespace is dropped at this age.
+	foreignAge = 30 * 24 * time.Hour
+	pollPause  = 10 * time.Millisecond
+)
+
+// A Finding is what a sweep found in one dead host's entry.
+type Finding struct {
+	Server    string
+	Processes []proc.Process
+	// Err says why the entry was left, or why processes remain.
+	Err error
+}
+
+// Reap clears what dead hosts left behind, or with dryRun only lists it.
+func (l *Ledger) Reap(ctx context.Context, dryRun bool) []Finding {
+	return l.reapAll(ctx, "", dryRun)
+}
+
+// AwaitPredecessors returns once earlier starts with this key are out of the
+// way: cleared if their host is dead, or finished if it is stopping them.
+func (l *Ledger) AwaitPredecessors(ctx context.Context, key string) []Finding {
+	for _, name := range l.names(key + "-") {
+		dir := filepath.Join(l.dir, name)
+		if e, err := read(dir); err == nil && e.stopping() {
+			limit, cancel := context.WithTimeout(ctx, e.StopGrace+2*stopMargin)
+			for limit.Err() == nil && e.stopping() && e.owned() {
+				time.Sleep(pollPause)
+			}
+			cancel()
+		}
+	}
+	return l.reapAll(ctx, key+"-", false)
+}
+
+func (l *Ledger) names(prefix string) []string {
+	entries, _ := os.ReadDir(l.dir) // A ledger that was deleted is an empty one.
+	var names []string
+	for _, entry := range entries {
+		if entry.IsDir() && strings.HasPrefix(entry.Name(), prefix) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+func (l *Ledger) reapAll(ctx context.Context, prefix string, dryRun bool) []Finding {
+	names := l.names(prefix)
+	findings := make([]Finding, len(names))
+	var group sync.WaitGroup
+	for i, name := range names {
+		if _, own := l.own.Load(name); !own {
+			group.Go(func() { findings[i] = reap(ctx, filepath.Join(l.dir, name), dryRun) })
+		}
+	}
+	group.Wait()
+	return slices.DeleteFunc(findings, func(f Finding) bool { return f.Err == nil && len(f.Processes) == 0 })
+}
+
+func reap(ctx context.Context, dir string, dryRun bool) Finding {
+	remove := func() {
+		if !dryRun {
+			_ = os.RemoveAll(dir)
+		}
+	}
+	e, err := read(dir)
+	if err != nil {
+		if errors.Is(err, fs.ErrNotExist) && olderThan(dir, unfinishedAge) {
+			remove()
+		}
+		return Finding{}
+	}
+	if e.owned() {
+		return Finding{}
+	}
+
+	found := Finding{Server: e.Server}
+	switch boot, namespace := proc.Realm(); {
+	case e.Version > formatVersion:
+		found.Err = fmt.Errorf("%s is from a newer mcpherd, and was left alone", dir)
+	case e.Version > 0 && e.Boot != boot:
+		remove()
+	case e.Version > 0 && e.Namespace != namespace:
+		if olderThan(dir, foreignAge) {
+			remove()
+			break
+		}
+		found.Err = fmt.Errorf("%s is from another pid namespace, and was left alone", dir)
+	case dryRun:
+		found.Processes, _ = e.Tree().Find()
+	default:
+		if found.Processes, found.Err = e.clear(ctx); found.Err == nil {
+			remove()
+		}
+	}
+	return found
+}
+
+// read loads an entry. One with a damaged record has version 0 and only its
+// marker, which is in the folder's name and is proof enough by itself.
+func read(dir string) (*Entry, error) {
+	data, err := os.ReadFile(filepath.Join(dir, recordFile))
+	if err != nil {
+		return nil, err
+	}
+	e := &Entry{Dir: dir}
+	_, e.Marker, _ = strings.Cut(filepath.Base(dir), "-")
+	if json.Unmarshal(data, &e.Record) != nil && e.Version <= formatVersion {
+		e.Record = Record{Server: "unknown", StopGrace: stopMargin}
+	}
+	return e, nil
+}
+
+// owned reports whether the entry's host may be alive. The probe is a shared
+// lock, so that two sweeps do not take each other for the host.
+func (e *Entry) owned() bool {
+	lock := flock.New(filepath.Join(e.Dir, ownerLock))
+	defer lock.Close()
+	free, _ := lock.TryRLock()
+	return !free
+}
+
+func (e *Entry) stopping() bool {
+	_, err := os.Stat(filepath.Join(e.Dir, stoppingFile))
+	return err == nil
+}
+
+func (e *Entry) clear(ctx context.Context) (ended []proc.Process, err error) {
+	lock := flock.New(filepath.Join(e.Dir, sweepLock))
+	defer lock.Close()
+	if _, err := lock.TryLockContext(ctx, pollPause); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil // Another sweep has finished it.
+	} else if err != nil {
+		return nil, err
+	}
+
+	tree := e.Tree()
+	if e.Plugin.Alive() {
+		// The plugin has seen its host die, and is giving the server its grace.
+		e.Plugin.Signal(proc.Continue)
+		limit, cancel := context.WithTimeout(ctx, e.StopGrace+stopMargin)
+		defer cancel()
+		if e.Plugin.Wait(limit); ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+	}
+	err = proc.Sweep{Tree: tree, Grace: e.StopGrace, Report: func(_ proc.Signal, signalled []proc.Process) {
+		for _, p := range signalled {
+			if !slices.Contains(proc.IDs(ended), p.ID) {
+				ended = append(ended, p)
+			}
+		}
+	}}.Run()
+	return ended, err
+}
+
+func olderThan(path string, age time.Duration) bool {
+	info, err := os.Stat(path)
+	return err == nil && time.Since(info.ModTime()) > age
+}

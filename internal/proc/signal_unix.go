@@ -1,0 +1,64 @@
+//go:build unix
+
+package proc
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+func (s Signal) number() syscall.Signal { return unix.SignalNum("SIG" + string(s)) }
+
+func signalChecked(id ID, s Signal) {
+	if id.Alive() {
+		_ = unix.Kill(id.PID, s.number()) // Callers look again to see what it did.
+	}
+}
+
+// SignalGroup signals the process group that the child leads, if the child has
+// not been reaped: only until then is the group's id safe from reuse.
+func (c *Child) SignalGroup(s Signal) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.reaped {
+		_ = unix.Kill(-c.PID, s.number()) // An empty group is no error to us.
+	}
+}
+
+// KillOwnGroup kills the group that this process leads, itself included, unless
+// it is alone there.
+func KillOwnGroup() {
+	self := os.Getpid()
+	others := selectPIDs(func(pid int) bool {
+		group, err := unix.Getpgid(pid)
+		return err == nil && group == self && pid != self
+	})
+	for _, p := range others {
+		if !p.Zombie {
+			_ = unix.Kill(-self, unix.SIGKILL)
+		}
+	}
+}
+
+func inSession(session int) []Process {
+	return selectPIDs(func(pid int) bool {
+		id, err := unix.Getsid(pid)
+		return err == nil && id == session
+	})
+}
+
+// platformChild is empty where groups and sessions do the containing.
+type platformChild struct{}
+
+func (*Child) contain(Placement) error { return nil }
+func (*Child) release()                {}
+
+func describeExit(code int, signal syscall.Signal) string {
+	if signal != 0 {
+		return "was killed by " + unix.SignalName(signal)
+	}
+	return fmt.Sprintf("exited with status %d", code)
+}

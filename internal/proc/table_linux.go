@@ -1,0 +1,109 @@
+package proc
+
+import (
+	"bytes"
+	"os"
+	"strconv"
+	"strings"
+)
+
+// Realm names the boot and the pid namespace in which an [ID] has meaning.
+func Realm() (boot, namespace string) {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	namespace, _ = os.Readlink("/proc/self/ns/pid")
+	return string(bytes.TrimSpace(id)), namespace
+}
+
+func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
+
+// Lookup describes the process that has pid now.
+func Lookup(pid int) (Process, bool) {
+	stat, err := os.ReadFile(procPath(pid, "stat"))
+	if err != nil {
+		return Process{}, false
+	}
+	return parseStat(pid, string(stat))
+}
+
+func parseStat(pid int, stat string) (Process, bool) {
+	// The name is the process's own choice, brackets and spaces included.
+	open, end := strings.IndexByte(stat, '('), strings.LastIndexByte(stat, ')')
+	fields := strings.Fields(stat[end+1:])
+	const state, parent, group, session, threads, start = 0, 1, 2, 3, 17, 19
+	if open < 0 || end < open || len(fields) <= start {
+		return Process{}, false
+	}
+	p := Process{ID: ID{PID: pid}, Name: stat[open+1 : end]}
+	p.Parent, _ = strconv.Atoi(fields[parent])
+	p.Group, _ = strconv.Atoi(fields[group])
+	p.Session, _ = strconv.Atoi(fields[session])
+	p.Start, _ = strconv.ParseUint(fields[start], 10, 64)
+	// The first thread shows as a zombie while the others still hold the files.
+	p.Zombie = fields[state] == "X" || fields[state] == "Z" && fields[threads] == "1"
+	return p, true
+}
+
+// selectPIDs looks up only the pids that pass a test, which is cheaper than
+// reading every process's stat file.
+func selectPIDs(test func(pid int) bool) []Process {
+	var found []Process
+	for _, name := range dirNames("/proc") {
+		if pid, err := strconv.Atoi(name); err == nil && test(pid) {
+			if p, ok := Lookup(pid); ok {
+				found = append(found, p)
+			}
+		}
+	}
+	return found
+}
+
+func dirNames(path string) []string {
+	dir, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(0)
+	return names
+}
+
+// childFinder returns a function that lists a process's children. It reads the
+// kernel's own lists where they exist: a hundred times cheaper than a scan.
+func childFinder() func(Process) []Process {
+	if _, err := os.Stat("/proc/thread-self/children"); err != nil {
+		return childrenByScan()
+	}
+	return func(parent Process) []Process {
+		var children []Process
+		for _, thread := range dirNames(procPath(parent.PID, "task")) {
+			list, _ := os.ReadFile(procPath(parent.PID, "task/"+thread+"/children"))
+			for field := range strings.FieldsSeq(string(list)) {
+				pid, _ := strconv.Atoi(field)
+				if child, ok := Lookup(pid); ok && child.Parent == parent.PID {
+					children = append(children, child)
+				}
+			}
+		}
+		return children
+	}
+}
+
+// Args returns a process's command line.
+func Args(pid int) []string { return nulSeparated(procPath(pid, "cmdline")) }
+
+// Environ returns the environment that a process started with, if we may read it.
+func Environ(pid int) []string { return nulSeparated(procPath(pid, "environ")) }
+
+func nulSeparated(path string) []string {
+	data, _ := os.ReadFile(path)
+	return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 })
+}
+
+// SetName sets the name under which ps and top show this process.
+func SetName(name string) {
+	_ = os.WriteFile("/proc/self/comm", []byte(name), 0) // It is only cosmetic.
+}
+
+// Self returns a path that runs this very binary, even after an upgrade has
+// replaced its file.
+func Self() (string, error) { return "/proc/self/exe", nil }

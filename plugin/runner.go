@@ -1,0 +1,139 @@
+package plugin
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/mcpherd/mcpherd/internal/printable"
+	"github.com/mcpherd/mcpherd/internal/proc"
+)
+
+// handshakeLine matches go-plugin's announcement of its address.
+var handshakeLine = regexp.MustCompile(`^\d+\|(\d+)\|\w+\|`)
+
+// quotedLines is how much of a plugin's own output an error quotes.
+const quotedLines = 5
+
+// A runner is the plugin's process, in the shape that go-plugin asks for. The
+// stock one would share our stdin and process group with the plugin, wait on
+// any process that inherits its stderr, and panic over some of its log lines.
+type runner struct {
+	cmd    *exec.Cmd
+	logger hclog.Logger
+
+	child    *proc.Child
+	lifeline *os.File
+	output   *os.File // the plugin's stdout and stderr
+	// announcement yields the handshake line, and nothing else.
+	announcement *io.PipeReader
+	outputRead   chan struct{}
+	// version is the protocol version that the plugin announced.
+	version atomic.Pointer[int]
+
+	mu   sync.Mutex
+	said []string
+}
+
+// spawn starts the process, with cmd.Env complete.
+func (r *runner) spawn() error {
+	lifeline, stdin, err := newLifeline()
+	if err != nil {
+		return err
+	}
+	defer stdin.Close()
+	output, stdout, err := os.Pipe()
+	if err != nil {
+		return errors.Join(err, lifeline.Close())
+	}
+	defer stdout.Close()
+
+	r.cmd.Stdin, r.cmd.Stdout, r.cmd.Stderr = stdin, stdout, stdout
+	if r.child, err = proc.Start(r.cmd, proc.OwnSession); err != nil {
+		return errors.Join(err, lifeline.Close(), output.Close())
+	}
+	var announce *io.PipeWriter
+	r.announcement, announce = io.Pipe()
+	r.lifeline, r.output, r.outputRead = lifeline, output, make(chan struct{})
+	go r.readOutput(announce)
+	go func() {
+		<-r.child.Exited()
+		_ = announce.Close()
+	}()
+	return nil
+}
+
+func (r *runner) readOutput(announce *io.PipeWriter) {
+	defer close(r.outputRead)
+	lines := bufio.NewReader(r.output)
+	for {
+		line, _, err := lines.ReadLine()
+		if err != nil {
+			return
+		}
+		if match := handshakeLine.FindSubmatch(line); match != nil && r.version.Load() == nil {
+			version, _ := strconv.Atoi(string(match[1]))
+			r.version.Store(&version)
+			_, _ = io.WriteString(announce, string(line)+"\n")
+			continue
+		}
+		said := printable.Line(string(line), 300)
+		r.logger.Debug("plugin output", "line", said)
+		r.mu.Lock()
+		r.said = append(r.said[max(0, len(r.said)+1-quotedLines):], said)
+		r.mu.Unlock()
+	}
+}
+
+// quote returns the plugin's last output, to be appended to an error.
+func (r *runner) quote() string {
+	select {
+	case <-r.outputRead:
+	case <-time.After(50 * time.Millisecond):
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.said) == 0 {
+		return ""
+	}
+	return "; it printed:\n  " + strings.Join(r.said, "\n  ")
+}
+
+// Start does nothing: the process is spawned as the runner is made, so that the
+// host knows of it before go-plugin waits for it.
+func (r *runner) Start(context.Context) error { return nil }
+
+func (r *runner) Wait(context.Context) error {
+	<-r.child.Exited()
+	return nil
+}
+
+func (r *runner) Kill(context.Context) error {
+	r.child.Signal(proc.Kill)
+	return nil
+}
+
+func (r *runner) Stdout() io.ReadCloser           { return r.announcement }
+func (r *runner) Stderr() io.ReadCloser           { return io.NopCloser(strings.NewReader("")) }
+func (r *runner) Name() string                    { return r.cmd.Path }
+func (r *runner) ID() string                      { return strconv.Itoa(r.child.PID) }
+func (r *runner) Diagnose(context.Context) string { return "" }
+
+func (r *runner) PluginToHost(network, address string) (string, string, error) {
+	return network, address, nil
+}
+
+func (r *runner) HostToPlugin(network, address string) (string, string, error) {
+	return network, address, nil
+}

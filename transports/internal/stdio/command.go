@@ -1,0 +1,72 @@
+package stdio
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/mcpherd/mcpherd/internal/environ"
+	"github.com/mcpherd/mcpherd/internal/proc"
+	"github.com/mcpherd/mcpherd/shared"
+)
+
+// settings is the JSON form of the two stdio schemas, but for pass_env, which
+// the host has applied already.
+type settings struct {
+	Command string            `json:"command"`
+	Args    []string          `json:"args"`
+	Env     map[string]string `json:"env"`
+	EnvFile string            `json:"env_file"`
+	Cwd     string            `json:"cwd"`
+	Spare   []string          `json:"spare"`
+}
+
+func parseSettings(req shared.ConnectRequest) (settings, error) {
+	var s settings
+	if err := json.Unmarshal(req.Settings, &s); err != nil {
+		return s, fmt.Errorf("reading the transport's settings: %w", err)
+	}
+	return s, nil
+}
+
+func (s settings) command(req shared.ConnectRequest) (*exec.Cmd, error) {
+	dir := cmp.Or(s.Cwd, req.Dir)
+	if info, err := os.Stat(cmp.Or(dir, ".")); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("the working directory %s is not a folder", dir)
+	}
+	env, err := s.environment(req.Env)
+	if err != nil {
+		return nil, err
+	}
+	path, env, err := lookUp(s.Command, dir, env)
+	if err != nil {
+		return nil, err
+	}
+	return &exec.Cmd{Path: path, Args: append([]string{path}, s.Args...), Dir: dir, Env: env}, nil
+}
+
+func (s settings) environment(base environ.Env) (environ.Env, error) {
+	declared := map[string]string{}
+	if s.EnvFile != "" {
+		var err error
+		if declared, err = readEnvFile(s.EnvFile); err != nil {
+			return nil, err
+		}
+	}
+	maps.Copy(declared, s.Env)
+	delete(declared, proc.MarkerVariable)
+
+	env := append(environ.Env{}, base...)
+	for _, name := range slices.Sorted(maps.Keys(declared)) {
+		if name == "" || strings.ContainsAny(name, "=\x00") || strings.ContainsRune(declared[name], 0) {
+			return nil, fmt.Errorf("the variable %q cannot be set: a name must not be empty or hold =, and nothing may hold NUL", name)
+		}
+		env = append(env, name+"="+declared[name])
+	}
+	return env, nil
+}

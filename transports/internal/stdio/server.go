@@ -1,0 +1,201 @@
+// Package stdio runs an MCP server as a child process. It is all of the two
+// stdio transports but their choice of [Containment].
+package stdio
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpherd/mcpherd/internal/environ"
+	"github.com/mcpherd/mcpherd/internal/ledger"
+	"github.com/mcpherd/mcpherd/internal/proc"
+	"github.com/mcpherd/mcpherd/shared"
+)
+
+const (
+	// eofGrace is how long a server gets to exit by itself once stdin is closed.
+	eofGrace = time.Second
+	// lastWords is how long output is awaited after the server's end. It only
+	// runs out if a child still holds the pipe.
+	lastWords = 100 * time.Millisecond
+)
+
+// Containment says where the server stands, and so how its tree is found.
+type Containment struct {
+	Placement proc.Placement
+	// Subreaper says that every descendant stays below this process.
+	Subreaper bool
+	// SearchByMarker also looks through all processes for the start's marker.
+	SearchByMarker bool
+}
+
+// A Server is a running server, and the [shared.Conn] to it.
+type Server struct {
+	shared.Conn
+	req   shared.ConnectRequest
+	child *proc.Child
+	sweep proc.Sweep
+
+	stdin, stdout, stderr *os.File
+	handedOver            atomic.Bool
+	stderrRead            chan struct{}
+	close                 func() error
+}
+
+// Start runs the server that req describes.
+func Start(ctx context.Context, req shared.ConnectRequest, containment Containment) (*Server, error) {
+	settings, err := parseSettings(req)
+	if err != nil {
+		return nil, err
+	}
+	cmd, err := settings.command(req)
+	if err != nil {
+		return nil, err
+	}
+	if len(settings.Spare) > 0 {
+		if err := (ledger.Notes{Spare: settings.Spare}).Write(req.RunDir); err != nil {
+			return nil, err
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+
+	s := &Server{req: req, stderrRead: make(chan struct{})}
+	if err := s.spawn(cmd, containment.Placement); err != nil {
+		return nil, err
+	}
+	s.Conn = shared.NewStreamConn(s.stdout, s.stdin, req.MaxMessageSize)
+	s.sweep = s.planSweep(containment, settings.Spare)
+	s.close = sync.OnceValue(s.stop)
+	go func() {
+		defer close(s.stderrRead)
+		_, _ = io.Copy(req.Log, s.stderr)
+	}()
+	go func() {
+		<-s.child.Exited()
+		time.Sleep(lastWords)
+		_ = s.stdout.SetReadDeadline(time.Now())
+	}()
+	return s, nil
+}
+
+// spawn uses plain pipes: those of exec.Cmd are closed by Wait, which can lose
+// the last reply.
+func (s *Server) spawn(cmd *exec.Cmd, placement proc.Placement) error {
+	inRead, inWrite, inErr := os.Pipe()
+	outRead, outWrite, outErr := os.Pipe()
+	errRead, errWrite, errErr := os.Pipe()
+	defer closeAll(inRead, outWrite, errWrite)
+	s.stdin, s.stdout, s.stderr = inWrite, outRead, errRead
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = inRead, outWrite, errWrite
+
+	err := errors.Join(inErr, outErr, errErr)
+	if err == nil {
+		s.child, err = proc.Start(cmd, placement)
+	}
+	if err != nil {
+		closeAll(s.stdin, s.stdout, s.stderr)
+	}
+	if errors.Is(err, os.ErrNotExist) {
+		return fmt.Errorf("%s exists but cannot run; is the interpreter on its first line missing? (%w)", cmd.Path, err)
+	}
+	return err
+}
+
+func closeAll(files ...*os.File) {
+	for _, f := range files {
+		_ = f.Close() // It may be nil, or closed already.
+	}
+}
+
+func (s *Server) planSweep(containment Containment, spare []string) proc.Sweep {
+	self, _ := proc.Lookup(os.Getpid())
+	sweep := proc.Sweep{
+		Tree:  proc.Tree{Known: []proc.ID{self.ID}, Spare: spare, Unspared: s.child.ID},
+		Grace: s.req.StopGrace,
+		Report: func(signal proc.Signal, processes []proc.Process) {
+			fmt.Fprintf(s.req.Log, "mcpherd: sent %s to %v: still running when the server was to stop\n", signal, processes)
+		},
+	}
+	if containment.Placement == proc.OwnGroup {
+		sweep.Group = s.child
+	}
+	if !containment.Subreaper {
+		sweep.Tree.Leader = self.ID
+	}
+	if containment.SearchByMarker {
+		sweep.Tree.Marker = environ.Env(s.req.Env).Get(proc.MarkerVariable)
+	}
+	return sweep
+}
+
+// Processes implements [shared.ProcessReporter].
+func (s *Server) Processes() []int { return []int{s.child.PID} }
+
+// HandOver implements [shared.PipeConn]. Our copy of stdout stays open, so that
+// a server which outlives the host is not cut down by SIGPIPE as it cleans up.
+func (s *Server) HandOver(send func(stdin, stdout *os.File) error) error {
+	if err := send(s.stdin, s.stdout); err != nil {
+		return err
+	}
+	s.handedOver.Store(true)
+	closeAll(s.stdin)
+	return nil
+}
+
+// Receive implements [shared.Conn]. Its last error tells how the server ended.
+func (s *Server) Receive() (shared.Incoming, error) {
+	if !s.handedOver.Load() {
+		msg, err := s.Conn.Receive()
+		if !errors.Is(err, io.EOF) && !errors.Is(err, os.ErrDeadlineExceeded) {
+			return msg, err
+		}
+		if !s.child.ExitedWithin(eofGrace) {
+			return msg, errors.New("the server closed its stdout")
+		}
+	}
+	exit := s.child.Exit()
+	s.awaitStderr()
+	return shared.Incoming{}, fmt.Errorf("the server %s", exit.Description)
+}
+
+func (s *Server) awaitStderr() {
+	select {
+	case <-s.stderrRead:
+	case <-time.After(lastWords):
+	}
+}
+
+// Forward passes a signal on to the server's group, or to the server alone if
+// helpers in that group are to be spared.
+func (s *Server) Forward(signal proc.Signal) {
+	if len(s.sweep.Tree.Spare) > 0 {
+		s.child.Signal(signal)
+	} else {
+		s.child.SignalGroup(signal)
+	}
+}
+
+// Close implements [shared.Conn].
+func (s *Server) Close() error { return s.close() }
+
+func (s *Server) stop() error {
+	// Look first: without a subreaper, children are lost with their parent.
+	s.sweep.Tree.Known = append(s.sweep.Tree.Known, proc.IDs(proc.Descendants(s.child.ID))...)
+	closeAll(s.stdin)
+	s.child.ExitedWithin(eofGrace)
+	err := s.sweep.Run()
+	s.child.ExitedWithin(lastWords)
+	s.child.Reap()
+	s.awaitStderr()
+	closeAll(s.stdout, s.stderr)
+	return err
+}
