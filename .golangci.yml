@@ -41,7 +41,7 @@ linters:
           list-mode: strict
           allow: [$gostd]
         transports:
-          files: ["**/transports/**", "!$test"]
+          files: ["**/transports/**", "!**/transports/builtin/**", "!$test"]
           deny:
             - pkg: github.com/mcpherd/mcpherd/host
               desc: the host imports downwards, never the reverse

@@ -54,14 +54,14 @@ func (s *server) Connect(stream pb.Transport_ConnectServer) error {
 
 func (s *server) serve(open *pb.Open, frames *frameStream) error {
 	log := newLogRelay(frames, string(open.GetLogFile()))
-	defer log.flush()
+	defer log.Flush(flushPatience)
 	req := requestFromProto(open)
 	req.Log = log
 	s.grace.Store(int64(req.StopGrace))
 
 	conn, err := s.transport.Connect(s.life, req)
 	if err != nil {
-		log.flush()
+		log.Flush(flushPatience)
 		frames.sendClosed(err)
 		return nil
 	}
@@ -70,7 +70,7 @@ func (s *server) serve(open *pb.Open, frames *frameStream) error {
 		frames.sendOpened(conn, open.GetAcceptsPipes())
 		go frames.relayToServer(conn)
 		err := frames.relayToHost(conn)
-		log.flush()
+		log.Flush(flushPatience)
 		frames.sendClosed(err)
 	}()
 	<-s.life.Done()

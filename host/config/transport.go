@@ -3,13 +3,15 @@ package config
 import (
 	"cmp"
 	"encoding/json"
+
+	"github.com/mcpherd/mcpherd/internal/builtin"
 )
 
 // The names of the built-in transports.
 const (
-	StdioDirect   = "stdio-direct"
-	StdioWatchdog = "stdio-watchdog"
-	RemoteHTTP    = "http"
+	StdioDirect   = builtin.StdioDirect
+	StdioWatchdog = builtin.StdioWatchdog
+	RemoteHTTP    = builtin.HTTP
 )
 
 // A Transport names a plugin and holds its settings.

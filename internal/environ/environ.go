@@ -2,6 +2,7 @@
 package environ
 
 import (
+	"maps"
 	"runtime"
 	"slices"
 	"strings"
@@ -65,4 +66,14 @@ func fold(name string) string {
 		return strings.ToUpper(name)
 	}
 	return name
+}
+
+// Sorted returns e in order, with only the entry that counts for each name.
+func (e Env) Sorted() Env {
+	last := map[string]string{}
+	for _, entry := range e {
+		name, _, _ := strings.Cut(entry, "=")
+		last[fold(name)] = entry
+	}
+	return slices.Sorted(maps.Values(last))
 }

@@ -4,7 +4,11 @@
 // after that ID has been checked, so a reused pid is never hit.
 package proc
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/mcpherd/mcpherd/internal/printable"
+)
 
 // An ID names one process for as long as the [Realm] stays the same.
 type ID struct {
@@ -23,7 +27,7 @@ type Process struct {
 	Zombie bool
 }
 
-func (p Process) String() string { return fmt.Sprintf("%d (%s)", p.PID, p.Name) }
+func (p Process) String() string { return fmt.Sprintf("%d (%s)", p.PID, printable.Line(p.Name, 64)) }
 
 // Alive reports whether the process still runs.
 func (id ID) Alive() bool {

@@ -12,6 +12,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/mcpherd/mcpherd/internal/builtin"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -23,15 +24,7 @@ type Transport struct{}
 var _ shared.Transport = Transport{}
 
 // Schema implements [shared.Transport].
-func (Transport) Schema() shared.Schema {
-	return shared.Schema{
-		Remote: true,
-		Fields: []shared.Field{
-			{Name: "url", Type: shared.TypeString, Required: true, Description: "the server's MCP endpoint, such as https://example.com/mcp"},
-			{Name: "headers", Type: shared.TypeMap, Description: "HTTP headers to send with every request"},
-		},
-	}
-}
+func (Transport) Schema() shared.Schema { return builtin.HTTPSchema() }
 
 // Connect checks the settings. The server is first dialled by the first message.
 func (Transport) Connect(_ context.Context, req shared.ConnectRequest) (shared.Conn, error) {
