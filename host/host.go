@@ -1,0 +1,119 @@
+// Package host runs MCP servers on demand and serves them to clients, leaving no
+// process behind. It is the mcpherd binary as a library.
+//
+// A host has no globals and installs no signal handlers, so a program may run
+// several. Its transports are plugin processes: either call
+// [github.com/mcpherd/mcpherd/transports/builtin.ServeIfPlugin] at the top of
+// main, or name an mcpherd binary in [Options.Binary].
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+
+	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/host/internal/gateway"
+	"github.com/mcpherd/mcpherd/host/internal/launch"
+	"github.com/mcpherd/mcpherd/host/internal/stream"
+	"github.com/mcpherd/mcpherd/host/internal/supervise"
+	"github.com/mcpherd/mcpherd/shared"
+)
+
+var (
+	// ErrClosed is returned by a host that has been closed.
+	ErrClosed = gateway.ErrClosed
+	// ErrUnknownServer is returned for a name that a client has no server by.
+	ErrUnknownServer = gateway.ErrUnknownServer
+)
+
+// A Host runs the servers of one configuration.
+type Host struct {
+	launcher *launch.Launcher
+	gateway  *gateway.Gateway
+}
+
+// New returns a host. It starts no server until a client needs one, but does
+// begin to clear whatever dead hosts have left behind.
+func New(cfg *config.Config, options Options) (*Host, error) {
+	options, err := options.withDefaults()
+	if err = errors.Join(err, cfg.Validate()); err != nil {
+		return nil, err
+	}
+	launcher, err := options.newLauncher()
+	if err != nil {
+		return nil, err
+	}
+	servers, err := enabledServers(cfg, launcher)
+	if err != nil {
+		return nil, errors.Join(err, launcher.Close())
+	}
+	return &Host{launcher: launcher, gateway: gateway.New(gateway.Options{
+		Servers: servers, Launcher: launcher, Logger: options.Logger, Dir: options.Dir, Env: options.Env,
+		Policies: supervise.Policies{Idle: options.IdlePolicy, Lifecycle: options.LifecyclePolicy, Restart: options.RestartPolicy},
+	})}, nil
+}
+
+func enabledServers(cfg *config.Config, launcher *launch.Launcher) ([]*gateway.Server, error) {
+	var servers []*gateway.Server
+	schemas := map[string]shared.Schema{}
+	for _, declared := range cfg.Servers {
+		if declared.Disabled {
+			continue
+		}
+		server := &gateway.Server{Server: declared.WithDefaults(), Plugin: config.Plugin{Name: declared.Transport.Plugin()}}
+		name := server.Plugin.Name
+		if i := slices.IndexFunc(cfg.Plugins, func(p config.Plugin) bool { return p.Name == name }); i >= 0 {
+			server.Plugin = cfg.Plugins[i]
+		}
+		if _, known := schemas[name]; !known {
+			schema, err := launcher.Schema(server.Plugin)
+			if err != nil {
+				return nil, fmt.Errorf("server %q: %w", server.Label, err)
+			}
+			schemas[name] = schema
+		}
+		server.Schema = schemas[name]
+		servers = append(servers, server)
+	}
+	return servers, nil
+}
+
+// A Client describes who is at the other end of a connection.
+type Client struct {
+	// Server names the one server that the client sees, under its own identity.
+	// If it is empty, the client sees all servers as one.
+	Server string
+	// Dir is the client's workspace, where its servers run. It may be empty.
+	Dir string
+	// Env is the client's environment, as NAME=value. It goes before [Options.Env].
+	Env []string
+}
+
+// Serve speaks MCP to one client, one message a line, until r ends, ctx ends or
+// the host is closed. It then closes r and w.
+func (h *Host) Serve(ctx context.Context, r io.ReadCloser, w io.WriteCloser, client Client) error {
+	conn := shared.NewStreamConn(r, w, h.gateway.MaxMessageSize())
+	return stream.Serve(ctx, h.gateway, gateway.Client{Server: client.Server, Dir: realPath(client.Dir), Env: client.Env}, conn)
+}
+
+// Servers returns the names of the servers that a client in dir sees.
+func (h *Host) Servers(dir string) []string { return h.gateway.Names(realPath(dir)) }
+
+// realPath lets two ways to one folder count as one workspace.
+func realPath(dir string) string {
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil && dir != "" {
+		return resolved
+	}
+	return dir
+}
+
+// Close fails the calls in flight, stops all servers and ends all sessions. It
+// returns once every process is gone.
+func (h *Host) Close() error {
+	h.gateway.Close()
+	return h.launcher.Close()
+}

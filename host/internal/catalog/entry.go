@@ -1,0 +1,82 @@
+// Package catalog remembers what each server offers, so that clients can list
+// it while it is not running.
+package catalog
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/mcpherd/mcpherd/internal/mcp"
+	"github.com/mcpherd/mcpherd/internal/rawjson"
+)
+
+// An Entry is a server's identity and lists. It is never changed once shared.
+type Entry struct {
+	// Revision is the one that was agreed with the server.
+	Revision string `json:"revision"`
+	// Identity is its result of initialize or server/discover.
+	Identity rawjson.Value `json:"identity"`
+	// Lists is nil until they have been fetched.
+	Lists map[mcp.List]List `json:"lists"`
+}
+
+// A List is all pages of a list as one.
+type List struct {
+	Items []rawjson.Value `json:"items"`
+	// Rest is the first page without its items and cursor.
+	Rest rawjson.Value `json:"rest,omitempty"`
+	// Fetched is zero for a list that came from disk.
+	Fetched time.Time `json:"-"`
+}
+
+// IsModern reports whether the server speaks the modern revision.
+func (e *Entry) IsModern() bool { return e != nil && e.Revision == mcp.Modern }
+
+// Listed reports whether the lists are known.
+func (e *Entry) Listed() bool { return e != nil && e.Lists != nil }
+
+// Capabilities returns the server's capabilities.
+func (e *Entry) Capabilities() rawjson.Value { return e.Identity.Get("capabilities") }
+
+// Can reports whether the server has declared a capability.
+func (e *Entry) Can(capability string) bool { return e.Capabilities().Get(capability).Exists() }
+
+// Offers reports whether the server is to be asked for the list. One that
+// declares nothing at all is taken to have tools.
+func (e *Entry) Offers(list mcp.List) bool {
+	return e.Can(list.Capability()) || list == mcp.Tools && !e.Can("prompts") && !e.Can("resources")
+}
+
+// ServerInfo returns the server's name and version, or nil.
+func (e *Entry) ServerInfo() rawjson.Value {
+	if info := e.Identity.Get(mcp.Meta, mcp.MetaServerInfo); info != nil {
+		return info
+	}
+	return e.Identity.Get("serverInfo")
+}
+
+// With returns a copy of e in which the given lists replace their namesakes.
+func (e *Entry) With(lists map[mcp.List]List) *Entry {
+	merged := map[mcp.List]List{}
+	maps.Copy(merged, e.Lists)
+	maps.Copy(merged, lists)
+	return &Entry{Revision: e.Revision, Identity: e.Identity, Lists: merged}
+}
+
+// Changes returns the lists whose items differ from those in old, which may be nil.
+func (e *Entry) Changes(old *Entry) []mcp.List {
+	if old == nil {
+		old = &Entry{}
+	}
+	return slices.DeleteFunc(mcp.Lists(), func(list mcp.List) bool {
+		return slices.EqualFunc(e.Lists[list].Items, old.Lists[list].Items, func(a, b rawjson.Value) bool { return bytes.Equal(a, b) })
+	})
+}
+
+// Expired reports whether the server gave the list a lifetime that has passed.
+func (l List) Expired() bool {
+	ttl, _ := l.Rest.Get("ttlMs").Int()
+	return ttl > 0 && time.Since(l.Fetched).Milliseconds() >= ttl
+}

@@ -1,0 +1,114 @@
+// Package gateway is the MCP server that clients see. It answers what the
+// catalogue can answer, passes the rest to the right instance of the right
+// server, and translates between revisions on the way.
+//
+// Its nouns, from the client's side to the server's:
+//
+//	Session   one client
+//	binding   a session's use of one server
+//	share     an instance of a server, and the bindings that share it
+//	link      one start of that instance, and its connection
+//
+//	request   a client's request, until it is answered
+//	exchange  the work that a request causes at a server
+//
+// No lock is held across a call from one of these into another, except where a
+// comment says so. Messages from either side are lent: what is kept is cloned.
+package gateway
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"weak"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/host/internal/catalog"
+	"github.com/mcpherd/mcpherd/host/internal/launch"
+	"github.com/mcpherd/mcpherd/host/internal/routing"
+	"github.com/mcpherd/mcpherd/host/internal/supervise"
+	"github.com/mcpherd/mcpherd/internal/environ"
+	"github.com/mcpherd/mcpherd/shared"
+)
+
+// ErrClosed is returned by a gateway that has been closed.
+var ErrClosed = errors.New("the host is shutting down")
+
+// A Server is an enabled server, with its defaults filled in and its transport found.
+type Server struct {
+	config.Server
+	Plugin config.Plugin
+	Schema shared.Schema
+}
+
+// Options configure a [Gateway].
+type Options struct {
+	Servers  []*Server
+	Launcher *launch.Launcher
+	Policies supervise.Policies
+	Logger   hclog.Logger
+	// Dir is where servers run that belong to no client's directory.
+	Dir string
+	// Env supplies the variables that a client's environment lacks.
+	Env environ.Env
+}
+
+// A Gateway serves any number of clients from one set of servers.
+type Gateway struct {
+	Options
+	catalog *catalog.Store
+	life    context.Context
+	end     context.CancelCauseFunc
+	// closing counts the shares that are being closed.
+	closing sync.WaitGroup
+
+	// mu may be held while a share's is taken.
+	mu       sync.Mutex
+	sessions map[*Session]struct{}
+	shares   map[shareKey]*share
+	// tables lets sessions that see the same thing use one table.
+	tables map[string]weak.Pointer[routing.Table]
+	// parked holds the exchanges that wait for a modern client's input.
+	parked map[string]*exchange
+}
+
+// New returns a gateway. It starts no server.
+func New(options Options) *Gateway {
+	g := &Gateway{
+		Options: options, catalog: catalog.Open(options.Launcher.StateDir),
+		sessions: map[*Session]struct{}{}, shares: map[shareKey]*share{},
+		tables: map[string]weak.Pointer[routing.Table]{}, parked: map[string]*exchange{},
+	}
+	g.life, g.end = context.WithCancelCause(context.Background())
+	return g
+}
+
+// Close stops all servers, in parallel, and ends all sessions. It returns once
+// every process is gone.
+func (g *Gateway) Close() {
+	g.mu.Lock()
+	g.end(ErrClosed)
+	for _, sh := range g.shares {
+		g.discard(sh, "shutdown")
+	}
+	sessions := slices.Collect(maps.Keys(g.sessions))
+	g.mu.Unlock()
+
+	g.closing.Wait()
+	for _, s := range sessions {
+		s.Close()
+	}
+}
+
+// MaxMessageSize is the largest message that a client may send.
+func (g *Gateway) MaxMessageSize() int {
+	size := config.DefaultMaxMessageSize
+	for _, server := range g.Servers {
+		size = max(size, server.MaxMessageSize)
+	}
+	return size
+}

@@ -1,0 +1,104 @@
+package gateway
+
+import (
+	"time"
+
+	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/jsonrpc"
+)
+
+// linger is how long a workspace's server stays after its last client has left,
+// if its idle timeout does not stop it first.
+const linger = 5 * time.Minute
+
+// A shareKey is equal for the clients that may use one process.
+type shareKey struct {
+	server   *Server
+	identity string
+	offer    string
+	session  *Session // for session scope
+	dir      string   // for workspace scope
+	// roots is what a workspace's clients answer to roots/list, and empty while
+	// they have not.
+	roots string
+}
+
+func keyFor(t *target, s *Session, roots jsonrpc.Message) shareKey {
+	key := shareKey{server: t.server, identity: t.identity, offer: t.offer.Revision + string(t.offer.Capabilities)}
+	switch t.server.Scope {
+	case config.ScopeSession:
+		key.session = s
+	case config.ScopeWorkspace:
+		if key.dir = s.Dir; t.offer.Can("roots") {
+			key.roots = string(roots.Result) + string(roots.Error)
+		}
+	case config.ScopeGlobal:
+	}
+	return key
+}
+
+// join makes b a member of the share for key, and of no other.
+func (g *Gateway) join(b *binding, t *target, key shareKey) *share {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	old, sh := b.share.Load(), g.shares[key]
+	rootless := key
+	rootless.roots = ""
+	switch {
+	case sh != nil:
+	case old != nil && old.key == rootless && g.shares[rootless] == old:
+		// It was started for its lists, and is the first comer's to keep. The
+		// other members will move out if their roots turn out to differ.
+		delete(g.shares, rootless)
+		sh, old.key = old, key
+	default:
+		sh = newShare(g, t, key)
+	}
+	if g.shares[key] = sh; g.life.Err() != nil {
+		delete(g.shares, key)
+		sh.instance.Close("shutdown") // It is new, so this does not wait.
+	}
+	if sh != old {
+		sh.addMember(b)
+		b.share.Store(sh)
+		g.leaveLocked(b, old)
+	}
+	return sh
+}
+
+func (g *Gateway) leave(b *binding) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.leaveLocked(b, b.share.Load())
+}
+
+func (g *Gateway) leaveLocked(b *binding, sh *share) {
+	if sh == nil || sh.removeMember(b) > 0 || g.shares[sh.key] != sh {
+		return
+	}
+	awaitsRoots := sh.offer.Can("roots") && sh.key.roots == "" && !sh.currentEntry().IsModern()
+	switch {
+	case sh.key.session != nil, awaitsRoots, sh.err != nil:
+		g.discard(sh, "its client left")
+	case sh.key.dir != "" || sh.key.roots != "":
+		if sh.linger != nil {
+			sh.linger.Stop()
+		}
+		sh.linger = time.AfterFunc(linger, func() {
+			g.mu.Lock()
+			defer g.mu.Unlock()
+			if g.shares[sh.key] == sh && len(sh.currentMembers()) == 0 {
+				g.discard(sh, "its clients left")
+			}
+		})
+	}
+}
+
+// discard closes a share. The caller holds g.mu.
+func (g *Gateway) discard(sh *share, reason string) {
+	delete(g.shares, sh.key)
+	if sh.linger != nil {
+		sh.linger.Stop()
+	}
+	g.closing.Go(func() { sh.instance.Close(reason) })
+}

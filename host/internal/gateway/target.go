@@ -1,0 +1,153 @@
+package gateway
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/host/internal/catalog"
+	"github.com/mcpherd/mcpherd/host/internal/launch"
+	"github.com/mcpherd/mcpherd/internal/environ"
+	"github.com/mcpherd/mcpherd/internal/mcp"
+	"github.com/mcpherd/mcpherd/internal/rawjson"
+	"github.com/mcpherd/mcpherd/internal/state"
+	"github.com/mcpherd/mcpherd/internal/version"
+	"github.com/mcpherd/mcpherd/shared"
+)
+
+// A target is a server as it would be started for one client.
+type target struct {
+	server *Server
+	spec   launch.Spec
+	// offer is the client that the server meets in the handshake.
+	offer mcp.Client
+	// identity covers the resolved settings and the declared variables.
+	identity   string
+	catalogKey catalog.Key
+	// err is why it cannot be started.
+	err error
+}
+
+func ownInfo() rawjson.Value {
+	return rawjson.Object("name", rawjson.String("mcpherd")).With("version", rawjson.String(version.String()))
+}
+
+func (g *Gateway) resolve(server *Server, client Client, hello mcp.Client) *target {
+	t := &target{server: server, offer: offerFor(server.Scope, hello)}
+	env := slices.Concat(g.Env, client.Env).Sorted()
+	settings, err := server.Transport.Settings(env.Lookup)
+	if t.err = cmp.Or(server.Unusable, err); t.err == nil && client.Stateless && server.Scope == config.ScopeSession {
+		t.err = fmt.Errorf(`its scope is "session", and HTTP clients of revision %s have no sessions`, mcp.Modern)
+	}
+	if t.err != nil {
+		t.identity = t.err.Error()
+		return t
+	}
+
+	dir := cmp.Or(client.Dir, g.Dir)
+	if server.Scope == config.ScopeGlobal {
+		dir = g.Dir
+	}
+	declared := env.Matching(settingsOfType(server.Schema, settings, shared.TypeEnvNames))
+	files := programFiles(server.Schema, settings, dir, env)
+	t.identity = state.Hash(slices.Concat([]string{server.Plugin.Name, server.Plugin.Command, string(settings)}, declared, files)...)
+	t.catalogKey = catalog.Key{
+		Hash:  state.Hash(t.identity, string(server.Protocol), t.offer.Revision, string(t.offer.Capabilities)),
+		Stamp: stamp(files),
+	}
+	if !server.InheritEnv {
+		env = slices.Concat(env.Safe(), declared).Sorted()
+	}
+	t.spec = launch.Spec{
+		Label: server.Label, Key: state.Hash(t.identity), Plugin: server.Plugin, Settings: settings, Dir: dir, Env: env,
+		StopGrace: max(server.Lifecycle.StopGrace, 0), MaxMessageSize: server.MaxMessageSize,
+	}
+	return t
+}
+
+// offerFor returns the client itself for a server of its own. A shared server is
+// offered a fixed set, since its next client may be another.
+func offerFor(scope config.Scope, hello mcp.Client) mcp.Client {
+	offer := mcp.Client{Revision: mcp.LatestLegacy, Info: ownInfo(), Capabilities: rawjson.Value(`{"sampling":{},"elicitation":{}}`)}
+	switch {
+	case scope == config.ScopeSession:
+		if offer.Capabilities = hello.Capabilities; hello.Info.IsObject() {
+			offer.Info = hello.Info
+		}
+		if mcp.IsLegacy(hello.Revision) {
+			offer.Revision = hello.Revision
+		}
+	case scope == config.ScopeWorkspace && hello.Can("roots"):
+		offer.Capabilities = offer.Capabilities.With("roots", rawjson.Value(`{"listChanged":true}`))
+	}
+	return offer
+}
+
+// settingsOfType returns the strings in all top-level settings of one type.
+func settingsOfType(schema shared.Schema, settings []byte, kind shared.FieldType) []string {
+	var found []string
+	for _, field := range schema.Fields {
+		if field.Type != kind {
+			continue
+		}
+		value := rawjson.Value(settings).Get(field.Name)
+		if value.IsString() {
+			found = append(found, value.Text())
+		}
+		for element := range value.Elements() {
+			found = append(found, element.Text())
+		}
+	}
+	return found
+}
+
+// programFiles finds the files that make up the server: its command on this
+// client's PATH, and any script among its arguments. They tell apart two
+// projects' "node server.js", and show when a server has been rebuilt.
+func programFiles(schema shared.Schema, settings []byte, dir string, env environ.Env) []string {
+	dir = cmp.Or(rawjson.Value(settings).Get("cwd").Text(), dir)
+	inDir := func(path string) string {
+		if filepath.IsAbs(path) {
+			return path
+		}
+		return filepath.Join(dir, path)
+	}
+	var files []string
+	for _, command := range settingsOfType(schema, settings, shared.TypeCommand) {
+		if filepath.Base(command) != command {
+			files = append(files, inDir(command))
+			continue
+		}
+		for _, folder := range filepath.SplitList(env.Get("PATH")) {
+			if path, err := exec.LookPath(filepath.Join(folder, command)); err == nil {
+				// Some version managers give each shell its own link to one program.
+				resolved, _ := filepath.EvalSymlinks(filepath.Dir(path))
+				files = append(files, filepath.Join(resolved, filepath.Base(path)))
+				break
+			}
+		}
+	}
+	scripts := []string{".js", ".mjs", ".cjs", ".ts", ".py", ".rb", ".php", ".sh", ".jar", ".dll", ".go"}
+	for _, arg := range settingsOfType(schema, settings, shared.TypeList) {
+		if slices.Contains(scripts, filepath.Ext(arg)) {
+			if _, err := os.Stat(inDir(arg)); err == nil {
+				files = append(files, inDir(arg))
+			}
+		}
+	}
+	return files
+}
+
+func stamp(files []string) string {
+	var parts []string
+	for _, path := range files {
+		if info, err := os.Stat(path); err == nil {
+			parts = append(parts, fmt.Sprint(info.Size(), info.ModTime().UnixNano()))
+		}
+	}
+	return state.Hash(parts...)
+}

@@ -1,0 +1,185 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/mcpherd/mcpherd/host/internal/routing"
+	"github.com/mcpherd/mcpherd/internal/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/mcp"
+	"github.com/mcpherd/mcpherd/internal/rawjson"
+)
+
+// use handles a request that only a server can answer.
+func (s *Session) use(r *request) {
+	switch state := r.Params.Get("requestState").Text(); {
+	case state == rootsState && !s.Stateless:
+		r.takeRoots()
+	case strings.HasPrefix(state, statePrefix) && s.gateway.resume(r, state):
+		return
+	}
+	s.withRoute(r, func(b *binding, route routing.Route) {
+		if err := r.checkParams(route); err != nil {
+			r.fail(err)
+			return
+		}
+		if list, path := subjectOf(r); s.Server == "" && (list == mcp.Tools || list == mcp.Prompts) {
+			r.Message = r.WithParams(r.Params.Set(rawjson.String(route.Name), path...))
+		}
+		newExchange(r, b, route.Params).submit()
+	})
+}
+
+// withRoute finds the request's server, and calls then once the client may use it.
+func (s *Session) withRoute(r *request, then func(*binding, routing.Route)) {
+	b, route, err := s.route(r)
+	if err == nil {
+		b.whenPrepared(r, route, then)
+		return
+	}
+	// The name may be in a list that has not come in yet.
+	list, path := subjectOf(r)
+	name, byPrefix := r.Params.Get(path...).Text(), list == mcp.Tools || list == mcp.Prompts
+	candidates := slices.DeleteFunc(slices.Clone(s.currentView().bindings), func(b *binding) bool {
+		return s.Server != "" || list == "" || byPrefix && !routing.MayOffer(b.server.Tools.Prefix, name)
+	})
+	wait, needed := s.prepareLists(candidates, list, !byPrefix)
+	inlineIf(!needed, func() {
+		failure := wait()
+		if b, route, err := s.route(r); err == nil {
+			b.whenPrepared(r, route, then)
+		} else if byPrefix {
+			r.fail(cmp.Or(failure, err))
+		} else {
+			r.fail(err)
+		}
+	})
+}
+
+// subjectOf says in which list the request's subject is, and where in its params.
+func subjectOf(r *request) (mcp.List, []string) {
+	switch r.Method {
+	case mcp.CallTool:
+		return mcp.Tools, []string{"name"}
+	case mcp.GetPrompt:
+		return mcp.Prompts, []string{"name"}
+	case mcp.ReadResource, mcp.Subscribe, mcp.Unsubscribe:
+		return mcp.Resources, []string{"uri"}
+	case mcp.Complete:
+		if r.Params.Get("ref", "type").Is("ref/prompt") {
+			return mcp.Prompts, []string{"ref", "name"}
+		}
+		return mcp.Resources, []string{"ref", "uri"}
+	}
+	return "", nil
+}
+
+func (s *Session) route(r *request) (*binding, routing.Route, error) {
+	v := s.currentView()
+	list, path := subjectOf(r)
+	name := r.Params.Get(path...)
+	switch {
+	case list == "":
+		b, err := s.routeOther(r, v)
+		return b, routing.Route{}, err
+	case !name.IsString():
+		return nil, routing.Route{}, jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "params.%s must be a string", strings.Join(path, "."))
+	case list == mcp.Resources:
+		if source, ok := v.table.FindResource(name.Text()); ok {
+			return v.bindings[source], routing.Route{}, nil
+		}
+		missing := &jsonrpc.Error{Code: mcp.CodeResourceNotFound, Message: "Resource not found", Data: rawjson.Object("uri", name)}
+		if r.client.IsModern() {
+			missing.Code = jsonrpc.CodeInvalidParams
+		}
+		return nil, routing.Route{}, missing
+	}
+	route, ok := v.table.Find(list, name.Text())
+	switch noun := strings.TrimSuffix(string(list), "s"); {
+	case !ok:
+		return nil, route, jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "Unknown %s: %.200s", noun, name.Text())
+	case route.Withheld != nil:
+		return nil, route, jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "the %s %q is withheld: %v", noun, name.Text(), route.Withheld)
+	}
+	return v.bindings[route.Source], route, nil
+}
+
+// routeOther sends a request about a task to the server that has it, and one
+// that we do not know to the only server there is.
+func (s *Session) routeOther(r *request, v *view) (*binding, error) {
+	taskID := r.Params.Get("taskId")
+	aboutTask := strings.HasPrefix(r.Method, "tasks/") && taskID.IsString()
+	for _, b := range v.bindings {
+		owner := b.share.Load().ownerOf(taskID.Text())
+		if aboutTask && owner == s || s.Server != "" && (!aboutTask || owner == nil) {
+			return b, nil
+		}
+	}
+	if aboutTask {
+		return nil, jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "Task not found")
+	}
+	return nil, errNoMethod(r.Method)
+}
+
+// whenPrepared calls then once the server's lists and the client's roots are
+// known, and after the binding's earlier requests.
+func (b *binding) whenPrepared(r *request, route routing.Route, then func(*binding, routing.Route)) {
+	sh := b.share.Load()
+	f := sh.fill()
+	if f == nil && b.lane.idle() && !b.needsRoots() {
+		then(b, route)
+		return
+	}
+	b.lane.push(func() {
+		err := sh.awaitFill(b.session.life, f, true)
+		if err == nil {
+			err = b.awaitRoots(r)
+		}
+		if err == nil && b.session.Server != "" {
+			_, route, err = b.session.route(r) // Its lists may be new.
+		}
+		switch {
+		case err == nil:
+			then(b, route)
+		case errors.Is(err, errAskForRoots):
+			r.requireRoots()
+		default:
+			r.fail(err)
+		}
+	})
+}
+
+var errAskForRoots = errors.New("the client's roots are needed first")
+
+func (b *binding) awaitRoots(r *request) error {
+	if r.client.IsModern() {
+		if b.needsRoots() && mcp.TakesInput(r.Method) && r.client.Can("roots") {
+			return errAskForRoots
+		}
+		return nil
+	}
+	for b.needsRoots() {
+		select {
+		case <-b.session.fetchRoots(r):
+		case <-b.session.life.Done():
+			return context.Cause(b.session.life)
+		}
+	}
+	return nil
+}
+
+// checkParams compares a modern HTTP request's Mcp-Param headers with its arguments.
+func (r *request) checkParams(route routing.Route) error {
+	if r.header == nil {
+		return nil
+	}
+	for _, p := range route.Params {
+		if err := mcp.CheckHeader(p.Header, r.header.Values(p.Header), r.Params.Get("arguments").Get(p.Path...)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

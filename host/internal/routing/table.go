@@ -1,0 +1,154 @@
+// Package routing turns servers' catalogue entries into the lists that a client
+// sees, and finds the way back from a name in them to its server.
+package routing
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/host/internal/catalog"
+	"github.com/mcpherd/mcpherd/internal/mcp"
+	"github.com/mcpherd/mcpherd/internal/rawjson"
+)
+
+// A Source is one server's part in a table.
+type Source struct {
+	Name  string
+	Tools config.Tools
+	// Entry is nil if nothing is known of the server yet.
+	Entry *catalog.Entry
+	// Remote says that its tools' header annotations must be valid.
+	Remote bool
+}
+
+// A Route leads to a tool or a prompt.
+type Route struct {
+	// Source is an index into the table's sources.
+	Source int
+	// Name is the server's own name for it.
+	Name   string
+	Params []mcp.ParamHeader
+	// Withheld, if set, says why it must not be called.
+	Withheld error
+}
+
+// A Problem is something about a source that its user should know.
+type Problem struct {
+	Source int
+	Text   string
+}
+
+// A Table is what one client sees. It is never changed once built.
+type Table struct {
+	Problems []Problem
+
+	sources   []Source
+	combined  bool
+	lists     map[mcp.List]rawjson.Value
+	routes    map[mcp.List]map[string]Route
+	templates []template
+}
+
+// Single builds the table of one server, which keeps its own names.
+func Single(source Source) *Table { return build([]Source{source}, false) }
+
+// Combined builds the table of all servers as one. It depends on the order of
+// the sources, and not on the order in which they came to be known.
+func Combined(sources []Source) *Table { return build(sources, true) }
+
+// An item is an entry of a list, on its way into the table.
+type item struct {
+	Route
+	json rawjson.Value
+}
+
+func build(sources []Source, combined bool) *Table {
+	t := &Table{sources: sources, combined: combined, lists: map[mcp.List]rawjson.Value{}, routes: map[mcp.List]map[string]Route{}}
+	for _, list := range mcp.Lists() {
+		items := t.collect(list)
+		names := t.publicNames(list, items)
+		t.routes[list] = make(map[string]Route, len(items))
+		var listed []rawjson.Value
+		for i, it := range items {
+			first, taken := t.routes[list][names[i]]
+			if !taken {
+				t.routes[list][names[i]] = it.Route
+			} else if combined {
+				t.report(it.Source, "%q is also offered by %q, which is the one that is used", it.Name, sources[first.Source].Name)
+				continue
+			}
+			if names[i] != it.Name {
+				it.json = it.json.Set(rawjson.String(names[i]), "name")
+			}
+			if it.Withheld == nil {
+				listed = append(listed, it.json)
+			}
+			if list == mcp.Templates {
+				t.templates = append(t.templates, newTemplate(it.Name, it.Source))
+			}
+		}
+		t.lists[list] = rawjson.Array(listed...)
+	}
+	return t
+}
+
+func (t *Table) collect(list mcp.List) []item {
+	key := map[mcp.List]string{mcp.Tools: "name", mcp.Prompts: "name", mcp.Resources: "uri", mcp.Templates: "uriTemplate"}[list]
+	var items []item
+	for i, source := range t.sources {
+		if source.Entry == nil {
+			continue
+		}
+		for _, json := range source.Entry.Lists[list].Items {
+			it := item{Route: Route{Source: i, Name: json.Get(key).Text()}, json: json}
+			switch {
+			case t.combined && it.Name == "":
+				t.report(i, "an entry of %s has no %s, and is withheld", list.Method(), key)
+			case list != mcp.Tools:
+				items = append(items, it)
+			case source.Tools.Allows(it.Name):
+				items = append(items, t.checkTool(it))
+			}
+		}
+	}
+	return items
+}
+
+func (t *Table) checkTool(it item) item {
+	source := t.sources[it.Source]
+	params, err := mcp.ParamHeaders(it.json.Get("inputSchema"))
+	if err == nil {
+		it.Params = params
+	} else if source.Remote && source.Entry.IsModern() {
+		it.Withheld = err
+	}
+	if t.combined && it.Withheld == nil {
+		var repaired rawjson.Value
+		if repaired, it.Withheld = repairTool(it.json); it.Withheld == nil && !slices.Equal(repaired, it.json) {
+			t.report(it.Source, "the schema of tool %q was repaired", it.Name)
+			it.json = repaired
+		}
+	}
+	if it.Withheld != nil {
+		t.report(it.Source, "tool %q is withheld: %v", it.Name, it.Withheld)
+	}
+	return it
+}
+
+func (t *Table) report(source int, format string, args ...any) {
+	t.Problems = append(t.Problems, Problem{Source: source, Text: fmt.Sprintf(format, args...)})
+}
+
+// List returns the items of a list, as an array.
+func (t *Table) List(list mcp.List) rawjson.Value { return t.lists[list] }
+
+// Find returns the route for a name in the list of tools or of prompts. A single
+// server is sent even names that it did not list, unless a filter forbids them.
+func (t *Table) Find(list mcp.List, name string) (Route, bool) {
+	route, ok := t.routes[list][name]
+	if !ok && !t.combined {
+		return Route{Name: name}, list != mcp.Tools || t.sources[0].Tools.Allows(name)
+	}
+	return route, ok
+}

@@ -1,0 +1,243 @@
+// Package supervise decides when one instance of a server runs. It starts the
+// server on demand, admits calls to it, asks the policies when to stop it, and
+// never lets two of its starts overlap.
+//
+//	dormant ─call─▶ starting ─handshake─▶ ready ─policy─▶ draining ─▶ stopping ─▶ dormant
+//	                   └─── failure, crash ─┴─▶ stopping ─▶ backoff ─too many─▶ parked
+package supervise
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/mcpherd/mcpherd/host/internal/upstream"
+	"github.com/mcpherd/mcpherd/shared"
+)
+
+// stableAfter is the time alive that forgives earlier failures.
+const stableAfter = 3 * time.Minute
+
+// ErrClosed refuses the calls to an instance that was closed.
+var ErrClosed = errors.New("the server was shut down")
+
+// A State is where an instance stands.
+type State string
+
+// The states.
+const (
+	Dormant  State = "dormant"
+	Starting State = "starting"
+	Ready    State = "ready"
+	// Draining lets calls in flight finish while new ones wait.
+	Draining State = "draining"
+	Stopping State = "stopping"
+	Backoff  State = "backoff"
+	Parked   State = "parked"
+	// NeedsLogin is Dormant, but for what the user is told.
+	NeedsLogin State = "needs login"
+)
+
+// A Server is one start of a server.
+type Server interface {
+	// Start spawns it and makes the handshake.
+	Start(ctx context.Context) (*upstream.Peer, error)
+	// Measure looks at its processes and returns their memory, which need be
+	// exact only above the limit.
+	Measure(limit uint64) uint64
+	// Stop ends all of its processes. It follows every Start.
+	Stop(reason string) error
+}
+
+// Policies are the three that govern an instance.
+type Policies struct {
+	Idle      shared.IdlePolicy
+	Lifecycle shared.LifecyclePolicy
+	Restart   shared.RestartPolicy
+}
+
+// Config is what an instance needs to know.
+type Config struct {
+	Name      string
+	NewServer func() Server
+	Policies  Policies
+	Limits    shared.Limits
+	Logger    hclog.Logger
+
+	ConnectTimeout time.Duration
+	// Keepalive and MaxCalls are off if zero.
+	Keepalive time.Duration
+	MaxCalls  int
+	// Eager restarts the server unasked after any stop but an idle one.
+	Eager bool
+}
+
+// An Instance is one server, through all of its starts.
+type Instance struct {
+	Config
+	runs sync.WaitGroup
+
+	// mu guards all below, and the mutable part of each run and lease. No call
+	// into another package is made under it, policies aside.
+	mu     sync.Mutex
+	state  State
+	closed bool
+	// run is set from Starting to Stopping.
+	run *run
+
+	queue     []*Ticket
+	admitting bool // a goroutine is emptying the queue
+	pauses    int
+	holds     int // hold off the idle stop
+	// subscribed holds it off too, and brings the server back after any stop.
+	subscribed bool
+	// wanted asks for a start that no call waits for.
+	wanted bool
+
+	failures  int
+	everReady bool
+	lastError error
+	retry     *time.Timer
+	// generation counts the runs that ended with state worth a mention, and
+	// recycled is why the last of them did.
+	generation int
+	recycled   string
+}
+
+// New returns a dormant instance.
+func New(config Config) *Instance { return &Instance{Config: config, state: Dormant} }
+
+// Start asks for a start, if the server is not running, without waiting for it.
+func (i *Instance) Start() {
+	i.update(func() { i.wanted = i.run == nil || i.state == Stopping || i.state == Draining })
+}
+
+// State returns where the instance stands.
+func (i *Instance) State() State {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return i.state
+}
+
+// Generation returns what [Lease.Generation] would be now.
+func (i *Instance) Generation() int {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return i.generation
+}
+
+// Peer returns the connection, or nil if the server is not running. Using it
+// does not count as use, and does not keep the server from stopping.
+func (i *Instance) Peer() *upstream.Peer {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if i.state != Ready && i.state != Draining {
+		return nil
+	}
+	return i.run.peer
+}
+
+// Recycle stops the current run once its calls have finished. With no reason,
+// clients are not told.
+func (i *Instance) Recycle(reason string) {
+	i.update(func() {
+		if i.run != nil {
+			i.drain(i.run, shared.Decision{Reason: reason})
+		}
+	})
+}
+
+// Close stops the server for good, and returns once it is gone.
+func (i *Instance) Close(reason string) {
+	var waiting []*Ticket
+	i.update(func() {
+		i.closed, waiting = true, i.takeQueue()
+		if i.retry != nil {
+			i.retry.Stop()
+		}
+		if i.run != nil {
+			i.run.stop(stopOrder(reason))
+		}
+	})
+	refuse(waiting, ErrClosed)
+	i.runs.Wait()
+}
+
+// update changes the state under the lock, and then acts on it.
+func (i *Instance) update(change func()) {
+	i.mu.Lock()
+	change()
+	demand := len(i.queue) > 0 || i.wanted || i.subscribed && i.state == Dormant
+	if demand && !i.closed && (i.state == Dormant || i.state == NeedsLogin) {
+		i.launch()
+	}
+	if i.state == Ready || i.state == Draining {
+		i.review(i.run)
+	}
+	admit := len(i.queue) > 0 && !i.admitting
+	i.admitting = i.admitting || admit
+	i.mu.Unlock()
+	if admit {
+		i.admitQueue()
+	}
+}
+
+// settle decides what follows a run, whose processes are gone. failure is nil
+// if it was stopped on purpose. It returns the error for the calls in the queue,
+// if they are not to wait.
+func (i *Instance) settle(r *run, failure error) error {
+	i.run, i.state = nil, Dormant
+	if !r.ready.IsZero() && time.Since(r.ready) >= stableAfter {
+		i.failures = 0
+	}
+	if failure == nil || i.closed {
+		return nil
+	}
+	i.lastError = failure
+	if f, ok := errors.AsType[*shared.Failure](failure); ok && f.Kind == shared.NeedsLogin {
+		i.state, i.wanted = NeedsLogin, false
+		return failure
+	}
+
+	i.failures++
+	decision := i.Policies.Restart.CheckRestart(shared.FailureHistory{
+		Server: i.Name, Now: time.Now(), Failures: i.failures, EverReady: i.everReady, Cause: failure, Jitter: rand.Float64(),
+	})
+	if decision.Action == shared.Park {
+		i.state = Parked
+		i.Logger.Error("parked", "failures", i.failures, "reason", decision.Reason)
+		if !decision.Next.IsZero() {
+			i.retryAt(decision.Next)
+		}
+		return i.parkedError()
+	}
+	i.state = Backoff
+	i.retryAt(decision.Next)
+	return nil
+}
+
+func (i *Instance) retryAt(next time.Time) {
+	i.retry = time.AfterFunc(time.Until(next), func() {
+		i.update(func() {
+			if i.state == Backoff || i.state == Parked {
+				i.state, i.wanted = Dormant, i.wanted || i.state == Parked
+			}
+		})
+	})
+}
+
+func (i *Instance) parkedError() error {
+	return fmt.Errorf("parked after %d failures, and will be tried again later: %w", i.failures, i.lastError)
+}
+
+// Failing reports whether the server has failed since it was last known to work.
+func (i *Instance) Failing() bool {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return i.failures > 0
+}

@@ -1,0 +1,146 @@
+package supervise
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/mcpherd/mcpherd/host/internal/upstream"
+	"github.com/mcpherd/mcpherd/shared"
+)
+
+// The reasons for a stop that no policy gave.
+const (
+	ReasonCrash          = "crash"
+	ReasonFailedStart    = "failed_start"
+	ReasonSessionExpired = "session_expired"
+)
+
+// A stopOrder is the cause of a stop that is no failure of the server.
+type stopOrder string
+
+func (o stopOrder) Error() string { return fmt.Sprintf("the server was stopped (%s)", o.reason()) }
+
+func (o stopOrder) reason() string { return cmp.Or(string(o), "restart") }
+
+// A run is one start of the server, up to the end of its last process.
+type run struct {
+	// ctx ends, with the cause, when the server is to stop.
+	ctx  context.Context
+	stop context.CancelCauseFunc
+	// poke tells the watching goroutine that alarm has moved.
+	poke chan struct{}
+
+	peer     *upstream.Peer
+	ready    time.Time
+	lastUsed time.Time
+	inFlight int
+	slots    int  // the calls in flight that count against MaxCalls
+	used     bool // a call has been admitted
+	broken   bool // not even an urgent call may be
+	memory   uint64
+
+	// draining is why and by when the run ends; nil if it goes on.
+	draining *shared.Decision
+	// alarm is when the watching goroutine next wakes.
+	alarm     time.Time
+	measureAt time.Time
+}
+
+func (i *Instance) launch() {
+	r := &run{poke: make(chan struct{}, 1)}
+	r.ctx, r.stop = context.WithCancelCause(context.Background())
+	i.run, i.state, i.wanted = r, Starting, false
+	i.runs.Go(func() { i.live(r) })
+}
+
+// live is the whole life of a run, and the only goroutine that does its I/O.
+func (i *Instance) live(r *run) {
+	server := i.NewServer()
+	peer, cause := i.start(r, server)
+	if cause == nil {
+		cause = i.watch(r, server, peer)
+	}
+	r.stop(cause)
+
+	reason, failure := i.beginStop(r, cause)
+	if peer != nil {
+		peer.Close(cause)
+	}
+	if err := server.Stop(reason); err != nil {
+		i.Logger.Error("could not be stopped", "error", err)
+		failure = err
+	}
+	i.Logger.Info("stopped", "reason", reason)
+
+	var waiting []*Ticket
+	i.update(func() {
+		if cause = i.settle(r, failure); cause != nil {
+			waiting = i.takeQueue()
+		}
+	})
+	refuse(waiting, cause)
+}
+
+func (i *Instance) start(r *run, server Server) (*upstream.Peer, error) {
+	ctx, cancel := context.WithCancelCause(r.ctx)
+	defer cancel(nil)
+	go func() {
+		if sleep(ctx, i.ConnectTimeout) {
+			cancel(fmt.Errorf("not ready within %s (connect_timeout)", i.ConnectTimeout))
+		}
+	}()
+	began := time.Now()
+	peer, err := server.Start(ctx)
+	if r.ctx.Err() != nil {
+		return peer, context.Cause(r.ctx)
+	}
+	if err != nil {
+		return peer, fmt.Errorf("failed to start: %w", err)
+	}
+	i.Logger.Info("started", "took", time.Since(began).Round(time.Millisecond), "revision", peer.Revision())
+	return peer, nil
+}
+
+// sleep reports whether d has passed, and not ctx. A sleep that this process
+// spent frozen does not count.
+func sleep(ctx context.Context, d time.Duration) bool {
+	for {
+		due := time.Now().Add(d)
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(d):
+			if time.Since(due) <= upstream.StallThreshold {
+				return true
+			}
+		}
+	}
+}
+
+// beginStop lets the callers of a failed start go before its processes have.
+func (i *Instance) beginStop(r *run, cause error) (reason string, failure error) {
+	var waiting []*Ticket
+	i.update(func() {
+		order, ordered := errors.AsType[stopOrder](cause)
+		switch {
+		case ordered:
+			reason = order.reason()
+		case r.ready.IsZero():
+			reason, failure, waiting = ReasonFailedStart, cause, i.takeQueue()
+		default:
+			reason, failure = ReasonCrash, cause
+		}
+		if !r.ready.IsZero() && (!ordered || order != "") {
+			i.generation, i.recycled = i.generation+1, reason
+		}
+		i.state, i.wanted = Stopping, i.wanted || i.Eager && reason != shared.ReasonIdle
+	})
+	if failure != nil {
+		i.Logger.Warn("failed", "error", failure)
+	}
+	refuse(waiting, failure)
+	return reason, failure
+}

@@ -1,0 +1,160 @@
+package supervise
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/mcpherd/mcpherd/host/internal/upstream"
+	"github.com/mcpherd/mcpherd/shared"
+)
+
+// How often a running server's processes are looked at.
+const (
+	measureAfterCall = 250 * time.Millisecond
+	measureWithLimit = 2 * time.Second
+	measureOtherwise = 30 * time.Second
+)
+
+// watch keeps a ready server until it is to stop, and returns the cause. It
+// sleeps until the next deadline; calls wake it only if they bring that forward.
+func (i *Instance) watch(r *run, server Server, peer *upstream.Peer) error {
+	i.update(func() {
+		now := time.Now()
+		r.peer, r.ready, r.lastUsed, r.measureAt = peer, now, now, now
+		i.state, i.everReady = Ready, true
+		if r.draining != nil {
+			i.state = Draining
+		}
+	})
+	if i.Keepalive > 0 {
+		i.runs.Go(func() { i.keepAlive(r) })
+	}
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		select {
+		case <-r.ctx.Done():
+			return context.Cause(r.ctx)
+		case <-peer.Context().Done():
+			return context.Cause(peer.Context())
+		case <-r.poke:
+		case <-timer.C:
+			i.measure(r, server)
+			i.update(func() { r.alarm = time.Time{} })
+		}
+		i.mu.Lock()
+		timer.Reset(time.Until(r.alarm))
+		i.mu.Unlock()
+	}
+}
+
+func (i *Instance) measure(r *run, server Server) {
+	interval := measureOtherwise
+	if i.Limits.MaxMemory > 0 {
+		interval = measureWithLimit
+	}
+	i.mu.Lock()
+	due := !time.Now().Before(r.measureAt)
+	if due {
+		r.measureAt = time.Now().Add(interval)
+	}
+	i.mu.Unlock()
+	if due {
+		memory := server.Measure(i.Limits.MaxMemory)
+		i.mu.Lock()
+		r.memory = memory
+		i.mu.Unlock()
+	}
+}
+
+// touch notes the end of a use, which may have started processes.
+func (r *run) touch() {
+	r.lastUsed = time.Now()
+	if soon := r.lastUsed.Add(measureAfterCall); soon.Before(r.measureAt) {
+		r.measureAt = soon
+	}
+}
+
+// review asks the policies about a running server, and acts on the answer.
+func (i *Instance) review(r *run) {
+	snapshot := shared.Snapshot{
+		Server: i.Name, Limits: i.Limits, Now: time.Now(),
+		Started: r.ready, LastUsed: r.lastUsed, InFlight: r.inFlight, Memory: r.memory,
+	}
+	r.wakeBy(r.measureAt)
+	// The call that started the server gets its turn, however low the limits.
+	if r.used || len(i.queue) == 0 {
+		i.follow(r, i.Policies.Lifecycle.CheckLifecycle(snapshot))
+	}
+	if r.inFlight == 0 && len(i.queue) == 0 && i.holds == 0 && !i.subscribed {
+		i.follow(r, i.Policies.Idle.CheckIdle(snapshot))
+	}
+	if d := r.draining; d != nil {
+		if r.inFlight == 0 || !d.Next.IsZero() && !snapshot.Now.Before(d.Next) {
+			r.stop(stopOrder(d.Reason))
+		}
+		r.wakeBy(d.Next)
+	}
+}
+
+func (i *Instance) follow(r *run, decision shared.Decision) {
+	if decision.Action == shared.Stop {
+		i.drain(r, decision)
+	} else if decision.Next.After(time.Now()) {
+		r.wakeBy(decision.Next)
+	} else if !decision.Next.IsZero() {
+		r.wakeBy(time.Now().Add(time.Millisecond)) // It passed as we asked.
+	}
+}
+
+// drain begins the end of a run. A later order counts only if it is more urgent.
+func (i *Instance) drain(r *run, decision shared.Decision) {
+	if d := r.draining; d == nil || !decision.Next.IsZero() && (d.Next.IsZero() || decision.Next.Before(d.Next)) {
+		r.draining = new(decision)
+	}
+	if i.run == r && i.state == Ready {
+		i.state = Draining
+	}
+}
+
+func (r *run) wakeBy(deadline time.Time) {
+	if deadline.IsZero() || !r.alarm.IsZero() && !deadline.Before(r.alarm) {
+		return
+	}
+	r.alarm = deadline
+	select {
+	case r.poke <- struct{}{}:
+	default:
+	}
+}
+
+// keepAlive checks a server that has been silent for a whole interval. A server
+// with a call in flight is left alone: it may be serial, and merely busy.
+func (i *Instance) keepAlive(r *run) {
+	for heard := r.peer.Heard(); sleep(r.ctx, i.Keepalive/2); {
+		// Looking twice an interval keeps the silence under one.
+		if heard != r.peer.Heard() {
+			heard = r.peer.Heard()
+			continue
+		}
+		if i.busy(r) {
+			continue
+		}
+		err := r.peer.Check(r.ctx)
+		heard = 0
+		f, _ := errors.AsType[*shared.Failure](err)
+		switch {
+		case f != nil && f.Kind == shared.SessionExpired:
+			i.update(func() { i.retire(r, ReasonSessionExpired) })
+		case err != nil && !i.busy(r):
+			r.stop(r.peer.Explain(err))
+		}
+	}
+}
+
+func (i *Instance) busy(r *run) bool {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return r.inFlight > 0
+}

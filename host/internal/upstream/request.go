@@ -1,0 +1,85 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/mcpherd/mcpherd/internal/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/mcp"
+	"github.com/mcpherd/mcpherd/internal/rawjson"
+	"github.com/mcpherd/mcpherd/shared"
+)
+
+// probePatience is how long each of the two probes of [Peer.Check] may take.
+const probePatience = 10 * time.Second
+
+type outcome struct {
+	result rawjson.Value
+	err    error
+}
+
+// A waiter receives the outcome of one of the host's own requests.
+type waiter chan outcome
+
+func (w waiter) Progress(jsonrpc.Message)  {}
+func (w waiter) Reply(msg jsonrpc.Message) { w <- outcome{msg.Result.Clone(), msg.Err()} }
+func (w waiter) Fail(err error)            { w <- outcome{err: err} }
+
+// Request sends a request of the host's own, and waits for its result. The
+// server's refusal is a [*jsonrpc.Error].
+func (p *Peer) Request(ctx context.Context, method string, params rawjson.Value) (rawjson.Value, error) {
+	if self := p.self.Load(); self.IsModern() {
+		params = self.Stamp(params)
+	}
+	answer := make(waiter, 1)
+	call := &Call{Request: jsonrpc.Request(rawjson.Int(0), method, params), Receiver: answer, Endless: true}
+	p.Send(call)
+	select {
+	case o := <-answer:
+		return o.result, p.plainCause(o.err)
+	case <-ctx.Done():
+		p.Cancel(call, nil)
+		return nil, context.Cause(ctx)
+	}
+}
+
+// plainCause prefers how the server ended to what that did to our request.
+func (p *Peer) plainCause(err error) error {
+	if f, ok := errors.AsType[*shared.Failure](err); ok && f.Kind == shared.Unreachable && !p.Remote {
+		select {
+		case <-p.life.Done():
+		case <-time.After(time.Second):
+		}
+	}
+	if err != nil && p.life.Err() != nil && jsonrpc.Code(err) == 0 {
+		return context.Cause(p.life)
+	}
+	return err
+}
+
+// Check fails if the server is dead, or has ended our session. Any message at
+// all proves life; and since some healthy servers ignore ping, silence is put
+// to a second test.
+func (p *Peer) Check(ctx context.Context) error {
+	first := mcp.Ping
+	if p.IsModern() {
+		first = mcp.Discover
+	}
+	heard := p.Heard()
+	var err error
+	for _, method := range []string{first, mcp.Tools.Method()} {
+		probe, cancel := context.WithTimeoutCause(ctx, probePatience, fmt.Errorf("no answer within %s", probePatience))
+		_, err = p.Request(probe, method, nil)
+		cancel()
+		failure, failed := errors.AsType[*shared.Failure](err)
+		switch {
+		case failed && failure.Kind == shared.SessionExpired:
+			return err
+		case p.Heard() != heard, failed && failure.Kind != shared.Unreachable:
+			return nil
+		}
+	}
+	return fmt.Errorf("the server failed its keepalive: %w", err)
+}

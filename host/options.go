@@ -1,0 +1,88 @@
+package host
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/mcpherd/mcpherd/host/internal/launch"
+	"github.com/mcpherd/mcpherd/internal/builtin"
+	"github.com/mcpherd/mcpherd/internal/state"
+	"github.com/mcpherd/mcpherd/plugin"
+	"github.com/mcpherd/mcpherd/shared"
+)
+
+// Options are what a program decides for its host. The zero value works.
+type Options struct {
+	// Logger must not block. Nil discards the log.
+	Logger hclog.Logger
+	// Stderr, if set, gets a copy of every server's stderr. It must not block.
+	Stderr io.Writer
+
+	// StateDir holds the ledger, the catalogue and the logs. It defaults to
+	// $MCPHERD_STATE_DIR, and else to the user's state folder.
+	StateDir string
+	// Binary is an mcpherd binary to run the built-in transports. It defaults
+	// to the running program.
+	Binary string
+	// Dir is where a server runs that belongs to no client's workspace. It
+	// defaults to the user's home.
+	Dir string
+	// Env supplies the variables that a client's environment lacks. Nil means
+	// the process's own; an empty slice lends nothing.
+	Env []string
+
+	// The policies default to [shared.IdleTimeout], [shared.Recycle] and
+	// [shared.Backoff].
+	IdlePolicy      shared.IdlePolicy
+	LifecyclePolicy shared.LifecyclePolicy
+	RestartPolicy   shared.RestartPolicy
+}
+
+func (o Options) withDefaults() (Options, error) {
+	// Otherwise a program that forgot the call would start itself without end.
+	if plugin.IsPlugin() && len(os.Args) > 1 && os.Args[1] == builtin.Argument {
+		return o, errors.New("this process was started as a transport plugin: " +
+			"call builtin.ServeIfPlugin at the top of main, or set Options.Binary")
+	}
+	if o.Logger == nil {
+		o.Logger = hclog.NewNullLogger()
+	}
+	if o.Dir == "" {
+		o.Dir = string(filepath.Separator)
+		if home, err := os.UserHomeDir(); err == nil && isDir(home) {
+			o.Dir = home
+		}
+	}
+	if o.Env == nil {
+		o.Env = os.Environ()
+	}
+	if o.IdlePolicy == nil {
+		o.IdlePolicy = shared.IdleTimeout{}
+	}
+	if o.LifecyclePolicy == nil {
+		o.LifecyclePolicy = shared.Recycle{}
+	}
+	if o.RestartPolicy == nil {
+		o.RestartPolicy = shared.Backoff{}
+	}
+	var err error
+	if o.StateDir == "" {
+		o.StateDir, err = state.DefaultDir()
+	} else {
+		o.StateDir, err = filepath.Abs(o.StateDir)
+	}
+	return o, err
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func (o Options) newLauncher() (*launch.Launcher, error) {
+	return launch.New(launch.Options{StateDir: o.StateDir, Binary: o.Binary, Stderr: o.Stderr, Logger: o.Logger})
+}
