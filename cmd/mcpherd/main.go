@@ -1,0 +1,14 @@
+// Command mcpherd is a host for MCP servers that never leaks a process.
+package main
+
+import (
+	"os"
+
+	"github.com/mcpherd/mcpherd/internal/cli"
+	"github.com/mcpherd/mcpherd/transports/builtin"
+)
+
+func main() {
+	builtin.ServeIfPlugin()
+	os.Exit(cli.Main(os.Args[1:]))
+}

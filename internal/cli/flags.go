@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpherd/mcpherd/host/config"
+)
+
+func durationFlag(cmd *cobra.Command, into *time.Duration, name, usage string) {
+	cmd.Flags().Func(name, usage, func(text string) (err error) {
+		*into, err = config.ParseDuration(text)
+		return err
+	})
+}
+
+func sizeFlag(cmd *cobra.Command, into *uint64, name, usage string) {
+	cmd.Flags().Func(name, usage, func(text string) (err error) {
+		*into, err = config.ParseSize(text)
+		return err
+	})
+}
+
+func choiceFlag[T ~string](cmd *cobra.Command, into *T, name, usage string, choices ...string) {
+	cmd.Flags().Func(name, fmt.Sprintf("%s: %s (default %s)", usage, strings.Join(choices, ", "), choices[0]), func(text string) error {
+		if *into = T(text); !slices.Contains(choices, text) {
+			return fmt.Errorf("it must be one of %s", strings.Join(choices, ", "))
+		}
+		return nil
+	})
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func jsonFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }
+
+func printJSON[T any](a *app, value T) error {
+	encoder := json.NewEncoder(a.stdout)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}

@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/spf13/cobra"
+
+	"github.com/mcpherd/mcpherd/host"
+	"github.com/mcpherd/mcpherd/host/config"
+)
+
+type validation struct {
+	File        string       `json:"file"`
+	Valid       bool         `json:"valid"`
+	Servers     int          `json:"servers"`
+	Diagnostics []diagnostic `json:"diagnostics"`
+}
+
+type diagnostic struct {
+	Severity string `json:"severity"`
+	Summary  string `json:"summary"`
+	Detail   string `json:"detail"`
+	Line     int    `json:"line,omitempty"`
+	Column   int    `json:"column,omitempty"`
+}
+
+func (a *app) validateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "validate [FILE]",
+		Short: "Check a configuration file",
+		Long:  "Check a configuration file, and report all of its mistakes at once. No server is started.",
+		Args:  cobra.MaximumNArgs(1),
+	}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			a.configPath = args[0]
+		}
+		path, err := a.configFile()
+		if err != nil {
+			return err
+		}
+		cfg, diagnostics := host.LoadConfig(path, host.Options{})
+		outcome := validation{File: path, Valid: !diagnostics.HasErrors(), Diagnostics: []diagnostic{}}
+		if outcome.Valid {
+			outcome.Servers, diagnostics = len(cfg.Servers), append(diagnostics, unusableServers(cfg)...)
+		}
+		if *asJSON {
+			err = printJSON(a, outcome.with(diagnostics))
+		} else if err = config.WriteDiagnostics(a.stderr, diagnostics, false); outcome.Valid {
+			fmt.Fprintf(a.stdout, "%s is valid: %s.\n", path, count(outcome.Servers, "server"))
+		}
+		if !outcome.Valid {
+			return errReported
+		}
+		return err
+	}
+	return cmd
+}
+
+// unusableServers only warns: a client may well have the variables that this shell lacks.
+func unusableServers(cfg *config.Config) (warnings hcl.Diagnostics) {
+	for _, server := range cfg.Servers {
+		_, err := server.Transport.Settings(os.LookupEnv)
+		if err = cmp.Or(server.Unusable, err); err != nil && !server.Disabled {
+			warnings = append(warnings, &hcl.Diagnostic{
+				Severity: hcl.DiagWarning, Summary: fmt.Sprintf("Server %q cannot start in this environment", server.Label), Detail: err.Error(),
+			})
+		}
+	}
+	return warnings
+}
+
+func (v validation) with(diagnostics hcl.Diagnostics) validation {
+	for _, d := range diagnostics {
+		entry := diagnostic{Severity: "warning", Summary: d.Summary, Detail: d.Detail}
+		if d.Severity == hcl.DiagError {
+			entry.Severity = "error"
+		}
+		if d.Subject != nil {
+			entry.Line, entry.Column = d.Subject.Start.Line, d.Subject.Start.Column
+		}
+		v.Diagnostics = append(v.Diagnostics, entry)
+	}
+	return v
+}
+
+func count(n int, noun string) string {
+	switch {
+	case n == 1:
+		return "1 " + noun
+	case noun[len(noun)-1] == 's':
+		return fmt.Sprintf("%d %ses", n, noun)
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
