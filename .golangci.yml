@@ -72,7 +72,7 @@ linters:
     rules:
       # Where the outcome of a Close matters, as after writing a file, it is not deferred.
       - linters: [errcheck]
-        source: '^\s*defer .*\.Close\(\)$'
+        source: '^\s*defer (.*\.Close\(\)|unix\.Close\(\w+\)|windows\.CloseHandle\(\w+\))$'
 
 formatters:
   enable: [gofmt, goimports]

@@ -78,7 +78,7 @@ func (e evaluator) member(s setting) (cty.Value, hcl.Diagnostics) {
 	if s.attr == nil {
 		return e.object(s.nested)
 	}
-	value, unset, diags := e.evaluate(s.attr, s.field.Type)
+	value, diags, unset := e.evaluate(s.attr, s.field.Type)
 	switch {
 	case unset != nil:
 		diags = errorsAt(s.attr.Range, "Unset variable", s.field.Name+": "+unset.Error())

@@ -41,10 +41,10 @@ func (e unsetError) Error() string {
 
 // evaluate returns null for an absent value. If the cause of its diagnostics is
 // an unset variable, unset says which.
-func (e evaluator) evaluate(attr *hcl.Attribute, kind shared.FieldType) (value cty.Value, unset error, diags hcl.Diagnostics) {
+func (e evaluator) evaluate(attr *hcl.Attribute, kind shared.FieldType) (value cty.Value, diags hcl.Diagnostics, unset error) {
 	value, diags = attr.Expr.Value(&hcl.EvalContext{Functions: map[string]function.Function{"env": e.envFunction()}})
 	if diags.HasErrors() {
-		return cty.DynamicVal, unsetIn(diags), diags
+		return cty.DynamicVal, diags, unsetIn(diags)
 	}
 	value, err := e.coerce(value, kind)
 	if err == nil {
@@ -53,7 +53,7 @@ func (e evaluator) evaluate(attr *hcl.Attribute, kind shared.FieldType) (value c
 	if _, ok := errors.AsType[unsetError](err); ok {
 		unset = err
 	}
-	return cty.DynamicVal, unset, errorsAt(attr.Expr.Range(), "Invalid "+attr.Name, sentence(attr.Name+" "+err.Error()))
+	return cty.DynamicVal, errorsAt(attr.Expr.Range(), "Invalid "+attr.Name, sentence(attr.Name+" "+err.Error())), unset
 }
 
 func unsetIn(diags hcl.Diagnostics) error {
@@ -156,7 +156,7 @@ var mangledPath = regexp.MustCompile(`^[A-Z]:[\t\n\r]\w`)
 func asItem(value cty.Value, complaint string) (cty.Value, error) {
 	value, err := as(value, cty.String, complaint)
 	if err == nil && value.IsKnown() && !value.IsNull() && mangledPath.MatchString(value.AsString()) {
-		return value, errors.New("holds a path with a tab or line break. " + backslashRemedy)
+		return value, errors.New("holds a path with a tab or line break. " + backslashRemedy) //nolint:staticcheck // It becomes a diagnostic.
 	}
 	return value, err
 }
@@ -209,7 +209,7 @@ func (e evaluator) resolve(path string, kind shared.FieldType) (cty.Value, error
 	const separators = "/" + string(os.PathSeparator)
 	switch {
 	case strings.ContainsAny(path, "\t\n\r"):
-		return cty.NilVal, errors.New("holds a tab or line break. " + backslashRemedy)
+		return cty.NilVal, errors.New("holds a tab or line break. " + backslashRemedy) //nolint:staticcheck // It becomes a diagnostic.
 	case path == "", filepath.IsAbs(path), kind == shared.TypeCommand && !strings.ContainsAny(path, separators):
 		return cty.StringVal(path), nil
 	case path[0] != '~' || len(path) > 1 && !os.IsPathSeparator(path[1]):

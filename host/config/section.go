@@ -62,7 +62,7 @@ func (s section) value(key string, kind shared.FieldType) (cty.Value, bool) {
 	if !ok || !s.admit(attr) {
 		return cty.NilVal, false
 	}
-	value, unset, diags := s.evaluate(attr, kind)
+	value, diags, unset := s.evaluate(attr, kind)
 	switch {
 	case unset == nil:
 		s.diags = append(s.diags, diags...)

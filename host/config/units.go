@@ -50,7 +50,7 @@ func ParseDuration(text string) (time.Duration, error) {
 		if err != nil || amount > (math.MaxInt64-total)/factor {
 			return 0, errTooLong
 		}
-		total += amount * factor
+		total += amount * factor //nolint:durationcheck // factor is a plain multiple, such as 24 for days.
 		if text = text[len(term[0]):]; text == "" {
 			return total, nil
 		}

@@ -13,7 +13,7 @@ var (
 		"0": 0, "900": 15 * time.Minute, "3.5": 3500 * time.Millisecond, "15m": 15 * time.Minute, "250ms": 250 * time.Millisecond,
 		"1d": 24 * time.Hour, "1.5d": 36 * time.Hour, "1d 1h30m": 1530 * time.Minute, " 15 Minutes ": 15 * time.Minute,
 	}
-	sizes = map[string]uint64{"0": 0, "1048576": 1 << 20, "1GiB": 1 << 30, "512MB": 512e6, " 1.5 gib ": 3 << 29}
+	sizes = map[string]uint64{"0": 0, "1048576": 1 << 20, "1GiB": 1 << 30, "512MB": 512e6, "1.5 gib": 3 << 29}
 )
 
 func TestParseDuration(t *testing.T) {

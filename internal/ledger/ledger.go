@@ -122,8 +122,3 @@ func (e *Entry) Abandon() {
 	_ = e.lock.Close()
 	e.ledger.own.Delete(filepath.Base(e.Dir))
 }
-
-// Tree describes all that the entry may have left running.
-func (e *Entry) Tree() proc.Tree {
-	return proc.Tree{Known: e.Seen, Leader: e.Plugin, Marker: e.Marker, Spare: readNotes(e.Dir).Spare, Unspared: e.Main}
-}

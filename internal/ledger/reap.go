@@ -170,13 +170,13 @@ func (e *Entry) clear(ctx context.Context) (ended []proc.Process, err error) {
 			return nil, ctx.Err()
 		}
 	}
-	err = proc.Sweep{Tree: tree, Grace: e.StopGrace, Report: func(_ proc.Signal, signalled []proc.Process) {
+	err = e.Sweep(tree, func(_ proc.Signal, signalled []proc.Process) {
 		for _, p := range signalled {
 			if !slices.Contains(proc.IDs(ended), p.ID) {
 				ended = append(ended, p)
 			}
 		}
-	}}.Run()
+	})
 	return ended, err
 }
 

@@ -31,7 +31,8 @@ type Exit struct {
 // keeps its pid and its group's id ours, until [Child.Reap].
 type Child struct {
 	ID
-	platformChild
+	// job stands in for the process group on Windows.
+	job     uintptr //nolint:unused // Only Windows has one.
 	process *os.Process
 	exited  chan struct{}
 	exit    Exit
@@ -52,7 +53,7 @@ var started struct {
 // Start starts cmd, whose standard streams must be files or nil. A program that
 // calls [Adopt] must start all of its children this way.
 func Start(cmd *exec.Cmd, placement Placement) (*Child, error) {
-	cmd.SysProcAttr = placement.attributes()
+	placement.apply(cmd)
 	started.gate.RLock()
 	err := cmd.Start()
 	if err == nil {

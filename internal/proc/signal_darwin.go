@@ -2,6 +2,7 @@ package proc
 
 import (
 	"context"
+	"os/exec"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -26,8 +27,8 @@ func (id ID) Wait(ctx context.Context) {
 	id.poll(ctx)
 }
 
-func (p Placement) attributes() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Setpgid: p == OwnGroup, Setsid: p == OwnSession}
+func (p Placement) apply(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: p == OwnGroup, Setsid: p == OwnSession}
 }
 
 func (c *Child) peekExit() Exit {

@@ -3,6 +3,7 @@ package proc
 import (
 	"context"
 	"os"
+	"os/exec"
 	"syscall"
 	"unsafe"
 
@@ -36,13 +37,12 @@ func (id ID) Wait(ctx context.Context) {
 	id.poll(ctx)
 }
 
-func (p Placement) attributes() *syscall.SysProcAttr {
-	attributes := &syscall.SysProcAttr{Setpgid: p == OwnGroup, Setsid: p == OwnSession}
+func (p Placement) apply(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: p == OwnGroup, Setsid: p == OwnSession}
 	if p == OwnSession {
 		// A frozen plugin must wake to see that its host is gone.
-		attributes.Pdeathsig = syscall.SIGCONT
+		cmd.SysProcAttr.Pdeathsig = syscall.SIGCONT
 	}
-	return attributes
 }
 
 // childSiginfo is how siginfo_t is laid out for SIGCHLD.

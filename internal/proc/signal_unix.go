@@ -50,9 +50,7 @@ func inSession(session int) []Process {
 	})
 }
 
-// platformChild is empty where groups and sessions do the containing.
-type platformChild struct{}
-
+// Groups and sessions do the containing here.
 func (*Child) contain(Placement) error { return nil }
 func (*Child) release()                {}
 

@@ -3,6 +3,7 @@ package proc
 import (
 	"context"
 	"fmt"
+	"os/exec"
 	"syscall"
 	"unsafe"
 
@@ -45,30 +46,28 @@ func (id ID) Wait(ctx context.Context) {
 	id.poll(ctx)
 }
 
-func (Placement) attributes() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW}
+func (Placement) apply(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW}
 }
 
-// platformChild holds the job object that stands in for a process group.
-type platformChild struct{ job windows.Handle }
-
-func (c *Child) contain(placement Placement) (err error) {
+func (c *Child) contain(placement Placement) error {
 	if placement == SameGroup {
 		return nil
 	}
-	if c.job, err = windows.CreateJobObject(nil, nil); err != nil {
+	job, err := windows.CreateJobObject(nil, nil)
+	if c.job = uintptr(job); err != nil {
 		return fmt.Errorf("creating a job object: %w", err)
 	}
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
-	_, err = windows.SetInformationJobObject(c.job, windows.JobObjectExtendedLimitInformation,
+	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation,
 		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
 	if err != nil {
 		return fmt.Errorf("limiting a job object: %w", err)
 	}
 	if handle, ok := c.open(windows.PROCESS_SET_QUOTA | windows.PROCESS_TERMINATE); ok {
 		defer windows.CloseHandle(handle)
-		if err := windows.AssignProcessToJobObject(c.job, handle); err != nil && c.Alive() {
+		if err := windows.AssignProcessToJobObject(job, handle); err != nil && c.Alive() {
 			return fmt.Errorf("putting a process in a job object: %w", err)
 		}
 	}
@@ -77,7 +76,7 @@ func (c *Child) contain(placement Placement) (err error) {
 
 func (c *Child) release() {
 	if c.job != 0 {
-		_ = windows.CloseHandle(c.job)
+		_ = windows.CloseHandle(windows.Handle(c.job))
 	}
 }
 
@@ -86,7 +85,7 @@ func (c *Child) SignalGroup(s Signal) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if s == Kill && !c.reaped && c.job != 0 {
-		_ = windows.TerminateJobObject(c.job, 1)
+		_ = windows.TerminateJobObject(windows.Handle(c.job), 1)
 	}
 }
 

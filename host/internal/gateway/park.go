@@ -59,7 +59,7 @@ func (x *exchange) park() {
 	}
 	var requests rawjson.Value
 	for key, msg := range p.open {
-		requests = requests.With(key, rawjson.Object("method", rawjson.String(msg.Method)).With("params", msg.Params.Delete("elicitationId")))
+		requests = requests.With(key, inputRequest(msg.Method, msg.Params.Delete("elicitationId")))
 	}
 	state := statePrefix + rand.Text()
 	x.request, p.state = nil, state
@@ -70,6 +70,15 @@ func (x *exchange) park() {
 	g.parked[state] = x
 	g.mu.Unlock()
 	r.requireInput(requests, state)
+}
+
+// inputRequest always has params: the schema lets roots/list go without, but the
+// Go SDK's client does not.
+func inputRequest(method string, params rawjson.Value) rawjson.Value {
+	if !params.IsObject() {
+		params = rawjson.Value("{}")
+	}
+	return rawjson.Object("method", rawjson.String(method)).With("params", params)
 }
 
 // resume gives a parked exchange the client's retry. It reports false for a

@@ -175,7 +175,7 @@ func (s *Session) setRoots(answer jsonrpc.Message) {
 
 // requireRoots asks a modern client for its roots, in the only way there is.
 func (r *request) requireRoots() {
-	r.requireInput(rawjson.Object("roots", rawjson.Object("method", rawjson.String(mcp.ListRoots))), rootsState)
+	r.requireInput(rawjson.Object("roots", inputRequest(mcp.ListRoots, nil)), rootsState)
 }
 
 // takeRoots reads a modern client's roots from its retry, which thereby becomes

@@ -33,9 +33,9 @@ func (p *Process) Stop(reason string) error {
 	case keepsItsOrphans(p.spec.Plugin):
 		tree.Marker = "" // Nothing got past the plugin, and a search is costly.
 	}
-	err := proc.Sweep{Tree: tree, Grace: p.spec.StopGrace, Report: func(signal proc.Signal, processes []proc.Process) {
+	err := entry.Sweep(tree, func(signal proc.Signal, processes []proc.Process) {
 		p.launcher.logKill(p.spec.Label, "sent "+string(signal)+" to", processes, why)
-	}}.Run()
+	})
 	if len(tree.Spare) > 0 {
 		_, spared := tree.Find()
 		p.launcher.rememberSpared(spared)
