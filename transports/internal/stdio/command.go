@@ -47,7 +47,8 @@ func (s settings) command(req shared.ConnectRequest) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &exec.Cmd{Path: path, Args: append([]string{path}, s.Args...), Dir: dir, Env: env}, nil
+	cmd := &exec.Cmd{Path: path, Args: append([]string{path}, s.Args...), Dir: dir, Env: env}
+	return cmd, adaptCommand(cmd)
 }
 
 func (s settings) environment(base environ.Env) (environ.Env, error) {

@@ -1,0 +1,5 @@
+package stdio
+
+import "os/exec"
+
+func adaptCommand(*exec.Cmd) error { return nil }
