@@ -14,10 +14,12 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/host/internal/gateway"
 	"github.com/mcpherd/mcpherd/host/internal/launch"
+	"github.com/mcpherd/mcpherd/host/internal/listener"
 	"github.com/mcpherd/mcpherd/host/internal/stream"
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
 	"github.com/mcpherd/mcpherd/shared"
@@ -34,6 +36,11 @@ var (
 type Host struct {
 	launcher *launch.Launcher
 	gateway  *gateway.Gateway
+
+	listenerSettings config.Listener
+	mu               sync.Mutex
+	// listener is made by the first call of Handler.
+	listener *listener.Handler
 }
 
 // New returns a host. It starts no server until a client needs one, but does
@@ -51,7 +58,7 @@ func New(cfg *config.Config, options Options) (*Host, error) {
 	if err != nil {
 		return nil, errors.Join(err, launcher.Close())
 	}
-	return &Host{launcher: launcher, gateway: gateway.New(gateway.Options{
+	return &Host{launcher: launcher, listenerSettings: listenerSettings(cfg), gateway: gateway.New(gateway.Options{
 		Servers: servers, Launcher: launcher, Logger: options.Logger, Dir: options.Dir, Env: options.Env,
 		Policies: supervise.Policies{Idle: options.IdlePolicy, Lifecycle: options.LifecyclePolicy, Restart: options.RestartPolicy},
 	})}, nil
@@ -99,6 +106,10 @@ func (h *Host) Serve(ctx context.Context, r io.ReadCloser, w io.WriteCloser, cli
 	conn := shared.NewStreamConn(r, w, h.gateway.MaxMessageSize())
 	return stream.Serve(ctx, h.gateway, gateway.Client{Server: client.Server, Dir: realPath(client.Dir), Env: client.Env}, conn)
 }
+
+// StartEager starts the eager servers now, for clients that have no workspace.
+// Without it, an eager server starts when a client that sees it arrives.
+func (h *Host) StartEager() { h.gateway.StartEager() }
 
 // Servers returns the names of the servers that a client in dir sees.
 func (h *Host) Servers(dir string) []string { return h.gateway.Names(realPath(dir)) }

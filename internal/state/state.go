@@ -79,3 +79,6 @@ func LogPath(dir, label string) string {
 	}
 	return filepath.Join(dir, "logs", name+".log")
 }
+
+// TokenPath returns the file that holds the listener's generated token.
+func TokenPath(dir string) string { return filepath.Join(dir, "listener-token") }

@@ -22,6 +22,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 	"weak"
 
 	"github.com/hashicorp/go-hclog"
@@ -32,6 +33,7 @@ import (
 	"github.com/mcpherd/mcpherd/host/internal/routing"
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
 	"github.com/mcpherd/mcpherd/internal/environ"
+	"github.com/mcpherd/mcpherd/internal/mcp"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -95,12 +97,53 @@ func (g *Gateway) Close() {
 	for _, sh := range g.shares {
 		g.discard(sh, "shutdown")
 	}
-	sessions := slices.Collect(maps.Keys(g.sessions))
 	g.mu.Unlock()
 
 	g.closing.Wait()
-	for _, s := range sessions {
+	for _, s := range g.currentSessions() {
+		s.EndListeners()
 		s.Close()
+	}
+}
+
+func (g *Gateway) currentSessions() []*Session {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.Collect(maps.Keys(g.sessions))
+}
+
+// AwaitCalls waits until no client has a call in flight, or ctx ends.
+func (g *Gateway) AwaitCalls(ctx context.Context) {
+	busy := func() bool {
+		g.mu.Lock()
+		parked := len(g.parked)
+		g.mu.Unlock()
+		return parked > 0 || slices.ContainsFunc(g.currentSessions(), (*Session).Busy)
+	}
+	for busy() && ctx.Err() == nil {
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+// EndListeners is [Session.EndListeners] for every session.
+func (g *Gateway) EndListeners() {
+	for _, s := range g.currentSessions() {
+		s.EndListeners()
+	}
+}
+
+// StartEager starts the eager servers that need no client to say where or how.
+// The others start as their clients arrive.
+func (g *Gateway) StartEager() {
+	for _, server := range g.visibleTo(Client{}) {
+		if !server.Eager || server.Scope == config.ScopeSession {
+			continue
+		}
+		// Such a share stays when its last client has gone.
+		if s, err := g.Open(Client{Server: server.Name, Stateless: true}); err == nil {
+			s.greet(mcp.Client{Revision: mcp.Modern})
+			s.Close()
+		}
 	}
 }
 

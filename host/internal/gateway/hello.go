@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/mcpherd/mcpherd/host/internal/catalog"
-	"github.com/mcpherd/mcpherd/internal/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/mcp"
 	"github.com/mcpherd/mcpherd/internal/rawjson"
 )
@@ -27,7 +26,7 @@ func (s *Session) identify(r *request) (mcp.Client, error) {
 		return hello, nil
 	}
 
-	client, err := modernClient(meta)
+	client, err := mcp.ModernClient(meta)
 	if err == nil && hello.Revision == "" {
 		hello = mcp.Client{Revision: mcp.Modern, Capabilities: rawjson.Value("{}")}
 		if !s.Stateless {
@@ -47,32 +46,6 @@ func legacyClient(params rawjson.Value) mcp.Client {
 		client.Capabilities = rawjson.Value("{}")
 	}
 	return client
-}
-
-func modernClient(meta rawjson.Value) (mcp.Client, error) {
-	revision := meta.Get(mcp.MetaRevision)
-	client := mcp.Client{
-		Revision: revision.Text(), Info: meta.Get(mcp.MetaClientInfo),
-		Capabilities: meta.Get(mcp.MetaCapabilities), Level: mcp.Level(meta.Get(mcp.MetaLogLevel).Text()),
-	}
-	switch {
-	case revision.IsString() && !client.IsModern():
-		return client, UnsupportedRevision(client.Revision)
-	case !revision.IsString() || !client.Capabilities.IsObject():
-		return client, jsonrpc.Errorf(jsonrpc.CodeInvalidParams,
-			"a request must carry %s and %s in _meta, or follow initialize", mcp.MetaRevision, mcp.MetaCapabilities)
-	case client.Level != "" && !client.Level.Valid():
-		return client, jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "%.50q is not a log level", client.Level)
-	}
-	return client, nil
-}
-
-// UnsupportedRevision is the error for a request in a revision that we lack.
-func UnsupportedRevision(requested string) error {
-	return &jsonrpc.Error{
-		Code: mcp.CodeUnsupportedRevision, Message: "Unsupported protocol version",
-		Data: rawjson.Object("supported", stringArray(mcp.Revisions())).With("requested", rawjson.String(requested)),
-	}
 }
 
 // greet records the client and binds it. Of two stateless requests that come
@@ -138,7 +111,7 @@ func (s *Session) present(r *request, entry *catalog.Entry) {
 	}
 	identity = identity.Set(capabilities, "capabilities")
 	if r.client.IsModern() {
-		r.reply(identity.Set(stringArray(mcp.Revisions()), "supportedVersions"))
+		r.reply(identity.Set(rawjson.Strings(mcp.Revisions()), "supportedVersions"))
 		return
 	}
 

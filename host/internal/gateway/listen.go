@@ -33,7 +33,7 @@ func (s *Session) listen(r *request) {
 		}
 		watched := s.watchAll(asked.Get("resourceSubscriptions"))
 		if l.uris = slices.Sorted(maps.Keys(watched)); len(l.uris) > 0 {
-			l.filter = l.filter.With("resourceSubscriptions", stringArray(l.uris))
+			l.filter = l.filter.With("resourceSubscriptions", rawjson.Strings(l.uris))
 		}
 		end := func(rawjson.Value) {
 			s.mu.Lock()

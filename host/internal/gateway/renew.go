@@ -87,7 +87,7 @@ func (l *link) listen(ctx context.Context, uris map[string]bool) {
 		}
 	}
 	if len(uris) > 0 {
-		filter = filter.With("resourceSubscriptions", stringArray(slices.Sorted(maps.Keys(uris))))
+		filter = filter.With("resourceSubscriptions", rawjson.Strings(slices.Sorted(maps.Keys(uris))))
 	}
 	// The old one goes first: some servers keep one set of subscriptions for a
 	// connection, and would drop the new stream's along with it.
@@ -148,12 +148,4 @@ func (u *upstreamListen) Fail(error) {
 			l.markStale(mcp.Lists()...)
 		}
 	})
-}
-
-func stringArray(texts []string) rawjson.Value {
-	values := make([]rawjson.Value, len(texts))
-	for i, text := range texts {
-		values[i] = rawjson.String(text)
-	}
-	return rawjson.Array(values...)
 }

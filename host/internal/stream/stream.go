@@ -65,34 +65,33 @@ func (s *stream) read(ctx context.Context, session *gateway.Session) error {
 			return err
 		}
 		if in.Failure != nil {
-			s.refuse(jsonrpc.Outline(in.Data).ID, jsonrpc.CodeInvalidRequest, in.Failure)
-			continue
-		}
-		value, err := rawjson.Validate(in.Data)
-		switch {
-		case errors.Is(err, rawjson.ErrTooDeep):
-			s.refuse(jsonrpc.Outline(in.Data).ID, jsonrpc.CodeInvalidRequest, err)
-		case err != nil:
-			s.refuse(nil, jsonrpc.CodeParseError, err)
-		case value.IsArray():
-			session.HandleBatch(value, s)
-		default:
-			if msg, err := jsonrpc.ParseStrict(value); err != nil {
-				s.Send(jsonrpc.ErrorResponse(msg.ID, err).Raw)
-			} else {
-				session.Handle(msg, s, nil)
-			}
+			s.refuse(jsonrpc.OutlineID(in.Data), &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: in.Failure.Message})
+		} else {
+			s.handle(session, in.Data)
 		}
 	}
 	return nil
 }
 
-func (s *stream) refuse(id rawjson.Value, code int64, err error) {
-	if _, invalid := rawjson.Validate(id); invalid != nil {
-		id = nil
+func (s *stream) handle(session *gateway.Session, line []byte) {
+	value, err := jsonrpc.Read(line)
+	if err != nil {
+		s.refuse(jsonrpc.SalvageID(line), err)
+		return
 	}
-	s.Send(jsonrpc.ErrorResponse(id, &jsonrpc.Error{Code: code, Message: err.Error()}).Raw)
+	if value.IsArray() {
+		session.HandleBatch(value, s)
+		return
+	}
+	msg, err := jsonrpc.ParseStrict(value)
+	if err != nil {
+		s.refuse(msg.ID, err)
+		return
+	}
+	session.Handle(msg, s, nil)
 }
+
+func (s *stream) refuse(id rawjson.Value, err error) { s.Send(jsonrpc.ErrorResponse(id, err).Raw) }
 
 // Send implements [gateway.Responder]. A client that cannot be written to, or
 // has fallen too far behind, is gone.

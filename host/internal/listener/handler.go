@@ -1,0 +1,144 @@
+// Package listener is the Streamable HTTP endpoint: /mcp for all servers as one,
+// /mcp/<server> for each, and /healthz. Legacy clients get sessions; modern ones
+// need none.
+package listener
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/host/internal/gateway"
+	"github.com/mcpherd/mcpherd/internal/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/rawjson"
+)
+
+// Limits bound what clients can make the listener hold. Zero means the default.
+type Limits struct {
+	// Sessions is how many legacy sessions may be open: 10,000.
+	Sessions int
+	// SessionIdle is how long one lasts with no request or stream open: 30 minutes.
+	SessionIdle time.Duration
+	// Stall is how long a client may take over each MiB that it sends or reads: 30 s.
+	Stall time.Duration
+	// Keepalive is the silence after which a stream gets a comment: 15 s.
+	Keepalive time.Duration
+}
+
+// A Handler serves a gateway over HTTP.
+type Handler struct {
+	gateway *gateway.Gateway
+	guard   guard
+	limits  Limits
+	// reading counts the bytes of the bodies that are being read.
+	reading  atomic.Int64
+	draining atomic.Bool
+
+	mu       sync.Mutex
+	sessions map[string]*session
+	// stateless holds, for each endpoint, the one session of all modern clients.
+	stateless map[string]*gateway.Session
+}
+
+// New returns a handler. settings.Token must be set, unless NoAuth is.
+func New(g *gateway.Gateway, settings config.Listener, limits Limits) *Handler {
+	return &Handler{
+		gateway: g, guard: guard{settings},
+		limits: Limits{
+			Sessions: cmp.Or(limits.Sessions, 10_000), SessionIdle: cmp.Or(limits.SessionIdle, 30*time.Minute),
+			Stall: cmp.Or(limits.Stall, 30*time.Second), Keepalive: cmp.Or(limits.Keepalive, 15*time.Second),
+		},
+		sessions: map[string]*session{}, stateless: map[string]*gateway.Session{},
+	}
+}
+
+// A refusal is an error with the HTTP status that goes with it.
+type refusal struct {
+	status int
+	error
+}
+
+func (r refusal) Unwrap() error { return r.error }
+
+func refuse(status int, format string, args ...any) error {
+	return refusal{status, jsonrpc.Errorf(jsonrpc.CodeInvalidRequest, format, args...)}
+}
+
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == "/healthz" {
+		h.health(w)
+		return
+	}
+	if id, err := h.route(w, r); err != nil {
+		writeError(w, id, err)
+	}
+}
+
+// route serves a request, or returns why not, with its JSON-RPC id if it has one.
+func (h *Handler) route(w http.ResponseWriter, r *http.Request) (rawjson.Value, error) {
+	if done, err := h.guard.check(w, r); done {
+		return nil, err
+	}
+	server, ok := strings.CutPrefix(strings.TrimSuffix(r.URL.Path, "/")+"/", "/mcp/")
+	if !ok {
+		return nil, refuse(http.StatusNotFound, "the endpoints are /mcp and /mcp/<server>")
+	}
+	server = strings.TrimSuffix(server, "/")
+	switch r.Method {
+	case http.MethodPost:
+		return h.post(w, r, server)
+	case http.MethodGet:
+		return nil, h.get(w, r, server)
+	case http.MethodDelete:
+		return nil, h.delete(w, r, server)
+	}
+	w.Header().Set("Allow", "GET, POST, DELETE")
+	return nil, refuse(http.StatusMethodNotAllowed, "use POST")
+}
+
+func writeError(w http.ResponseWriter, id rawjson.Value, err error) {
+	status := http.StatusBadRequest
+	switch r, ok := errors.AsType[refusal](err); {
+	case ok:
+		status = r.status
+	case errors.Is(err, gateway.ErrUnknownServer):
+		status = http.StatusNotFound
+	case errors.Is(err, gateway.ErrClosed):
+		status = http.StatusServiceUnavailable
+	}
+	if status == http.StatusServiceUnavailable {
+		w.Header().Set("Retry-After", "1")
+	}
+	w.Header().Set("Content-Type", jsonType)
+	w.WriteHeader(status)
+	_, _ = w.Write(jsonrpc.ErrorResponse(id, err).Raw) // The client may have gone.
+}
+
+// health needs no token and tells nothing, so that any prober can use it.
+func (h *Handler) health(w http.ResponseWriter) {
+	if h.draining.Load() {
+		http.Error(w, "draining", http.StatusServiceUnavailable)
+		return
+	}
+	fmt.Fprintln(w, "ok")
+}
+
+// Drain refuses new work, and waits until the calls in flight have finished or
+// ctx has ended. It then ends every stream.
+func (h *Handler) Drain(ctx context.Context) {
+	h.draining.Store(true)
+	h.gateway.AwaitCalls(ctx)
+	h.gateway.EndListeners()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, s := range h.sessions {
+		s.attach(nil)
+	}
+}

@@ -1,0 +1,104 @@
+package listener
+
+import (
+	"net/http"
+
+	"github.com/mcpherd/mcpherd/host/internal/gateway"
+	"github.com/mcpherd/mcpherd/internal/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/mcp"
+	"github.com/mcpherd/mcpherd/internal/rawjson"
+)
+
+// postLegacy serves a message in a session. A connection that drops cancels
+// nothing here: these revisions say so in a notification.
+func (h *Handler) postLegacy(out *reply, server string, msg jsonrpc.Message) error {
+	if msg.Method == mcp.Initialize && msg.IsRequest() {
+		return h.initialize(out, server, msg)
+	}
+	s, err := h.enter(out.request, server)
+	if err != nil {
+		return err
+	}
+	defer h.leave(s)
+	s.Handle(msg, out.mailbox, nil)
+	if msg.IsRequest() {
+		out.deliver(nil)
+	} else {
+		out.writer.WriteHeader(http.StatusAccepted)
+	}
+	return nil
+}
+
+func (h *Handler) initialize(out *reply, server string, msg jsonrpc.Message) error {
+	s, err := h.open(server)
+	if err != nil {
+		return err
+	}
+	defer h.leave(s)
+	out.writer.Header().Set(mcp.HeaderSession, s.id)
+	s.Handle(msg, out.mailbox, nil)
+	accepted := false
+	out.deliver(func(answer []byte) int {
+		if accepted = jsonrpc.Split(answer).Error == nil; !accepted {
+			out.writer.Header().Del(mcp.HeaderSession)
+		}
+		return http.StatusOK
+	})
+	if !accepted {
+		h.end(s)
+	}
+	return nil
+}
+
+func (h *Handler) postBatch(out *reply, server string, batch rawjson.Value) error {
+	if h.draining.Load() {
+		return gateway.ErrClosed
+	}
+	s, err := h.enter(out.request, server)
+	if err != nil {
+		return err
+	}
+	defer h.leave(s)
+	s.HandleBatch(batch, out.mailbox)
+	out.acceptSilence = true
+	out.deliver(nil)
+	return nil
+}
+
+// get serves a session's stream of the messages that belong to no request.
+func (h *Handler) get(w http.ResponseWriter, r *http.Request, server string) error {
+	out := h.newReply(w, r)
+	if r.Header.Get(mcp.HeaderSession) == "" || !out.acceptsEvents {
+		return onlyPost(w)
+	}
+	if h.draining.Load() {
+		return gateway.ErrClosed
+	}
+	s, err := h.enter(r, server)
+	if err != nil {
+		return err
+	}
+	defer h.leave(s)
+	s.attach(out.mailbox)
+	out.beginEvents()
+	out.deliver(nil)
+	return nil
+}
+
+func (h *Handler) delete(w http.ResponseWriter, r *http.Request, server string) error {
+	if r.Header.Get(mcp.HeaderSession) == "" {
+		return onlyPost(w)
+	}
+	s, err := h.enter(r, server)
+	if err != nil {
+		return err
+	}
+	h.end(s)
+	w.WriteHeader(http.StatusOK)
+	return nil
+}
+
+func onlyPost(w http.ResponseWriter) error {
+	w.Header().Set("Allow", http.MethodPost)
+	return refuse(http.StatusMethodNotAllowed, "use POST; GET and DELETE are for a session, and GET must accept text/event-stream")
+}

@@ -1,0 +1,160 @@
+package listener
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mcpherd/mcpherd/host/internal/gateway"
+	"github.com/mcpherd/mcpherd/internal/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/mcp"
+)
+
+// How many notifications, of what size, wait for a client to open its stream.
+const (
+	maxHeld     = 32
+	maxHeldSize = 1024
+)
+
+// A session is a legacy client's.
+type session struct {
+	*gateway.Session
+	id string
+
+	// These are guarded by Handler.mu.
+	open   int // requests and streams
+	idle   time.Time
+	expiry *time.Timer
+
+	mu     sync.Mutex
+	stream *mailbox
+	held   [][]byte
+}
+
+// open begins a session, and enters it. At the limit it ends the one that has
+// been idle longest: many clients never end theirs, and one that comes back is
+// told to begin again.
+func (h *Handler) open(server string) (*session, error) {
+	s := &session{id: rand.Text(), open: 1}
+	var err error
+	if s.Session, err = h.gateway.Open(gateway.Client{Server: server, Outlet: s.push}); err != nil {
+		return nil, err
+	}
+
+	h.mu.Lock()
+	var evicted *session
+	if len(h.sessions) >= h.limits.Sessions {
+		evicted = s
+		for _, other := range h.sessions {
+			if other.open == 0 && (evicted == s || other.idle.Before(evicted.idle)) {
+				evicted = other
+			}
+		}
+		delete(h.sessions, evicted.id)
+	}
+	if evicted != s {
+		h.sessions[s.id] = s
+	}
+	s.expiry = time.AfterFunc(h.limits.SessionIdle, func() { h.expire(s) })
+	h.mu.Unlock()
+
+	context.AfterFunc(s.Context(), func() {
+		s.expiry.Stop()
+		s.attach(nil)
+	})
+	if evicted != nil {
+		evicted.Close()
+	}
+	if evicted == s {
+		return nil, refuse(http.StatusServiceUnavailable, "%d sessions are in use, which is the limit", h.limits.Sessions)
+	}
+	return s, nil
+}
+
+// enter finds the request's session, and keeps it from expiring until leave.
+func (h *Handler) enter(r *http.Request, server string) (*session, error) {
+	id := r.Header.Get(mcp.HeaderSession)
+	if revision := r.Header.Get(mcp.HeaderRevision); revision != "" && !mcp.IsLegacy(revision) {
+		return nil, mcp.UnsupportedRevision(revision)
+	}
+	if id == "" {
+		return nil, refuse(http.StatusBadRequest, "send initialize first, and then its %s; or use revision %s", mcp.HeaderSession, mcp.Modern)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	s := h.sessions[id]
+	if s == nil || s.Server != server {
+		return nil, refuse(http.StatusNotFound, "the session has ended; send initialize again")
+	}
+	s.open++
+	return s, nil
+}
+
+func (h *Handler) leave(s *session) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	s.open--
+	s.idle = time.Now()
+}
+
+func (h *Handler) expire(s *session) {
+	h.mu.Lock()
+	left := h.limits.SessionIdle
+	if s.open == 0 {
+		left -= time.Since(s.idle)
+	}
+	if left > 0 && s.Context().Err() == nil {
+		s.expiry.Reset(left)
+	}
+	h.mu.Unlock()
+	if left <= 0 {
+		h.end(s)
+	}
+}
+
+func (h *Handler) end(s *session) {
+	h.mu.Lock()
+	delete(h.sessions, s.id)
+	h.mu.Unlock()
+	s.Close()
+}
+
+// attach makes a stream, or none, the session's, and ends the one before: a
+// client that reconnects may not have been able to close that.
+func (s *session) attach(stream *mailbox) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stream != nil {
+		s.stream.Finish(nil)
+	}
+	if s.stream = stream; stream == nil {
+		return
+	}
+	for _, msg := range s.held {
+		stream.Send(msg)
+	}
+	if s.held = nil; s.Context().Err() != nil {
+		stream.Finish(nil)
+	}
+}
+
+// push is the session's outlet.
+func (s *session) push(msg []byte) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stream != nil && s.stream.Send(msg) {
+		return true
+	}
+	// A request cannot wait for a stream that may never come.
+	if len(msg) > maxHeldSize || jsonrpc.Split(msg).IsRequest() {
+		return false
+	}
+	if !slices.ContainsFunc(s.held, func(held []byte) bool { return bytes.Equal(held, msg) }) {
+		s.held = append(s.held[max(0, len(s.held)+1-maxHeld):], bytes.Clone(msg))
+	}
+	return true
+}
