@@ -37,6 +37,7 @@ func DirectSchema() shared.Schema {
 		{Name: "env_file", Type: shared.TypePath, Description: "a file of NAME=value lines"},
 		{Name: "pass_env", Type: shared.TypeEnvNames, Description: "globs for the client's variables to pass on"},
 		{Name: "cwd", Type: shared.TypePath, Description: "the folder to run in"},
+		{Name: "malware_check", Type: shared.TypeBool, Description: "ask OSV about an npx, uvx or pipx package before it starts"},
 	}}
 }
 

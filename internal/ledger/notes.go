@@ -1,10 +1,12 @@
 package ledger
 
 import (
+	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
 
+	"github.com/mcpherd/mcpherd/internal/container"
 	"github.com/mcpherd/mcpherd/internal/state"
 )
 
@@ -14,6 +16,8 @@ const notesFile = "notes.json"
 type Notes struct {
 	// Spare is [proc.Tree.Spare].
 	Spare []string `json:"spare,omitempty"`
+	// Container is set for as long as the start may have one.
+	Container *container.Container `json:"container,omitempty"`
 }
 
 // Write saves the notes in an entry's folder, before the server is spawned.
@@ -25,10 +29,24 @@ func (n Notes) Write(dir string) error {
 	return state.WriteFile(filepath.Join(dir, notesFile), data)
 }
 
+// RemoveContainer removes the container, if there is one, and then strikes it
+// from the notes in an entry's folder, so that no sweep asks the engine again.
+func (n Notes) RemoveContainer(ctx context.Context, dir string) ([]container.ID, error) {
+	if n.Container == nil {
+		return nil, nil
+	}
+	ids, err := n.Container.Remove(ctx)
+	if err == nil {
+		n.Container = nil
+		_ = n.Write(dir) // At worst a sweep looks once more.
+	}
+	return ids, err
+}
+
 func readNotes(dir string) Notes {
 	var n Notes
 	if data, err := os.ReadFile(filepath.Join(dir, notesFile)); err == nil {
-		_ = json.Unmarshal(data, &n) // Only a power cut damages it, and that ends the processes too.
+		_ = json.Unmarshal(data, &n) // Only a power cut damages it, and then there is nothing to go by.
 	}
 	return n
 }

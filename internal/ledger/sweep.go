@@ -1,13 +1,57 @@
 package ledger
 
-import "github.com/mcpherd/mcpherd/internal/proc"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
 
-// Tree describes all that the entry may have left running.
+	"github.com/mcpherd/mcpherd/internal/container"
+	"github.com/mcpherd/mcpherd/internal/proc"
+	"github.com/mcpherd/mcpherd/internal/state"
+)
+
+// Tree describes the processes that the entry may have left running.
 func (e *Entry) Tree() proc.Tree {
 	return proc.Tree{Known: e.Seen, Leader: e.Plugin, Marker: e.Marker, Spare: readNotes(e.Dir).Spare, Unspared: e.Main}
 }
 
-// Sweep ends what is left of the start, once its plugin is gone.
+// Sweep ends what is left of the start, once its plugin is gone. The processes
+// go first, since an engine's command passes TERM on to its container.
 func (e *Entry) Sweep(tree proc.Tree, report func(proc.Signal, []proc.Process)) error {
-	return proc.Sweep{Tree: tree, Grace: e.StopGrace, Report: report}.Run()
+	sweepErr := proc.Sweep{Tree: tree, Grace: e.StopGrace, Report: report}.Run()
+	_, err := e.RemoveContainers(context.Background())
+	return errors.Join(sweepErr, err)
+}
+
+// Containers lists what [Entry.RemoveContainers] would remove.
+func (e *Entry) Containers(ctx context.Context) ([]container.ID, error) {
+	if c := readNotes(e.Dir).Container; c != nil {
+		return c.Find(ctx)
+	}
+	return nil, nil
+}
+
+// RemoveContainers removes the start's container, if it left one, and says so in
+// the server's log. Unlike a process, a container can outlast a reboot.
+func (e *Entry) RemoveContainers(ctx context.Context) ([]container.ID, error) {
+	notes := readNotes(e.Dir)
+	ids, err := notes.RemoveContainer(ctx, e.Dir)
+	if err != nil {
+		return nil, fmt.Errorf("%w; later sweeps will try again, until %s is deleted", err, e.Dir)
+	}
+	for _, id := range ids {
+		e.log(fmt.Sprintf("removed container %s: it outlived its plugin", id))
+	}
+	return ids, nil
+}
+
+func (e *Entry) log(text string) {
+	stateDir := filepath.Dir(filepath.Dir(e.Dir))
+	if f, err := os.OpenFile(state.LogPath(stateDir, e.Server), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
+		fmt.Fprintf(f, "mcpherd: %s %s\n", time.Now().Format(time.RFC3339), text)
+		_ = f.Close()
+	}
 }

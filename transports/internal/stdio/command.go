@@ -2,6 +2,7 @@ package stdio
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -10,9 +11,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpherd/mcpherd/internal/container"
 	"github.com/mcpherd/mcpherd/internal/environ"
+	"github.com/mcpherd/mcpherd/internal/ledger"
 	"github.com/mcpherd/mcpherd/internal/proc"
 	"github.com/mcpherd/mcpherd/shared"
+	"github.com/mcpherd/mcpherd/transports/internal/osv"
 )
 
 // settings is the JSON form of the two stdio schemas, but for pass_env, which
@@ -24,6 +28,8 @@ type settings struct {
 	EnvFile string            `json:"env_file"`
 	Cwd     string            `json:"cwd"`
 	Spare   []string          `json:"spare"`
+
+	MalwareCheck bool `json:"malware_check"`
 }
 
 func parseSettings(req shared.ConnectRequest) (settings, error) {
@@ -34,7 +40,20 @@ func parseSettings(req shared.ConnectRequest) (settings, error) {
 	return s, nil
 }
 
-func (s settings) command(req shared.ConnectRequest) (*exec.Cmd, error) {
+// command returns what to spawn, and what a sweep will need to know of it.
+func (s settings) command(ctx context.Context, req shared.ConnectRequest) (*exec.Cmd, ledger.Notes, error) {
+	cmd, err := s.resolve(req)
+	if err == nil && s.MalwareCheck {
+		err = osv.Checker{Env: cmd.Env, StateDir: req.StateDir, Log: req.Log}.Check(ctx, cmd.Args)
+	}
+	if err != nil {
+		return nil, ledger.Notes{}, err
+	}
+	notes := ledger.Notes{Spare: s.Spare, Container: container.Track(cmd, req.RunDir)}
+	return cmd, notes, adaptCommand(cmd)
+}
+
+func (s settings) resolve(req shared.ConnectRequest) (*exec.Cmd, error) {
 	dir := cmp.Or(s.Cwd, req.Dir)
 	if info, err := os.Stat(cmp.Or(dir, ".")); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("the working directory %s is not a folder", dir)
@@ -47,8 +66,7 @@ func (s settings) command(req shared.ConnectRequest) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd := &exec.Cmd{Path: path, Args: append([]string{path}, s.Args...), Dir: dir, Env: env}
-	return cmd, adaptCommand(cmd)
+	return &exec.Cmd{Path: path, Args: append([]string{path}, s.Args...), Dir: dir, Env: env}, nil
 }
 
 func (s settings) environment(base environ.Env) (environ.Env, error) {

@@ -40,6 +40,7 @@ type Containment struct {
 type Server struct {
 	shared.Conn
 	req   shared.ConnectRequest
+	notes ledger.Notes
 	child *proc.Child
 	sweep proc.Sweep
 
@@ -55,12 +56,12 @@ func Start(ctx context.Context, req shared.ConnectRequest, containment Containme
 	if err != nil {
 		return nil, err
 	}
-	cmd, err := settings.command(req)
+	cmd, notes, err := settings.command(ctx, req)
 	if err != nil {
 		return nil, err
 	}
-	if len(settings.Spare) > 0 {
-		if err := (ledger.Notes{Spare: settings.Spare}).Write(req.RunDir); err != nil {
+	if len(notes.Spare) > 0 || notes.Container != nil {
+		if err := notes.Write(req.RunDir); err != nil {
 			return nil, err
 		}
 	}
@@ -68,7 +69,7 @@ func Start(ctx context.Context, req shared.ConnectRequest, containment Containme
 		return nil, err
 	}
 
-	s := &Server{req: req, stderrRead: make(chan struct{})}
+	s := &Server{req: req, notes: notes, stderrRead: make(chan struct{})}
 	if err := s.spawn(cmd, containment.Placement); err != nil {
 		return nil, err
 	}
@@ -197,5 +198,15 @@ func (s *Server) stop() error {
 	s.child.Reap()
 	s.awaitStderr()
 	closeAll(s.stdout, s.stderr)
+	return errors.Join(err, s.removeContainer())
+}
+
+// removeContainer comes last: the engine's command has passed on EOF and TERM,
+// which gave the container its grace, but KILL ends only the command.
+func (s *Server) removeContainer() error {
+	ids, err := s.notes.RemoveContainer(context.Background(), s.req.RunDir)
+	for _, id := range ids {
+		fmt.Fprintf(s.req.Log, "mcpherd: removed container %s: still there when the server was to stop\n", id)
+	}
 	return err
 }

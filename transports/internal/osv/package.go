@@ -1,0 +1,69 @@
+package osv
+
+import (
+	"regexp"
+	"strings"
+)
+
+// OSV's names for the registries.
+const (
+	npm  = "npm"
+	pypi = "PyPI"
+)
+
+// A release is a package of a registry. Its version is empty unless the command
+// pins one: what a tag or a range means, only the registry knows.
+type release struct{ ecosystem, name, version string }
+
+func (r release) String() string {
+	return strings.TrimSpace(r.ecosystem + " package " + r.name + " " + r.version)
+}
+
+var (
+	archive = regexp.MustCompile(`(?i)\.(tgz|tar|tar\.gz|zip|whl)$`)
+
+	// Paths, URLs and GitHub's user/repo have a slash or colon where this has none.
+	npmSpec    = regexp.MustCompile(`^((?:@[\w.~-]+/)?[\w~-][\w.~-]*)(?:@((?:[^/\\:.][^/\\:]*)?))?$`)
+	npmAlias   = regexp.MustCompile(`^(?:(?:@[\w.~-]+/)?[\w.~-]+@)?npm:`)
+	npmVersion = regexp.MustCompile(`^=?v?(\d+\.\d+\.\d+(?:-[\w.-]+)?)(?:\+[\w.-]+)?$`)
+
+	// A name, extras, versions (which uv lets follow an @) and markers.
+	pythonSpec    = regexp.MustCompile(`^([A-Za-z0-9][\w.-]*)\s*(?:\[[\w\s.,-]*\])?\s*([@(<>=!~][^/\\:;]*)?(?:;.*)?$`)
+	pythonVersion = regexp.MustCompile(`^(?:@|\(?\s*===?)\s*v?(\d[\w.!+-]*)\s*\)?\s*$`)
+	separators    = regexp.MustCompile(`[-_.]+`)
+	// requirement matches an item of a list. A comma also separates extras, and
+	// the bounds of a version.
+	requirement = regexp.MustCompile(`(?:\[[^\]]*\]|,\s*[<>=!~]|[^,])+`)
+)
+
+func npmReleases(specs ...string) []release {
+	var releases []release
+	for _, spec := range specs {
+		match := npmSpec.FindStringSubmatch(npmAlias.ReplaceAllString(spec, ""))
+		if match != nil && !archive.MatchString(spec) {
+			releases = append(releases, release{npm, match[1], firstGroup(npmVersion, match[2])})
+		}
+	}
+	return releases
+}
+
+func pythonReleases(lists ...string) []release {
+	var releases []release
+	for _, list := range lists {
+		for _, spec := range requirement.FindAllString(list, -1) {
+			match := pythonSpec.FindStringSubmatch(strings.TrimSpace(spec))
+			if match != nil && !archive.MatchString(spec) {
+				name := separators.ReplaceAllString(strings.ToLower(match[1]), "-") // PEP 503
+				releases = append(releases, release{pypi, name, firstGroup(pythonVersion, match[2])})
+			}
+		}
+	}
+	return releases
+}
+
+func firstGroup(pattern *regexp.Regexp, text string) string {
+	if match := pattern.FindStringSubmatch(text); match != nil {
+		return match[1]
+	}
+	return ""
+}
