@@ -3,9 +3,6 @@ package proc
 import (
 	"context"
 	"fmt"
-	"os/exec"
-	"syscall"
-	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
@@ -44,49 +41,6 @@ func (id ID) Wait(ctx context.Context) {
 		}
 	}
 	id.poll(ctx)
-}
-
-func (Placement) apply(cmd *exec.Cmd) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW}
-}
-
-func (c *Child) contain(placement Placement) error {
-	if placement == SameGroup {
-		return nil
-	}
-	job, err := windows.CreateJobObject(nil, nil)
-	if c.job = uintptr(job); err != nil {
-		return fmt.Errorf("creating a job object: %w", err)
-	}
-	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
-	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
-	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation,
-		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
-	if err != nil {
-		return fmt.Errorf("limiting a job object: %w", err)
-	}
-	if handle, ok := c.open(windows.PROCESS_SET_QUOTA | windows.PROCESS_TERMINATE); ok {
-		defer windows.CloseHandle(handle)
-		if err := windows.AssignProcessToJobObject(job, handle); err != nil && c.Alive() {
-			return fmt.Errorf("putting a process in a job object: %w", err)
-		}
-	}
-	return nil
-}
-
-func (c *Child) release() {
-	if c.job != 0 {
-		_ = windows.CloseHandle(windows.Handle(c.job))
-	}
-}
-
-// SignalGroup signals the child's job.
-func (c *Child) SignalGroup(s Signal) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if s == Kill && !c.reaped && c.job != 0 {
-		_ = windows.TerminateJobObject(windows.Handle(c.job), 1)
-	}
 }
 
 // KillOwnGroup does nothing: the job that the host holds sees to it.

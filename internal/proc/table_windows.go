@@ -1,6 +1,8 @@
 package proc
 
 import (
+	"os"
+	"strings"
 	"unsafe"
 
 	"github.com/shirou/gopsutil/v3/process"
@@ -36,20 +38,40 @@ func selectPIDs(test func(pid int) bool) []Process {
 	}
 	defer windows.CloseHandle(snapshot)
 	var found []Process
+	leaders := jobLeaders()
 	entry := windows.ProcessEntry32{Size: uint32(unsafe.Sizeof(windows.ProcessEntry32{}))}
 	for err := windows.Process32First(snapshot, &entry); err == nil; err = windows.Process32Next(snapshot, &entry) {
 		if !test(int(entry.ProcessID)) {
 			continue
 		}
-		if p, ok := Lookup(int(entry.ProcessID)); ok {
-			p.Parent, p.Name = int(entry.ParentProcessID), windows.UTF16ToString(entry.ExeFile[:])
-			found = append(found, p)
+		p, ok := Lookup(int(entry.ProcessID))
+		p.Parent, p.Name = int(entry.ParentProcessID), windows.UTF16ToString(entry.ExeFile[:])
+		if !ok || p.Zombie || isOwnConsole(p) {
+			continue
 		}
+		// A job's leader counts as the parent of its orphans, as a subreaper would be.
+		if leader, inJob := leaders[p.PID]; inJob && p.PID != leader && leaders[p.Parent] != leader {
+			p.Parent = leader
+		}
+		found = append(found, p)
 	}
 	return found
 }
 
-func inSession(int) []Process { return nil }
+// isOwnConsole recognises the child that Windows gives a process to serve its
+// console. It ends when we do, so a sweep of our children must not wait for it.
+func isOwnConsole(p Process) bool {
+	return p.Parent == os.Getpid() && strings.EqualFold(p.Name, "conhost.exe")
+}
+
+// inSession lists the job of one of our children, or for our own pid all of them.
+func inSession(session int) []Process {
+	leaders := jobLeaders()
+	return selectPIDs(func(pid int) bool {
+		leader, inJob := leaders[pid]
+		return inJob && (leader == session || session == os.Getpid())
+	})
+}
 
 // Args returns a process's command line.
 func Args(pid int) []string {
