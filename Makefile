@@ -1,5 +1,6 @@
 # build, test and demo need only Go. The other targets install pinned tools into
-# .tools with micromamba, and interop also needs chromium on PATH.
+# .tools with micromamba, and interop also needs chromium on PATH. test-windows
+# needs Wine and the mingw-w64 C compiler.
 
 BUF_VERSION                := 1.66.0
 GOLANGCI_LINT_VERSION      := 2.12.2
@@ -21,7 +22,10 @@ WITH_NODE := PATH="$(CURDIR)/$(NODE)/bin:$$PATH"
 # The race detector needs cgo, which Go turns off when it finds no C compiler.
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: build test demo lint vet cross generate check-generated interop tools clean
+FAULTS ?= 10000
+SEED   ?= 1
+
+.PHONY: build test test-windows chaos demo lint vet cross generate check-generated interop tools clean
 .DELETE_ON_ERROR:
 
 build:
@@ -30,11 +34,18 @@ build:
 test:
 	go test $(RACE) ./...
 
+test-windows:
+	internal/winetest/wine.sh
+
+chaos: build
+	go run ./internal/chaos -binary bin/mcpherd -faults $(FAULTS) -seed $(SEED)
+
 demo: build
 	go run ./examples/demo bin/mcpherd
 
 lint: .tools/bin/golangci-lint
 	.tools/bin/golangci-lint run
+	GOOS=windows .tools/bin/golangci-lint run
 
 vet:
 	go vet -tags interop ./...
