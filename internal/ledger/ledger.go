@@ -7,6 +7,7 @@
 //	record.json  a [Record], first written before anything is spawned
 //	notes.json   the transport's [Notes], if it has any
 //	stopping     present once the host has begun to stop the server
+//	sweep.lock   locked by whoever clears the entry of a dead host
 //
 // Files are replaced in one step and no two hosts write to one folder, so the
 // ledger needs no lock of its own and survives a crash at any moment.
@@ -104,17 +105,24 @@ func (e *Entry) Save() error {
 	return state.WriteFile(filepath.Join(e.Dir, recordFile), data)
 }
 
+// Spares reports whether the start has helpers that may outlive it. Unlike the
+// other methods, it is safe for concurrent use.
+func (e *Entry) Spares() bool { return len(readNotes(e.Dir).Spare) > 0 }
+
 // MarkStopping asks the next start of this server, by any host, to wait.
 func (e *Entry) MarkStopping() {
 	_ = os.WriteFile(filepath.Join(e.Dir, stoppingFile), nil, 0o600) // It is a courtesy.
 }
 
 // End removes the entry of a start that left nothing behind.
-func (e *Entry) End() {
-	// Without its record the entry is of no interest to a sweep.
-	_ = os.Remove(filepath.Join(e.Dir, recordFile))
-	e.Abandon()
-	_ = os.RemoveAll(e.Dir)
+func (e *Entry) End() { remove(e.Dir, e.Abandon) }
+
+// remove deletes the record first, and while the caller's lock is still held:
+// a sweep that finds the record can then trust that the notes were there too.
+func remove(dir string, unlock func()) {
+	_ = os.Remove(filepath.Join(dir, recordFile))
+	unlock() // Windows does not delete an open file.
+	_ = os.RemoveAll(dir)
 }
 
 // Abandon leaves the entry to later sweeps.

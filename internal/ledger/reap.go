@@ -20,6 +20,8 @@ import (
 
 const (
 	sweepLock = "sweep.lock"
+	// unknownServer stands for the name in a record that cannot be read.
+	unknownServer = "unknown"
 	// stopMargin is what a stop may take beyond its grace: the second that
 	// follows the end of stdin, and some slack.
 	stopMargin = 2 * time.Second
@@ -84,20 +86,25 @@ func (l *Ledger) reapAll(ctx context.Context, prefix string, dryRun bool) []Find
 }
 
 func reap(ctx context.Context, dir string, dryRun bool) Finding {
-	remove := func() {
+	discard := func() {
 		if !dryRun {
-			_ = os.RemoveAll(dir)
+			remove(dir, func() {})
 		}
 	}
+	// A host locks before it writes a record, and only a dead one's is final.
+	if !hasRecord(dir) {
+		if olderThan(dir, unfinishedAge) {
+			discard()
+		}
+		return Finding{}
+	}
+	dead, lockErr := hostIsDead(dir)
 	e, err := read(dir)
-	if err != nil {
-		if errors.Is(err, fs.ErrNotExist) && olderThan(dir, unfinishedAge) {
-			remove()
-		}
+	switch {
+	case errors.Is(err, fs.ErrNotExist), !dead && lockErr == nil:
 		return Finding{}
-	}
-	if e.owned() {
-		return Finding{}
+	case err != nil:
+		return Finding{Server: unknownServer, Err: err}
 	}
 
 	found := Finding{Server: e.Server}
@@ -105,19 +112,21 @@ func reap(ctx context.Context, dir string, dryRun bool) Finding {
 	case e.Version > formatVersion:
 		found.Err = fmt.Errorf("%s is from a newer mcpherd, and was left alone", dir)
 	case e.Version > 0 && e.Boot != boot:
-		remove()
+		discard()
+	case lockErr != nil:
+		found.Err = fmt.Errorf("%s was left alone, as its host may be alive: %w", dir, lockErr)
 	case e.Version > 0 && e.Namespace != namespace:
 		if olderThan(dir, foreignAge) {
-			remove()
+			discard()
 			break
 		}
 		found.Err = fmt.Errorf("%s is from another pid namespace, and was left alone", dir)
 	case dryRun:
-		found.Processes, _ = e.Tree().Find()
-	default:
-		if found.Processes, found.Err = e.clear(ctx); found.Err == nil {
-			remove()
+		if tree := e.Tree(); hasRecord(dir) {
+			found.Processes, _ = tree.Find()
 		}
+	default:
+		found.Processes, found.Err = e.clear(ctx)
 	}
 	return found
 }
@@ -131,19 +140,28 @@ func read(dir string) (*Entry, error) {
 	}
 	e := &Entry{Dir: dir}
 	_, e.Marker, _ = strings.Cut(filepath.Base(dir), "-")
-	if json.Unmarshal(data, &e.Record) != nil && e.Version <= formatVersion {
-		e.Record = Record{Server: "unknown", StopGrace: stopMargin}
+	if err := json.Unmarshal(data, &e.Record); e.Version < 1 || err != nil && e.Version <= formatVersion {
+		e.Record = Record{Server: unknownServer, StopGrace: stopMargin}
 	}
 	return e, nil
 }
 
-// owned reports whether the entry's host may be alive. The probe is a shared
-// lock, so that two sweeps do not take each other for the host.
-func (e *Entry) owned() bool {
-	lock := flock.New(filepath.Join(e.Dir, ownerLock))
+func hasRecord(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, recordFile))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// hostIsDead probes with a shared lock, so that two sweeps do not take each other
+// for the host. It creates no file: a new one would be free while the host lives.
+func hostIsDead(dir string) (bool, error) {
+	lock := flock.New(filepath.Join(dir, ownerLock), flock.SetFlag(os.O_RDONLY))
 	defer lock.Close()
-	free, _ := lock.TryRLock()
-	return !free
+	return lock.TryRLock()
+}
+
+func (e *Entry) owned() bool {
+	dead, err := hostIsDead(e.Dir)
+	return !dead && err == nil
 }
 
 func (e *Entry) stopping() bool {
@@ -151,16 +169,17 @@ func (e *Entry) stopping() bool {
 	return err == nil
 }
 
+// clear ends the entry's processes, and then removes it.
 func (e *Entry) clear(ctx context.Context) (ended []proc.Process, err error) {
 	lock := flock.New(filepath.Join(e.Dir, sweepLock))
-	defer lock.Close()
+	unlock := func() { _ = lock.Close() }
+	defer unlock()
 	if _, err := lock.TryLockContext(ctx, pollPause); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil // Another sweep has finished it.
 	} else if err != nil {
 		return nil, err
 	}
 
-	tree := e.Tree()
 	if e.Plugin.Alive() {
 		// The plugin has seen its host die, and is giving the server its grace.
 		e.Plugin.Signal(proc.Continue)
@@ -170,6 +189,12 @@ func (e *Entry) clear(ctx context.Context) (ended []proc.Process, err error) {
 			return nil, ctx.Err()
 		}
 	}
+	tree := e.Tree()
+	if !hasRecord(e.Dir) {
+		// Another sweep has finished it, and with the notes went what to spare.
+		remove(e.Dir, unlock)
+		return nil, nil
+	}
 	err = e.Sweep(tree, func(_ proc.Signal, signalled []proc.Process) {
 		for _, p := range signalled {
 			if !slices.Contains(proc.IDs(ended), p.ID) {
@@ -177,6 +202,9 @@ func (e *Entry) clear(ctx context.Context) (ended []proc.Process, err error) {
 			}
 		}
 	})
+	if err == nil {
+		remove(e.Dir, unlock)
+	}
 	return ended, err
 }
 

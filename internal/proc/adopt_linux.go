@@ -10,9 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// adopting is set by [Adopt]. Without it, children that [Start] did not make
-// are an embedder's own.
-var adopting atomic.Bool
+// orphansAreOurs is set by [Adopt], if every orphan that can come to us stems
+// from a child that we started.
+var orphansAreOurs atomic.Bool
 
 // Adopt makes this process a subreaper: descendants that lose their parent
 // become its children, instead of PID 1's, and are reaped when they end. That
@@ -21,7 +21,9 @@ func Adopt() error {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("becoming a subreaper: %w", err)
 	}
-	adopting.Store(true)
+	// PID 1 inherits from everyone, and "helper & exec mcpherd" leaves us a
+	// child whose descendants are strangers.
+	orphansAreOurs.Store(os.Getpid() != 1 && len(unregisteredChildren()) == 0)
 	deaths := make(chan os.Signal, 1)
 	signal.Notify(deaths, unix.SIGCHLD)
 	go func() {
@@ -37,7 +39,8 @@ func reapAdopted() {
 	for again := true; again; {
 		again = false
 		for _, p := range unregisteredChildren() {
-			if p.Zombie {
+			// One with no parent was reaped already, so its pid may be a new child's.
+			if p.Zombie && p.Parent != 0 {
 				pid, _ := unix.Wait4(p.PID, nil, unix.WNOHANG, nil)
 				again = again || pid == p.PID
 			}
@@ -45,10 +48,10 @@ func reapAdopted() {
 	}
 }
 
-// Adopted lists the children that came to us through [Adopt]. It is empty for
-// PID 1, which also inherits the orphans of strangers.
+// Adopted lists the children that came to us through [Adopt]. It is empty if
+// strangers may be among them.
 func Adopted() []Process {
-	if !adopting.Load() || os.Getpid() == 1 {
+	if !orphansAreOurs.Load() {
 		return nil
 	}
 	return unregisteredChildren()

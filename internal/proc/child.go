@@ -53,6 +53,9 @@ var started struct {
 // Start starts cmd, whose standard streams must be files or nil. A program that
 // calls [Adopt] must start all of its children this way.
 func Start(cmd *exec.Cmd, placement Placement) (*Child, error) {
+	if err := checkTable(); err != nil {
+		return nil, err
+	}
 	placement.apply(cmd)
 	started.gate.RLock()
 	err := cmd.Start()

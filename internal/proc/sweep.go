@@ -8,9 +8,13 @@ import (
 	"github.com/mcpherd/mcpherd/shared"
 )
 
-// killPatience is how long a process may outlast KILL, as one that waits for a
-// dead disk can, before the sweep gives up on it.
-const killPatience = 10 * time.Second
+const (
+	// killPatience is how long a process may outlast KILL, as one that waits for
+	// a dead disk can, before the sweep gives up on it.
+	killPatience = 10 * time.Second
+	// maxLooks bounds the search for a process that keeps moving to a new pid.
+	maxLooks = 1000
+)
 
 // A Sweep ends a [Tree]: TERM and CONT, and after Grace, KILL until nothing is found.
 type Sweep struct {
@@ -34,23 +38,34 @@ func (s Sweep) Run() error {
 		members = s.find()
 	}
 
-	giveUp := time.Now().Add(killPatience)
-	for len(members) > 0 {
-		if time.Now().After(giveUp) {
-			return fmt.Errorf("%w: %v", shared.ErrSurvivors, members)
-		}
+	if len(members) > 0 {
 		members = s.find()
+	}
+	for giveUp := time.Now().Add(killPatience); len(members) > 0; {
+		overdue := time.Now().After(giveUp)
 		s.send(Kill, members)
 		waitUntilGone(members, time.Now().Add(time.Second))
+		if members = s.find(); overdue && len(members) > 0 {
+			return fmt.Errorf("%w: %v", shared.ErrSurvivors, members)
+		}
+	}
+	if s.byGroup() {
+		s.Group.SignalGroup(Kill) // Unlike a search, this cannot miss.
 	}
 	return nil
 }
 
+func (s *Sweep) byGroup() bool { return s.Group != nil && len(s.Tree.Spare) == 0 }
+
+// find comes back empty only if nothing died between two looks: a look misses
+// the child of a process that forks and exits meanwhile.
 func (s *Sweep) find() []Process {
-	members, _ := s.Tree.Find()
-	if len(members) == 0 {
-		// One pass can miss a child whose parent ended while we looked.
-		members, _ = s.Tree.Find()
+	members, _, dead := s.Tree.survey()
+	for looks := 1; len(members) == 0 && looks < maxLooks; looks++ {
+		before := dead
+		if members, _, dead = s.Tree.survey(); slices.Equal(dead, before) {
+			break
+		}
 	}
 	// Remember them: a child is untraceable once its parent is gone.
 	s.Tree.Known = slices.Clip(s.Tree.Known)
@@ -66,7 +81,7 @@ func (s *Sweep) send(signal Signal, members []Process) {
 	if len(members) == 0 {
 		return
 	}
-	byGroup := s.Group != nil && len(s.Tree.Spare) == 0
+	byGroup := s.byGroup()
 	if byGroup {
 		s.Group.SignalGroup(signal)
 	}

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"strconv"
 	"strings"
@@ -12,6 +13,15 @@ func Realm() (boot, namespace string) {
 	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	namespace, _ = os.Readlink("/proc/self/ns/pid")
 	return string(bytes.TrimSpace(id)), namespace
+}
+
+// checkTable fails where /proc is missing, or is that of another pid namespace,
+// whose pids name other processes than ours do.
+func checkTable() error {
+	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
+		return errors.New("processes cannot be tracked, as /proc does not show this pid namespace; mount one that does")
+	}
+	return nil
 }
 
 func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
@@ -34,12 +44,18 @@ func parseStat(pid int, stat string) (Process, bool) {
 		return Process{}, false
 	}
 	p := Process{ID: ID{PID: pid}, Name: stat[open+1 : end]}
-	p.Parent, _ = strconv.Atoi(fields[parent])
-	p.Group, _ = strconv.Atoi(fields[group])
-	p.Session, _ = strconv.Atoi(fields[session])
-	p.Start, _ = strconv.ParseUint(fields[start], 10, 64)
+	var running int
+	var errs [5]error
+	p.Parent, errs[0] = strconv.Atoi(fields[parent])
+	p.Group, errs[1] = strconv.Atoi(fields[group])
+	p.Session, errs[2] = strconv.Atoi(fields[session])
+	running, errs[3] = strconv.Atoi(fields[threads])
+	p.Start, errs[4] = strconv.ParseUint(fields[start], 10, 64)
+	if errors.Join(errs[:]...) != nil {
+		return Process{}, false
+	}
 	// The first thread shows as a zombie while the others still hold the files.
-	p.Zombie = fields[state] == "X" || fields[state] == "Z" && fields[threads] == "1"
+	p.Zombie = fields[state] == "X" || fields[state] == "Z" && running <= 1
 	return p, true
 }
 
@@ -69,6 +85,7 @@ func dirNames(path string) []string {
 
 // childFinder returns a function that lists a process's children. It reads the
 // kernel's own lists where they exist: a hundred times cheaper than a scan.
+// A child that vanishes as we look is listed as a zombie with only a pid.
 func childFinder() func(Process) []Process {
 	if _, err := os.Stat("/proc/thread-self/children"); err != nil {
 		return childrenByScan()
@@ -81,6 +98,8 @@ func childFinder() func(Process) []Process {
 				pid, _ := strconv.Atoi(field)
 				if child, ok := Lookup(pid); ok && child.Parent == parent.PID {
 					children = append(children, child)
+				} else {
+					children = append(children, Process{ID: ID{PID: pid}, Zombie: true})
 				}
 			}
 		}

@@ -9,6 +9,8 @@ import (
 
 func childFinder() func(Process) []Process { return childrenByScan() }
 
+func checkTable() error { return nil }
+
 // SetName does nothing here.
 func SetName(string) {}
 

@@ -32,21 +32,33 @@ type Tree struct {
 
 // Find lists the tree's living members, and apart from them the spared ones.
 func (t Tree) Find() (members, spared []Process) {
+	members, spared, _ = t.survey()
+	return members, spared
+}
+
+// survey is [Tree.Find], and also lists the pids of the dead that it met.
+func (t Tree) survey() (members, spared []Process, dead []int) {
 	children := childFinder()
 	all := withDescendants(t.roots(), children)
 
-	var chosen []Process
+	isSpared := map[int]bool{}
+	chosen := slices.DeleteFunc(slices.Clone(all), func(p Process) bool { return p.Zombie || !t.spares(p) })
+	for _, p := range withDescendants(chosen, children) {
+		isSpared[p.PID] = true
+	}
+	self := os.Getpid()
 	for _, p := range all {
-		if t.spares(p) {
-			chosen = append(chosen, p)
+		switch {
+		case p.PID == self:
+		case p.Zombie:
+			dead = append(dead, p.PID)
+		case isSpared[p.PID]:
+			spared = append(spared, p)
+		default:
+			members = append(members, p)
 		}
 	}
-	spared = withDescendants(chosen, children)
-	self := os.Getpid()
-	members = slices.DeleteFunc(all, func(p Process) bool {
-		return p.Zombie || p.PID == self || slices.ContainsFunc(spared, func(s Process) bool { return s.ID == p.ID })
-	})
-	return members, spared
+	return members, spared, dead
 }
 
 func (t Tree) roots() []Process {
@@ -106,12 +118,22 @@ func withDescendants(queue []Process, children func(Process) []Process) []Proces
 		}
 		seen[p.PID] = true
 		all = append(all, p)
-		for _, child := range children(p) {
+		below := children(p)
+		if len(below) > 0 && p.replaced() {
+			continue
+		}
+		for _, child := range below {
 			// An elder is the child of an earlier holder of this pid.
-			if child.Start >= p.Start {
+			if child.Start >= p.Start || child.Zombie {
 				queue = append(queue, child)
 			}
 		}
 	}
 	return all
+}
+
+// replaced reports whether the pid has passed to another process.
+func (id ID) replaced() bool {
+	now, ok := Lookup(id.PID)
+	return ok && now.ID != id
 }

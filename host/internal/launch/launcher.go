@@ -37,11 +37,9 @@ type Launcher struct {
 	reaps   sync.WaitGroup
 	reaping atomic.Bool
 
+	orphanage orphanage
+
 	mu sync.Mutex
-	// leaky counts the running plugins whose orphans come to us, not to them.
-	leaky int
-	// spared are helpers that outlived their servers on purpose.
-	spared []proc.ID
 	// survivors is the last error from a tree that would not die.
 	survivors error
 }

@@ -88,7 +88,7 @@ func (p *Process) startPlugin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.launcher.countLeaky(p.spec.Plugin, +1)
+	p.launcher.orphanage.admit(entry, p.spec.Plugin)
 	program.Env = append(program.Env, proc.MarkerVariable+"="+entry.Marker)
 	err = p.client.Start(ctx, program)
 
@@ -127,7 +127,11 @@ func (p *Process) Census() []proc.Process {
 	if p.entry == nil {
 		return nil
 	}
-	tree := proc.Descendants(append([]proc.ID{p.entry.Plugin}, p.entry.Seen...)...)
+	known := proc.Tree{Known: append([]proc.ID{p.entry.Plugin}, p.entry.Seen...)}
+	if !keepsItsOrphans(p.spec.Plugin) {
+		known.Leader = p.entry.Plugin // Its orphans are still in its session.
+	}
+	tree, _ := known.Find()
 	ids := proc.IDs(tree)
 	if slices.ContainsFunc(ids, func(id proc.ID) bool { return id != p.entry.Plugin && !slices.Contains(p.entry.Seen, id) }) {
 		p.entry.Seen = ids
@@ -152,6 +156,9 @@ func (p *Process) Measure(exactAbove uint64) uint64 {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.entry == nil {
+		return 0
+	}
 	// No restart would free what a spared helper holds.
 	limited := p.entry.Tree()
 	limited.Marker = ""
