@@ -44,14 +44,18 @@ func (l *lineReader) read() (Incoming, error) {
 		if err != nil || msg.Failure != nil {
 			return msg, err
 		}
-		msg.Data = bytes.TrimSpace(bytes.TrimPrefix(msg.Data, []byte("\xef\xbb\xbf")))
 		if size, ok := contentLength(msg.Data); ok {
-			return l.framed(size)
+			msg, err = l.framed(size)
 		}
-		if len(msg.Data) > 0 {
-			return msg, nil
+		if err != nil || msg.Failure != nil || len(msg.Data) > 0 {
+			return msg, err
 		}
 	}
+}
+
+// trim drops a byte order mark and the white space around a message.
+func trim(text []byte) []byte {
+	return bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\xef\xbb\xbf")))
 }
 
 func (l *lineReader) line() (Incoming, error) {
@@ -59,14 +63,14 @@ func (l *lineReader) line() (Incoming, error) {
 		unread := l.buf[l.start:l.end]
 		if i := bytes.IndexByte(unread[searched:], '\n'); i >= 0 && searched+i <= l.limit {
 			l.start += searched + i + 1
-			return Incoming{Data: unread[:searched+i]}, nil
+			return Incoming{Data: trim(unread[:searched+i])}, nil
 		}
 		if searched = len(unread); searched > l.limit {
 			return l.discardLine()
 		}
 		if err := l.fill(); err != nil {
 			// A last line needs no newline, but one cut short is no message.
-			last := l.buf[l.start:l.end]
+			last := trim(l.buf[l.start:l.end])
 			l.start = l.end
 			if errors.Is(err, io.EOF) && json.Valid(last) {
 				return Incoming{Data: last}, nil
@@ -80,13 +84,15 @@ func (l *lineReader) discardLine() (Incoming, error) {
 	giveUp := time.AfterFunc(discardPatience, func() { _ = l.r.Close() })
 	defer giveUp.Stop()
 
-	excerpt := bytes.Clone(l.buf[l.start:min(l.start+excerptSize, l.end)])
+	head, _, _ := bytes.Cut(l.buf[l.start:min(l.start+excerptSize, l.end)], []byte("\n"))
+	l.start += len(head)
+	excerpt := bytes.Clone(head)
 	for {
 		unread := l.buf[l.start:l.end]
 		if i := bytes.IndexByte(unread, '\n'); i >= 0 {
 			l.start += i + 1
 			excerpt = append(excerpt, unread[max(0, i-excerptSize):i]...)
-			return Incoming{Data: bytes.TrimSpace(excerpt), Failure: l.tooLarge()}, nil
+			return Incoming{Data: trim(excerpt), Failure: l.tooLarge()}, nil
 		}
 		l.start = max(l.start, l.end-excerptSize)
 		if l.fill() != nil {
@@ -116,8 +122,8 @@ func (l *lineReader) framed(size int) (Incoming, error) {
 	}
 	for {
 		header, err := l.line()
-		text := bytes.TrimSpace(header.Data)
-		if err != nil || header.Failure != nil || bytes.HasPrefix(text, []byte("{")) {
+		text := header.Data
+		if err != nil || header.Failure != nil || len(text) > 0 && (text[0] == '{' || text[0] == '[') {
 			return header, err // It was a stray log line, not framing.
 		}
 		if len(text) == 0 {
@@ -130,7 +136,7 @@ func (l *lineReader) framed(size int) (Incoming, error) {
 		}
 	}
 	l.start += size
-	return Incoming{Data: l.buf[l.start-size : l.start]}, nil
+	return Incoming{Data: trim(l.buf[l.start-size : l.start])}, nil
 }
 
 // fill reads at least one more byte.

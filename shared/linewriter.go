@@ -56,22 +56,25 @@ func (l *lineWriter) write(msg []byte) error {
 		return &Failure{Message: fmt.Sprintf("%d bytes sent earlier are still unread", l.queued), NotRun: true}
 	}
 
+	var written int
 	var err error
 	if len(msg) < smallBuffer {
 		l.scratch = append(append(l.scratch[:0], msg...), '\n')
-		err = l.put(l.scratch)
-	} else if err = l.put(msg); err == nil {
-		err = l.put([]byte{'\n'})
+		written, err = l.put(l.scratch)
+	} else if written, err = l.put(msg); err == nil {
+		_, err = l.put([]byte{'\n'})
 	}
 	if err != nil {
 		l.err = err
-		// The line's end was not written, so no reader has acted on it.
-		return &Failure{Kind: Unreachable, Message: err.Error(), NotRun: true}
+		// A streaming parser acts on a whole value without waiting for its newline.
+		return &Failure{Kind: Unreachable, Message: err.Error(), NotRun: written < len(bytes.TrimRight(msg, " \t"))}
 	}
 	return nil
 }
 
-func (l *lineWriter) put(p []byte) error {
+// put writes or queues p, and returns how much of it is on its way.
+func (l *lineWriter) put(p []byte) (int, error) {
+	size := len(p)
 	if l.drained == nil && l.setDeadline != nil {
 		// Moving a deadline wakes the poller, so a busy stream moves it rarely.
 		if now := time.Now(); l.deadline.Sub(now) < writePatience/2 {
@@ -80,7 +83,7 @@ func (l *lineWriter) put(p []byte) error {
 		}
 		n, err := l.w.Write(p)
 		if !errors.Is(err, os.ErrDeadlineExceeded) {
-			return err
+			return n, err
 		}
 		p, l.deadline = p[n:], time.Time{}
 		_ = l.setDeadline(l.deadline)
@@ -91,7 +94,7 @@ func (l *lineWriter) put(p []byte) error {
 		l.drained = make(chan struct{})
 		go l.drain()
 	}
-	return nil
+	return size, nil
 }
 
 func (l *lineWriter) drain() {

@@ -21,8 +21,12 @@ type Recycle struct{}
 // CheckLifecycle implements [LifecyclePolicy].
 func (Recycle) CheckLifecycle(s Snapshot) Decision {
 	if s.Limits.MaxMemory > 0 && s.Memory > s.Limits.MaxMemory {
-		// Progress renews a call for ever, and memory cannot wait that long.
-		return Decision{Action: Stop, Reason: ReasonMaxMemory, Next: s.Now.Add(s.Limits.CallTimeout)}
+		stop := Decision{Action: Stop, Reason: ReasonMaxMemory}
+		if s.Limits.CallTimeout > 0 {
+			// Progress renews a call for ever, and memory cannot wait that long.
+			stop.Next = s.Now.Add(s.Limits.CallTimeout)
+		}
+		return stop
 	}
 	return expire(s.Now, s.Started, s.Limits.MaxLifetime, ReasonMaxLifetime)
 }
@@ -46,7 +50,8 @@ type Backoff struct {
 	FirstStarts int
 	// Restarts is how many failures park any other: 5.
 	Restarts int
-	// Probe is the time between starts of a parked server: 5 minutes.
+	// Probe is the time between starts of a parked server: 5 minutes. It also
+	// caps the delay that a server asks for with [Failure.RetryAfter].
 	Probe time.Duration
 }
 
@@ -70,7 +75,7 @@ func (b Backoff) CheckRestart(h FailureHistory) Decision {
 	}
 	delay = min(delay+time.Duration(h.Jitter*float64(delay)/4), longest)
 	if f, ok := errors.AsType[*Failure](h.Cause); ok {
-		delay = max(delay, f.RetryAfter)
+		delay = max(delay, min(f.RetryAfter, probe.Sub(h.Now)))
 	}
 	return Decision{Action: Retry, Reason: "backoff", Next: h.Now.Add(delay)}
 }

@@ -37,7 +37,11 @@ func (e Env) Without(globs ...string) Env {
 
 // With returns a copy in which the variable has this value.
 func (e Env) With(name, value string) Env {
-	return append(e.Without(name), name+"="+value)
+	others := slices.DeleteFunc(slices.Clone(e), func(entry string) bool {
+		n, _, _ := strings.Cut(entry, "=")
+		return fold(n) == fold(name)
+	})
+	return append(others, name+"="+value)
 }
 
 // Lookup reads a variable.

@@ -1,6 +1,7 @@
 package jsonrpc
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -36,7 +37,9 @@ func (m Message) Err() error {
 		return nil
 	}
 	code, _ := m.Error.Get("code").Int()
-	return &Error{Code: code, Message: m.Error.Get("message").Text(), Data: m.Error.Get("data").Clone()}
+	// Some servers send a bare string, or an object with no message.
+	message := cmp.Or(m.Error.Get("message").Text(), m.Error.Text(), fmt.Sprintf("%.200s", m.Error))
+	return &Error{Code: code, Message: message, Data: m.Error.Get("data").Clone()}
 }
 
 // Code returns the code of the [*Error] that err wraps, or 0.

@@ -26,8 +26,11 @@ func Text(s string) string {
 // Line is [Text] on one line, of at most width characters.
 func Line(s string, width int) string {
 	line := []rune(strings.Join(strings.Fields(Text(s)), " "))
-	if len(line) > width {
-		return string(line[:width-1]) + "…"
+	switch {
+	case len(line) <= width:
+		return string(line)
+	case width < 1:
+		return ""
 	}
-	return string(line)
+	return string(line[:width-1]) + "…"
 }

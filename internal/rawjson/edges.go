@@ -54,6 +54,9 @@ func (v Value) scalarMemberBefore(end int) (m member, comma int, ok bool) {
 	if comma < from || bytes.ContainsAny(v[comma:end], `\{}[]`) {
 		return m, 0, false
 	}
+	if bytes.Count(v[comma:end], []byte(`"`))%2 != 0 {
+		return m, 0, false // The comma is inside a string.
+	}
 	m, ok = v[:end].memberAt(comma + 1)
 	return m, comma, ok && m.end == end
 }

@@ -7,13 +7,16 @@ import (
 )
 
 // Set returns a copy of v with value at path. Objects on the way are created,
-// in place of whatever else was there.
+// in place of whatever else was there. A nil value leaves no member at path.
 func (v Value) Set(value Value, path ...string) Value {
 	if len(path) == 0 {
 		return value
 	}
 	if m, ok := v.find(path[0]); ok {
 		inner := v[m.valueStart:m.end].Set(value, path[1:]...)
+		if inner == nil {
+			return v.Delete(path[0])
+		}
 		return slices.Concat(v[:m.valueStart], inner, v[m.end:])
 	}
 	return v.With(path[0], Value(nil).Set(value, path[1:]...))

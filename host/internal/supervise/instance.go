@@ -20,8 +20,13 @@ import (
 	"github.com/mcpherd/mcpherd/shared"
 )
 
-// stableAfter is the time alive that forgives earlier failures.
-const stableAfter = 3 * time.Minute
+const (
+	// stableAfter is the time alive that forgives earlier failures.
+	stableAfter = 3 * time.Minute
+	// restTime parts the unasked starts of a server that outgrows its memory
+	// limit before its first call.
+	restTime = time.Minute
+)
 
 // ErrClosed refuses the calls to an instance that was closed.
 var ErrClosed = errors.New("the server was shut down")
@@ -91,6 +96,7 @@ type Instance struct {
 	run *run
 
 	queue     []*Ticket
+	urgent    int  // how many in the queue are
 	admitting bool // a goroutine is emptying the queue
 	pauses    int
 	holds     int // hold off the idle stop
@@ -98,6 +104,8 @@ type Instance struct {
 	subscribed bool
 	// wanted asks for a start that no call waits for.
 	wanted bool
+	// restUntil is when such a start is next allowed.
+	restUntil time.Time
 
 	failures  int
 	everReady bool
@@ -172,8 +180,7 @@ func (i *Instance) Close(reason string) {
 func (i *Instance) update(change func()) {
 	i.mu.Lock()
 	change()
-	demand := len(i.queue) > 0 || i.wanted || i.subscribed && i.state == Dormant
-	if demand && !i.closed && (i.state == Dormant || i.state == NeedsLogin) {
+	if !i.closed && (i.state == Dormant || i.state == NeedsLogin) && i.inDemand() {
 		i.launch()
 	}
 	if i.state == Ready || i.state == Draining {
@@ -187,14 +194,23 @@ func (i *Instance) update(change func()) {
 	}
 }
 
+func (i *Instance) inDemand() bool {
+	unasked := i.wanted || i.subscribed && i.state == Dormant
+	return len(i.queue) > 0 || unasked && !time.Now().Before(i.restUntil)
+}
+
+// rest keeps an eager or subscribed server that can never fit its limit from
+// being started and stopped in a tight loop. A call still starts it at once.
+func (i *Instance) rest() {
+	i.restUntil = time.Now().Add(restTime)
+	time.AfterFunc(restTime, func() { i.update(func() {}) })
+}
+
 // settle decides what follows a run, whose processes are gone. failure is nil
 // if it was stopped on purpose. It returns the error for the calls in the queue,
 // if they are not to wait.
-func (i *Instance) settle(r *run, failure error) error {
+func (i *Instance) settle(failure error) error {
 	i.run, i.state = nil, Dormant
-	if !r.ready.IsZero() && time.Since(r.ready) >= stableAfter {
-		i.failures = 0
-	}
 	if failure == nil || i.closed {
 		return nil
 	}
@@ -239,5 +255,5 @@ func (i *Instance) parkedError() error {
 func (i *Instance) Failing() bool {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	return i.failures > 0
+	return i.failures > 0 && (i.run == nil || i.state == Stopping || !i.run.stable())
 }

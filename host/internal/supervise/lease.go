@@ -83,30 +83,34 @@ func (i *Instance) enqueue(t *Ticket) error {
 			t.Waiter.Refuse(fmt.Errorf("the call waited %s for its turn, and was not sent (the server is %s)", limit, state))
 		}
 	})
-	i.queue = append(i.queue, t)
+	if i.queue = append(i.queue, t); t.Urgent {
+		i.urgent++
+	}
 	return nil
 }
 
 // Withdraw takes the ticket out of the queue, and reports whether it was there.
 // A start that it caused goes on: a first install must be able to finish.
 func (i *Instance) Withdraw(t *Ticket) bool {
-	i.mu.Lock()
-	defer i.mu.Unlock()
-	at := slices.Index(i.queue, t)
-	if at >= 0 {
-		i.dequeue(at)
-	}
+	var at int
+	i.update(func() {
+		if at = slices.Index(i.queue, t); at >= 0 {
+			i.dequeue(at)
+		}
+	})
 	return at >= 0
 }
 
 func (i *Instance) dequeue(at int) {
-	i.queue[at].expiry.Stop()
+	if i.queue[at].expiry.Stop(); i.queue[at].Urgent {
+		i.urgent--
+	}
 	i.queue = slices.Delete(i.queue, at, at+1)
 }
 
 func (i *Instance) takeQueue() []*Ticket {
 	queue := i.queue
-	i.queue = nil
+	i.queue, i.urgent = nil, 0
 	return queue
 }
 
@@ -130,6 +134,10 @@ func (i *Instance) admits(t *Ticket) bool {
 
 func (i *Instance) lease(t *Ticket) *Lease {
 	l := &Lease{Peer: i.run.peer, Generation: i.generation, Recycled: i.recycled, instance: i, run: i.run, hasSlot: !t.Urgent}
+	if i.run.endCheck != nil {
+		i.run.endCheck()
+		i.run.endCheck = nil
+	}
 	if i.run.inFlight++; l.hasSlot {
 		i.run.slots++
 		i.run.used = true
@@ -141,7 +149,7 @@ func (i *Instance) lease(t *Ticket) *Lease {
 func (i *Instance) admitQueue() {
 	for {
 		i.mu.Lock()
-		at := slices.IndexFunc(i.queue, i.admits)
+		at := i.nextToAdmit()
 		if at < 0 {
 			i.admitting = false
 			i.mu.Unlock()
@@ -153,6 +161,17 @@ func (i *Instance) admitQueue() {
 		i.mu.Unlock()
 		t.Waiter.Admit(lease)
 	}
+}
+
+// nextToAdmit returns the place of the first ticket that may go ahead, or -1.
+func (i *Instance) nextToAdmit() int {
+	if len(i.queue) > 0 && i.admits(i.queue[0]) {
+		return 0
+	}
+	if i.urgent == 0 {
+		return -1 // What holds up the first holds up them all.
+	}
+	return slices.IndexFunc(i.queue, i.admits)
 }
 
 // Release ends the call. served says that the server answered it, which

@@ -41,6 +41,8 @@ type run struct {
 	used     bool // a call has been admitted
 	broken   bool // not even an urgent call may be
 	memory   uint64
+	// endCheck calls off the latest keepalive; nil if there is none to call off.
+	endCheck context.CancelFunc
 
 	// draining is why and by when the run ends; nil if it goes on.
 	draining *shared.Decision
@@ -48,6 +50,9 @@ type run struct {
 	alarm     time.Time
 	measureAt time.Time
 }
+
+// stable reports whether the run has lasted long enough to forgive failures.
+func (r *run) stable() bool { return !r.ready.IsZero() && time.Since(r.ready) >= stableAfter }
 
 func (i *Instance) launch() {
 	r := &run{poke: make(chan struct{}, 1)}
@@ -77,7 +82,7 @@ func (i *Instance) live(r *run) {
 
 	var waiting []*Ticket
 	i.update(func() {
-		if cause = i.settle(r, failure); cause != nil {
+		if cause = i.settle(failure); cause != nil {
 			waiting = i.takeQueue()
 		}
 	})
@@ -135,6 +140,12 @@ func (i *Instance) beginStop(r *run, cause error) (reason string, failure error)
 		}
 		if !r.ready.IsZero() && (!ordered || order != "") {
 			i.generation, i.recycled = i.generation+1, reason
+		}
+		if r.stable() {
+			i.failures = 0
+		}
+		if reason == shared.ReasonMaxMemory && !r.used {
+			i.rest()
 		}
 		i.state, i.wanted = Stopping, i.wanted || i.Eager && reason != shared.ReasonIdle
 	})

@@ -1,6 +1,7 @@
 package supervise
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -33,11 +34,13 @@ func (i *Instance) watch(r *run, server Server, peer *upstream.Peer) error {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for {
+		// A crash ends the calls in flight, and with them a drain. It is a crash still.
+		if cause := cmp.Or(context.Cause(peer.Context()), context.Cause(r.ctx)); cause != nil {
+			return cause
+		}
 		select {
 		case <-r.ctx.Done():
-			return context.Cause(r.ctx)
 		case <-peer.Context().Done():
-			return context.Cause(peer.Context())
 		case <-r.poke:
 		case <-timer.C:
 			i.measure(r, server)
@@ -85,10 +88,10 @@ func (i *Instance) review(r *run) {
 	r.wakeBy(r.measureAt)
 	// The call that started the server gets its turn, however low the limits.
 	if r.used || len(i.queue) == 0 {
-		i.follow(r, i.Policies.Lifecycle.CheckLifecycle(snapshot))
+		i.follow(r, i.Policies.Lifecycle.CheckLifecycle(snapshot), snapshot.Now)
 	}
 	if r.inFlight == 0 && len(i.queue) == 0 && i.holds == 0 && !i.subscribed {
-		i.follow(r, i.Policies.Idle.CheckIdle(snapshot))
+		i.follow(r, i.Policies.Idle.CheckIdle(snapshot), snapshot.Now)
 	}
 	if d := r.draining; d != nil {
 		if r.inFlight == 0 || !d.Next.IsZero() && !snapshot.Now.Before(d.Next) {
@@ -98,13 +101,14 @@ func (i *Instance) review(r *run) {
 	}
 }
 
-func (i *Instance) follow(r *run, decision shared.Decision) {
-	if decision.Action == shared.Stop {
+func (i *Instance) follow(r *run, decision shared.Decision, asked time.Time) {
+	switch {
+	case decision.Action == shared.Stop:
 		i.drain(r, decision)
-	} else if decision.Next.After(time.Now()) {
+	case decision.Next.After(asked):
 		r.wakeBy(decision.Next)
-	} else if !decision.Next.IsZero() {
-		r.wakeBy(time.Now().Add(time.Millisecond)) // It passed as we asked.
+	case !decision.Next.IsZero():
+		r.wakeBy(asked.Add(time.Second)) // A deadline in the past must not make us spin.
 	}
 }
 
@@ -138,23 +142,35 @@ func (i *Instance) keepAlive(r *run) {
 			heard = r.peer.Heard()
 			continue
 		}
-		if i.busy(r) {
-			continue
-		}
-		err := r.peer.Check(r.ctx)
-		heard = 0
-		f, _ := errors.AsType[*shared.Failure](err)
-		switch {
-		case f != nil && f.Kind == shared.SessionExpired:
-			i.update(func() { i.retire(r, ReasonSessionExpired) })
-		case err != nil && !i.busy(r):
-			r.stop(r.peer.Explain(err))
+		if i.check(r) {
+			heard = 0
 		}
 	}
 }
 
-func (i *Instance) busy(r *run) bool {
+// check puts an idle server to the test, and reports whether it did. A call
+// that is admitted meanwhile ends the test, and voids its result.
+func (i *Instance) check(r *run) bool {
+	ctx, cancel := context.WithCancel(r.ctx)
+	defer cancel()
 	i.mu.Lock()
-	defer i.mu.Unlock()
-	return r.inFlight > 0
+	busy := r.inFlight > 0
+	r.endCheck = cancel
+	i.mu.Unlock()
+	if busy {
+		return false
+	}
+
+	err := r.peer.Check(ctx)
+	if f, ok := errors.AsType[*shared.Failure](err); ok && f.Kind == shared.SessionExpired {
+		i.update(func() { i.retire(r, ReasonSessionExpired) })
+	} else if err != nil {
+		err = r.peer.Explain(err)
+		i.update(func() {
+			if ctx.Err() == nil {
+				r.stop(err)
+			}
+		})
+	}
+	return true
 }

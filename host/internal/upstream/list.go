@@ -25,10 +25,6 @@ func (p *Peer) List(ctx context.Context, kind mcp.List) (catalog.List, error) {
 	cursors, items := map[string]bool{}, map[string]bool{}
 	for size, barren := 0, 0; ; {
 		page, err := p.Request(ctx, kind.Method(), params)
-		if err == nil {
-			// It is kept and merged, so unlike a relayed result it must be sound.
-			page, err = rawjson.Validate(page)
-		}
 		if err != nil {
 			return list, err
 		}

@@ -36,17 +36,12 @@ func (p *Peer) read() {
 func (p *Peer) line(data []byte, seq uint64) {
 	msg, err := jsonrpc.ParseLenient(data)
 	if err != nil {
-		noise := data
-		// A banner with no newline runs into the next message.
-		if start := bytes.Index(data, []byte(`{"`)); start > 0 && bytes.Contains(data, []byte(`"jsonrpc"`)) {
-			if msg, err = jsonrpc.ParseLenient(data[start:]); err == nil {
-				noise = data[:start]
-			}
-		}
-		p.noise(noise)
+		var banner []byte
+		banner, msg = cutBanner(data)
+		p.noise(banner)
 	}
 	switch {
-	case err != nil:
+	case msg.Raw == nil:
 	case msg.IsResponse():
 		p.response(msg)
 	case msg.Method == mcp.Progress:
@@ -56,6 +51,22 @@ func (p *Peer) line(data []byte, seq uint64) {
 	default:
 		p.Handler.ServerNotification(p, msg, p.related(seq))
 	}
+}
+
+// cutBanner parts a message from text with no newline that ran into it. If
+// there is no message, the banner is all of data.
+func cutBanner(data []byte) (banner []byte, msg jsonrpc.Message) {
+	start := bytes.Index(data, []byte(`{"`))
+	if start <= 0 || !bytes.Contains(data, []byte(`"jsonrpc"`)) {
+		return data, jsonrpc.Message{}
+	}
+	msg, err := jsonrpc.ParseLenient(data[start:])
+	// A server that logs its input echoes our requests. It would echo our
+	// refusal of one too, which would then pass for its answer to the call.
+	if err != nil || msg.IsRequest() && msg.Method != mcp.Ping && mcp.CapabilityFor(msg.Method) == "" {
+		return data, jsonrpc.Message{}
+	}
+	return data[:start], msg
 }
 
 func (p *Peer) noise(data []byte) {

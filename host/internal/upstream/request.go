@@ -23,13 +23,27 @@ type outcome struct {
 // A waiter receives the outcome of one of the host's own requests.
 type waiter chan outcome
 
-func (w waiter) Progress(jsonrpc.Message)  {}
-func (w waiter) Reply(msg jsonrpc.Message) { w <- outcome{msg.Result.Clone(), msg.Err()} }
-func (w waiter) Fail(err error)            { w <- outcome{err: err} }
+func (w waiter) Progress(jsonrpc.Message) {}
+func (w waiter) Fail(err error)           { w <- outcome{err: err} }
+
+// Reply reads even a large answer through: it is kept and merged, so unlike a
+// relayed result it must be sound.
+func (w waiter) Reply(msg jsonrpc.Message) {
+	raw, err := rawjson.Validate(msg.Raw)
+	if err != nil {
+		w.Fail(fmt.Errorf("the server's answer is unreadable: %w", err))
+		return
+	}
+	msg = jsonrpc.Split(raw)
+	w <- outcome{msg.Result.Clone(), msg.Err()}
+}
 
 // Request sends a request of the host's own, and waits for its result. The
 // server's refusal is a [*jsonrpc.Error].
 func (p *Peer) Request(ctx context.Context, method string, params rawjson.Value) (rawjson.Value, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
 	if self := p.self.Load(); self.IsModern() {
 		params = self.Stamp(params)
 	}

@@ -1,0 +1,244 @@
+package supervise_test
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/mcpherd/mcpherd/host/internal/supervise"
+	"github.com/mcpherd/mcpherd/host/internal/upstream"
+	"github.com/mcpherd/mcpherd/host/internal/upstream/upstreamtest"
+	"github.com/mcpherd/mcpherd/internal/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/mcp"
+	"github.com/mcpherd/mcpherd/shared"
+)
+
+const (
+	connectTimeout = time.Minute
+	callTimeout    = 5 * time.Minute
+	tick           = time.Millisecond
+)
+
+var errBroken = errors.New("exit status 1")
+
+// A behaviour is how the next server starts, runs and stops.
+type behaviour struct {
+	startTakes, stopTakes time.Duration
+	measureTakes          time.Duration
+	startErr, stopErr     error
+	memory                uint64
+	// script takes the requests after the handshake.
+	script upstreamtest.Script
+}
+
+// A rig is an instance on a fake clock. It fails the test if two of its servers
+// ever overlap, or if one is left running.
+type rig struct {
+	*supervise.Instance
+	t *testing.T
+
+	mu        sync.Mutex
+	behaviour behaviour
+	conn      *upstreamtest.Conn
+	starts    int
+	stops     []string
+	admitted  []*caller
+}
+
+func onFakeClock(t *testing.T, config supervise.Config, test func(*rig)) {
+	synctest.Test(t, func(t *testing.T) {
+		r := &rig{t: t}
+		config.Name, config.Logger = "test", hclog.NewNullLogger()
+		config.ConnectTimeout, config.Limits.CallTimeout = connectTimeout, callTimeout
+		config.NewServer = func() supervise.Server { return &server{rig: r} }
+		p := &config.Policies
+		p.Idle = cmp.Or[shared.IdlePolicy](p.Idle, shared.IdleTimeout{})
+		p.Lifecycle = cmp.Or[shared.LifecyclePolicy](p.Lifecycle, shared.Recycle{})
+		p.Restart = cmp.Or[shared.RestartPolicy](p.Restart, shared.Backoff{})
+		r.Instance = supervise.New(config)
+		defer func() {
+			r.Close("shutdown")
+			if starts, stops := r.history(); starts != len(stops) {
+				t.Errorf("%d starts, but the stops were %q", starts, stops)
+			}
+		}()
+		test(r)
+	})
+}
+
+func limited(limits shared.Limits) supervise.Config { return supervise.Config{Limits: limits} }
+
+func pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+func (r *rig) behave(b behaviour) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.behaviour = b
+}
+
+func (r *rig) current() (behaviour, *upstreamtest.Conn) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.behaviour, r.conn
+}
+
+func (r *rig) history() (starts int, stops []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.starts, slices.Clone(r.stops)
+}
+
+func (r *rig) crash() {
+	_, conn := r.current()
+	conn.End(errBroken)
+	synctest.Wait()
+}
+
+// expect checks the state and the number of starts, and the reasons of all
+// stops if any are given.
+func (r *rig) expect(state supervise.State, starts int, stops ...string) {
+	r.t.Helper()
+	synctest.Wait()
+	gotStarts, gotStops := r.history()
+	if got := r.State(); got != state || gotStarts != starts || stops != nil && !slices.Equal(gotStops, stops) {
+		r.t.Fatalf("%s after %d starts and the stops %q; want %s, %d, %q", got, gotStarts, gotStops, state, starts, stops)
+	}
+}
+
+type server struct {
+	rig  *rig
+	conn *upstreamtest.Conn
+}
+
+func (s *server) Start(ctx context.Context) (*upstream.Peer, error) {
+	r := s.rig
+	s.conn = upstreamtest.NewConn(func(c *upstreamtest.Conn, request jsonrpc.Message) {
+		if b, _ := r.current(); request.Method == mcp.Initialize {
+			c.Answer(request, `{"protocolVersion":"2025-11-25"}`)
+		} else if b.script != nil {
+			b.script(c, request)
+		}
+	})
+	r.mu.Lock()
+	if r.starts != len(r.stops) {
+		r.t.Error("a server was started before the last one was gone")
+	}
+	r.starts, r.conn = r.starts+1, s.conn
+	b := r.behaviour
+	r.mu.Unlock()
+
+	select {
+	case <-time.After(b.startTakes):
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	if b.startErr != nil {
+		return nil, b.startErr
+	}
+	peer := upstream.New(s.conn, upstream.Options{Timeout: callTimeout, Log: io.Discard, Explain: func(err error) error { return err }})
+	_, err := peer.Handshake(ctx, mcp.Client{Revision: mcp.LatestLegacy}, upstream.Legacy)
+	return peer, err
+}
+
+func (s *server) Measure(uint64) uint64 {
+	b, _ := s.rig.current()
+	time.Sleep(b.measureTakes)
+	return b.memory
+}
+
+func (s *server) Stop(reason string) error {
+	b, _ := s.rig.current()
+	_ = s.conn.Close()
+	time.Sleep(b.stopTakes)
+	s.rig.mu.Lock()
+	defer s.rig.mu.Unlock()
+	s.rig.stops = append(s.rig.stops, reason)
+	return b.stopErr
+}
+
+// A caller is a [supervise.Waiter]. The rig's mutex guards it.
+type caller struct {
+	rig    *rig
+	ticket supervise.Ticket
+	lease  *supervise.Lease
+	err    error
+}
+
+func (c *caller) Admit(lease *supervise.Lease) { c.hear(lease, nil) }
+func (c *caller) Refuse(err error)             { c.hear(nil, err) }
+
+func (c *caller) hear(lease *supervise.Lease, err error) {
+	c.rig.mu.Lock()
+	defer c.rig.mu.Unlock()
+	if c.lease != nil || c.err != nil {
+		c.rig.t.Error("a caller was told twice")
+	}
+	if c.lease, c.err = lease, err; lease != nil {
+		c.rig.admitted = append(c.rig.admitted, c)
+	}
+}
+
+func (r *rig) newCaller(urgent bool) *caller {
+	c := &caller{rig: r}
+	c.ticket = supervise.Ticket{Waiter: c, Urgent: urgent}
+	r.Acquire(&c.ticket)
+	return c
+}
+
+func (r *rig) call() *caller       { return r.newCaller(false) }
+func (r *rig) urgentCall() *caller { return r.newCaller(true) }
+
+func (c *caller) outcome() (*supervise.Lease, error) {
+	synctest.Wait()
+	c.rig.mu.Lock()
+	defer c.rig.mu.Unlock()
+	return c.lease, c.err
+}
+
+func (c *caller) admitted() *supervise.Lease {
+	c.rig.t.Helper()
+	lease, err := c.outcome()
+	if lease == nil {
+		c.rig.t.Fatalf("the call was not admitted (error: %v)", err)
+	}
+	return lease
+}
+
+func (c *caller) waiting() *caller {
+	c.rig.t.Helper()
+	if lease, err := c.outcome(); lease != nil || err != nil {
+		c.rig.t.Fatalf("the call does not wait (error: %v)", err)
+	}
+	return c
+}
+
+func (c *caller) refused(cause error) {
+	c.rig.t.Helper()
+	if _, err := c.outcome(); !errors.Is(err, cause) {
+		c.rig.t.Fatalf("the call got %v, want %v", err, cause)
+	}
+}
+
+func (c *caller) refusedSaying(text string) {
+	c.rig.t.Helper()
+	if _, err := c.outcome(); err == nil || !strings.Contains(err.Error(), text) {
+		c.rig.t.Fatalf("the call got %v, want mention of %q", err, text)
+	}
+}
+
+func (c *caller) told() bool {
+	lease, err := c.outcome()
+	return lease != nil || err != nil
+}
