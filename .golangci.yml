@@ -70,6 +70,9 @@ linters:
     generated: strict
     paths: [interop/node_modules]
     rules:
+      # Lint runs for two systems, and a directive may be needed on only one.
+      - linters: [nolintlint]
+        source: '//nolint:unused // Only '
       # Where the outcome of a Close matters, as after writing a file, it is not deferred.
       - linters: [errcheck]
         source: '^\s*defer (.*\.Close\(\)|unix\.Close\(\w+\)|windows\.CloseHandle\(\w+\))$'
