@@ -4,13 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"time"
 
 	"github.com/mcpherd/mcpherd/internal/container"
 	"github.com/mcpherd/mcpherd/internal/proc"
-	"github.com/mcpherd/mcpherd/internal/state"
 )
 
 // Tree describes the processes that the entry may have left running.
@@ -34,24 +30,12 @@ func (e *Entry) Containers(ctx context.Context) ([]container.ID, error) {
 	return nil, nil
 }
 
-// RemoveContainers removes the start's container, if it left one, and says so in
-// the server's log. Unlike a process, a container can outlast a reboot.
+// RemoveContainers removes the start's container, if it left one. Unlike a
+// process, a container can outlast a reboot.
 func (e *Entry) RemoveContainers(ctx context.Context) ([]container.ID, error) {
-	notes := readNotes(e.Dir)
-	ids, err := notes.RemoveContainer(ctx, e.Dir)
+	ids, err := readNotes(e.Dir).RemoveContainer(ctx, e.Dir, e.Server, "it outlived its plugin")
 	if err != nil {
 		return nil, fmt.Errorf("%w; later sweeps will try again, until %s is deleted", err, e.Dir)
 	}
-	for _, id := range ids {
-		e.log(fmt.Sprintf("removed container %s: it outlived its plugin", id))
-	}
 	return ids, nil
-}
-
-func (e *Entry) log(text string) {
-	stateDir := filepath.Dir(filepath.Dir(e.Dir))
-	if f, err := os.OpenFile(state.LogPath(stateDir, e.Server), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
-		fmt.Fprintf(f, "mcpherd: %s %s\n", time.Now().Format(time.RFC3339), text)
-		_ = f.Close()
-	}
 }

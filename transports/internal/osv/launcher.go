@@ -60,17 +60,17 @@ func inspect(argv []string) (releases []release, nested [][]string) {
 	if len(argv) == 0 {
 		return nil, nil
 	}
-	switch program, args := cmdline.Program(argv[0]), argv[1:]; {
-	case program == "npx":
+	switch args := argv[1:]; cmdline.Program(argv[0]) {
+	case "npx":
 		flags, command := cmdline.Valued(npxFlags).Split(args)
 		return npmExec(flags.Values("-p", "--package"), flags, command)
-	case program == "npm":
+	case "npm":
 		return inspectNpm(args)
-	case program == "uvx":
+	case "uvx":
 		return uvToolRun(args)
-	case program == "uv":
+	case "uv":
 		return inspectUv(args)
-	case program == "pipx":
+	case "pipx":
 		return inspectPipx(args), nil
 	default:
 		return nil, unwrap(argv)

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -105,8 +106,10 @@ func (s *service) fetch(ctx context.Context, q question) (p page, err error) {
 	if resp.StatusCode != http.StatusOK {
 		return p, fmt.Errorf("HTTP status %d", resp.StatusCode)
 	}
-	if err := json.NewDecoder(http.MaxBytesReader(nil, resp.Body, maxPageSize)).Decode(&p); err != nil {
+	data, err := io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxPageSize))
+	if err != nil {
 		return p, fmt.Errorf("reading a page of at most %d MiB: %w", maxPageSize>>20, err)
 	}
-	return p, nil
+	err = json.Unmarshal(data, &p)
+	return p, err
 }

@@ -56,7 +56,7 @@ func splitScript(script string) [][]string {
 	var commands [][]string
 	var command []string
 	for _, word := range token.FindAllString(script, -1) {
-		if len(word) == 1 && strings.Contains(";&|()\n", word) {
+		if len(word) == 1 && strings.ContainsAny(word, ";&|()\n") {
 			commands, command = append(commands, command), nil
 		} else {
 			command = append(command, quoted.ReplaceAllString(word, "$1$2"))

@@ -204,9 +204,6 @@ func (s *Server) stop() error {
 // removeContainer comes last: the engine's command has passed on EOF and TERM,
 // which gave the container its grace, but KILL ends only the command.
 func (s *Server) removeContainer() error {
-	ids, err := s.notes.RemoveContainer(context.Background(), s.req.RunDir)
-	for _, id := range ids {
-		fmt.Fprintf(s.req.Log, "mcpherd: removed container %s: still there when the server was to stop\n", id)
-	}
+	_, err := s.notes.RemoveContainer(context.Background(), s.req.RunDir, s.req.Server, "still there when the server was to stop")
 	return err
 }
