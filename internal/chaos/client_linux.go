@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -45,6 +46,8 @@ type client struct {
 	reading sync.Mutex
 	// quiet suspends the steady calls.
 	quiet atomic.Bool
+	// bytesRead tells a slow host from a stuck one, in a report.
+	bytesRead atomic.Int64
 
 	mu      sync.Mutex
 	pending map[int]call
@@ -104,14 +107,18 @@ func (c *client) callSteadily(ctx context.Context, servers []serverPlan) {
 // read returns at the end of the host's output. Half a line there is no fault:
 // the host may have been killed in mid-write.
 func (c *client) read() {
-	lines := bufio.NewReader(c.out)
+	lines := bufio.NewReaderSize(c.out, 64<<10)
+	var line []byte
 	for {
-		line, err := lines.ReadBytes('\n')
-		if err != nil {
+		chunk, err := lines.ReadSlice('\n')
+		c.bytesRead.Add(int64(len(chunk)))
+		if line = append(line, chunk...); errors.Is(err, bufio.ErrBufferFull) {
+			continue
+		} else if err != nil {
 			return
 		}
 		c.reading.Lock()
-		err = c.check(line)
+		line, err = line[:0], c.check(line)
 		c.reading.Unlock()
 		if err != nil {
 			c.fail(err)
@@ -171,13 +178,13 @@ func (c *client) wasServed(n int) bool {
 
 // awaitAnswers waits for the calls that have been sent so far.
 func (c *client) awaitAnswers(ctx context.Context) error {
-	due := slices.Sorted(maps.Keys(c.unanswered()))
+	due, before := slices.Sorted(maps.Keys(c.unanswered())), c.bytesRead.Load()
 	err := await(ctx, func() bool {
 		due = slices.DeleteFunc(due, func(n int) bool { return !c.isPending(n) })
 		return len(due) == 0
 	})
 	if err != nil && ctx.Err() == nil {
-		return unanswered.brokenf("calls %v: %v", due, err)
+		return unanswered.brokenf("calls %v: %v, in which the host wrote %d bytes", due, err, c.bytesRead.Load()-before)
 	}
 	return err
 }

@@ -15,14 +15,6 @@ const (
 	decoyVariable  = "CHAOS_DECOY"
 )
 
-type decoyPlan struct {
-	// ownSession is the place of a detached helper. Otherwise the decoy shares
-	// the host's session.
-	ownSession bool
-	// marked gives it the marker of a start that no host made.
-	marked bool
-}
-
 // A decoy is a stranger with the program, arguments, folder and helpers of a
 // server, and younger than that.
 type decoy struct {
@@ -35,10 +27,10 @@ func (r *round) isDecoy(p process) bool { return p.home == r.home && p.decoy }
 func (r *round) startDecoy(ctx context.Context) (*decoy, error) {
 	cmd := r.command(r.server, r.serverArgs(r.servers[0])...)
 	cmd.Env = append(cmd.Env, decoyVariable+"=1")
-	if r.decoy.marked {
+	if r.markedDecoy {
 		cmd.Env = append(cmd.Env, markerVariable+"="+rand.Text())
 	}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: r.decoy.ownSession, Setpgid: !r.decoy.ownSession}
+	cmd.SysProcAttr = r.placement()
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err

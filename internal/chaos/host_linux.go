@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"syscall"
-	"time"
 )
 
 // A host is one mcpherd process, with its client.
@@ -46,7 +45,7 @@ func (r *round) startHost(ctx context.Context) (*host, error) {
 		in: in, out: out, pending: map[int]call{}, served: map[int]bool{},
 	}}
 	h.cmd.Stdin, h.cmd.Stdout, h.cmd.Stderr = stdin, stdout, stderr
-	h.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	h.cmd.SysProcAttr = r.placement()
 	if h.identity, h.exited, err = r.census.start(h.cmd); err != nil {
 		return nil, err
 	}
@@ -74,12 +73,8 @@ func (r *round) startHost(ctx context.Context) (*host, error) {
 }
 
 func (h *host) awaitExit(ctx context.Context) error {
-	select {
-	case <-h.exited:
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(patience):
-		return hostsGoneAwry.brokenf("it was to exit, and did %v", errImpatient)
+	if err := awaitExit(ctx, "the host", h.exited); err != nil {
+		return err
 	}
 	// Go exits with 2 after a panic.
 	if h.cmd.ProcessState.ExitCode() > 1 {
@@ -92,7 +87,7 @@ func (h *host) wasKilled() bool { return !h.cmd.ProcessState.Exited() }
 
 // command runs in the lane's folder, and sees nothing of the user's.
 func (r *round) command(program string, args ...string) *exec.Cmd {
-	state := filepath.Join(r.trial.dir, "state")
+	state := filepath.Join(r.dir, "state")
 	if r.ownState {
 		state = r.path(ownStateDir)
 	}
@@ -100,6 +95,11 @@ func (r *round) command(program string, args ...string) *exec.Cmd {
 	cmd.Dir = r.home
 	cmd.Env = []string{"HOME=" + r.home, "TMPDIR=" + r.home, "MCPHERD_STATE_DIR=" + state, serverVariable + "=1"}
 	return cmd
+}
+
+// placement makes a host or a decoy the leader of a group.
+func (r *round) placement() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setsid: r.ownSessions, Setpgid: !r.ownSessions}
 }
 
 // serverArgs never change. The shape is in a file, which a fault can rewrite.

@@ -40,7 +40,7 @@ func main() {
 	var t trial
 	flag.StringVar(&t.binary, "binary", "bin/mcpherd", "`path` of the mcpherd to try")
 	flag.IntVar(&t.faults, "faults", 150, "start no more rounds once this `many` faults have hit")
-	flag.IntVar(&t.lanes, "lanes", 20, "run this `many` hosts at once")
+	flag.IntVar(&t.lanes, "lanes", 24, "run this `many` hosts at once")
 	flag.Uint64Var(&t.seed, "seed", 0, "`number` that the faults are drawn from (default random)")
 	flag.Parse()
 	if flag.NArg() > 0 || t.faults < 1 || t.lanes < 1 || t.lanes > maxLanes {

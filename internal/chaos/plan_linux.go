@@ -25,7 +25,11 @@ type plan struct {
 	// ownState takes the host out of the shared state folder. There, another
 	// lane's sweep would cover up for a plugin that failed to clear its tree.
 	ownState bool
-	decoy    decoyPlan
+	// ownSessions gives the host and the decoy a session each. Otherwise they
+	// share ours, as a client's children do.
+	ownSessions bool
+	// markedDecoy gives the decoy the marker of a start that no host made.
+	markedDecoy bool
 
 	hangFirstStart bool
 	strikes        []strike
@@ -65,7 +69,7 @@ type strike struct {
 func drawPlan(r *rand.Rand) plan {
 	p := plan{
 		alone: r.IntN(3) == 0, ownState: r.IntN(4) == 0, hangFirstStart: r.IntN(6) == 0, reap: r.IntN(2) == 0,
-		decoy:     decoyPlan{ownSession: r.IntN(2) == 0, marked: r.IntN(2) == 0},
+		ownSessions: r.IntN(2) == 0, markedDecoy: r.IntN(2) == 0,
 		interlude: oneOf(r, noInterlude, awaitAnswers, awaitAnswers, awaitIdle),
 		ending:    drawStrike(r, endings()),
 	}
@@ -109,7 +113,7 @@ func drawStrike(r *rand.Rand, faults []fault) strike {
 		fault: oneOf(r, urn...),
 		pause: time.Duration(r.IntN(120)) * time.Millisecond,
 		// The longest is over the call timeout and the host's threshold for a stall.
-		span: oneOf[time.Duration](r, 20, 50, 100, 200, 400, 1300) * time.Millisecond,
+		span: time.Duration(oneOf(r, 20, 50, 100, 200, 400, 1300)) * time.Millisecond,
 		pick: r.IntN(1 << 30),
 	}
 }

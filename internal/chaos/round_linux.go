@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 )
 
 // A round is the life of one host, up to the end of its last process.
@@ -107,7 +106,7 @@ func (r *round) harass(ctx context.Context) error {
 
 func (r *round) strike(ctx context.Context, s strike, t target) error {
 	underCalls := len(r.targets()) > 0
-	r.note("%s (%s, pid %d, plugin %d, span %s)", s.name, t.name, t.server.pid, t.plugin.pid, s.span)
+	r.note("%s (%v, span %s)", s.name, t, s.span)
 	hit, err := s.inject(ctx, &scene{round: r, target: t, span: s.span})
 	r.count(s.name, hit, underCalls)
 	return err
@@ -189,12 +188,8 @@ func (r *round) clearByReap(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	select {
-	case <-exited:
-	case <-time.After(patience):
-		return hostsGoneAwry.brokenf("reap ended %v", errImpatient)
-	case <-ctx.Done():
-		return context.Cause(ctx)
+	if err := awaitExit(ctx, "reap", exited); err != nil {
+		return err
 	}
 	if !cmd.ProcessState.Success() {
 		return fmt.Errorf("reap ended with %v: %s", cmd.ProcessState, &output)

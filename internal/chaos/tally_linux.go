@@ -55,7 +55,7 @@ func (p promise) count(err error) (n int) {
 type tally struct {
 	hosts, decoys, missed atomic.Int64
 	sent, served, refused atomic.Int64
-	// The ways in which leftovers were found gone.
+	// These count the processes that outlived both their host and their plugin.
 	byReap, byNextStart atomic.Int64
 
 	mu         sync.Mutex

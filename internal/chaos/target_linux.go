@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 )
 
@@ -11,6 +12,13 @@ type target struct {
 	name           string
 	server, plugin identity
 	marker         string
+}
+
+func (t target) String() string {
+	if t.name == "" {
+		return "the host's end"
+	}
+	return fmt.Sprintf("%s, pid %d, plugin %d", t.name, t.server.pid, t.plugin.pid)
 }
 
 // targets lists the servers that are at work on a call and have served another,

@@ -23,8 +23,13 @@ func sleep(ctx context.Context, d time.Duration) error {
 
 // await polls until the condition holds, or fails with errImpatient.
 func await(ctx context.Context, condition func() bool) error {
-	for deadline := time.Now().Add(patience); !condition(); {
-		if time.Now().After(deadline) {
+	// A poll that is later than this was starved, and so were the hosts. The
+	// excess does not count against them.
+	const latePoll = 150 * time.Millisecond
+	var waited time.Duration
+	for last := time.Now(); !condition(); {
+		waited, last = waited+min(time.Since(last), latePoll), time.Now()
+		if waited > patience {
 			return errImpatient
 		}
 		if err := sleep(ctx, 20*time.Millisecond); err != nil {
@@ -32,4 +37,20 @@ func await(ctx context.Context, condition func() bool) error {
 		}
 	}
 	return nil
+}
+
+// awaitExit waits for a channel from [census.start].
+func awaitExit(ctx context.Context, what string, exited <-chan struct{}) error {
+	err := await(ctx, func() bool {
+		select {
+		case <-exited:
+			return true
+		default:
+			return false
+		}
+	})
+	if errors.Is(err, errImpatient) {
+		return hostsGoneAwry.brokenf("%s was to exit: %v", what, err)
+	}
+	return err
 }
