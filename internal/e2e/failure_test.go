@@ -44,12 +44,7 @@ func TestMissingCommandNamesWhereItWasSought(t *testing.T) {
 func TestServerThatCannotStartIsParked(t *testing.T) {
 	f := newFixture(t)
 	s := f.server("s", "-flag-file", f.Path("flags"), "-tools", "echo")
-	first := f.serve(s)
-	first.Initialize("")
-	first.ToolNames() // This fills the catalogue.
-	first.CloseStdin()
-	first.Wait()
-
+	f.fillCatalogue(s)
 	f.Write("flags", "-stderr\nthe licence has expired\n-exit\n4\n")
 	host := f.serve(s)
 	host.Initialize("")

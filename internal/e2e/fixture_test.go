@@ -84,6 +84,16 @@ func (f *fixture) serve(servers ...*server) *testkit.Peer {
 	return f.start("serve", "--stdio")
 }
 
+// fillCatalogue starts the server once, so that later hosts know its tools.
+func (f *fixture) fillCatalogue(s *server) {
+	f.t.Helper()
+	host := f.serve(s)
+	host.Initialize("")
+	host.ToolNames()
+	host.CloseStdin()
+	host.Wait()
+}
+
 // eachStdioTransport runs the test once for each, in parallel.
 func eachStdioTransport(t *testing.T, test func(t *testing.T, f *fixture, transport string)) {
 	t.Parallel()

@@ -69,7 +69,9 @@ func TestConnectTimeoutEndsTheAttempt(t *testing.T) {
 		s := f.leakyServer("s", transport, "-on", "initialize=hang", "-ignore-eof", "-ignore-term")
 		host := f.run(s, "--connect-timeout", "2s")
 		host.Result("ping", "")
-		descriptors := testkit.Descriptors(t, host.Process.PID)
+		// The host may have yet to open the one that watches its parent. An attempt
+		// holds several, and the tests of package host count them exactly.
+		descriptors := testkit.Descriptors(t, host.Process.PID) + 1
 
 		wantError(t, host.Call("initialize", `{"protocolVersion":"2025-11-25","capabilities":{}}`), "not ready within 2s", "connect_timeout")
 		s.AwaitReceived("initialize", 1)
@@ -97,11 +99,13 @@ func TestConnectTimeoutSparesAServerThatIsReady(t *testing.T) {
 
 func TestCallerWhoGivesUpSparesASlowStart(t *testing.T) {
 	eachStdioTransport(t, func(t *testing.T, f *fixture, transport string) {
-		s := f.leakyServer("s", transport, "-start-after", f.Path("installed"))
+		s := f.leakyServer("s", transport, "-flag-file", f.Path("flags"))
+		f.fillCatalogue(s)
+		f.Write("flags", "-start-after\n"+f.Path("installed"))
 		host := f.serve(s)
 		host.Initialize("")
 		id := host.BeginTool("s__echo", "")
-		slow := s.Await(testserver.Started, 1)
+		slow := s.Await(testserver.Started, 2)
 		host.Cancel(id)
 		host.Result("ping", "")
 
@@ -138,8 +142,8 @@ func TestHostsDeathSparesAnotherHostsTree(t *testing.T) {
 		doomed.Initialize("")
 		doomed.Info("doomed__info")
 		doomed.Kill()
-		// A later host sweeps the ledger that all three share.
-		wantEqual(t, "a later host's status", f.Run(testkit.Binary(t), "call", "doomed", "echo").Status, 0)
+		// The two share a ledger, so its sweep must tell them apart.
+		wantEqual(t, "the status of reap", f.Run(testkit.Binary(t), "reap").Status, 0)
 
 		f.AwaitNoProcesses(spared...)
 		wantAlive(t, spared...)

@@ -36,7 +36,8 @@ func TestHTTPPluginLeadsItsSessionAndDiesWithItsHost(t *testing.T) {
 	f := newFixture(t)
 	remote := sdk.NewServer(&sdk.Implementation{Name: "remote", Version: "1"}, nil)
 	listener := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return remote }, nil))
-	t.Cleanup(listener.Close)
+	// The listener's own Close would wait for ever on a leaked plugin's stream.
+	t.Cleanup(func() { _ = listener.Config.Close() })
 	host := f.start("run", "--url", listener.URL)
 	wantEqual(t, "the server's name", host.Initialize("").Get("serverInfo", "name").Text(), "remote")
 
