@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -42,6 +44,9 @@ func parseSettings(req shared.ConnectRequest) (settings, error) {
 
 // command returns what to spawn, and what a sweep will need to know of it.
 func (s settings) command(ctx context.Context, req shared.ConnectRequest) (*exec.Cmd, ledger.Notes, error) {
+	if len(s.Spare) > 0 && runtime.GOOS == "windows" {
+		return nil, ledger.Notes{}, errors.New("spare does not work on Windows, where nothing can leave the server's job object")
+	}
 	cmd, err := s.resolve(req)
 	if err == nil && s.MalwareCheck {
 		err = osv.Checker{Env: cmd.Env, StateDir: req.StateDir, Log: req.Log}.Check(ctx, cmd.Args)

@@ -21,3 +21,5 @@ func makePrivate(dir string) error {
 	}
 	return nil
 }
+
+func rename(from, to string) error { return os.Rename(from, to) }
