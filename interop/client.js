@@ -1,10 +1,11 @@
 // The TypeScript SDK's client, by remote control. Each JSON-RPC request on stdin
 // is made through the SDK, with all its validation, and the outcome is printed.
-// The first must be "connect", with the server's command and the client's roots.
+// The first must be "connect", with the client's root and a command, or a URL and token.
 import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import {
   CreateMessageRequestSchema,
   ElicitRequestSchema,
@@ -26,9 +27,11 @@ client.setRequestHandler(CreateMessageRequestSchema, ({ params }) => ({
 }));
 client.setRequestHandler(ElicitRequestSchema, () => ({ action: "accept", content: { name: "elicited-name" } }));
 
-async function connect({ command: [command, ...args], cwd, root }) {
+async function connect({ command: [command, ...args] = [], cwd, url, token, root }) {
   client.setRequestHandler(ListRootsRequestSchema, () => ({ roots: [{ uri: pathToFileURL(root).href }] }));
-  const transport = new StdioClientTransport({ command, args, cwd, env: process.env });
+  const transport = url
+    ? new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers: { Authorization: `Bearer ${token}` } } })
+    : new StdioClientTransport({ command, args, cwd, env: process.env });
   await client.connect(transport);
   // The SDK handles a result at once but a notification a tick later, so it would
   // complain of progress that merely arrived in the same read as the result.

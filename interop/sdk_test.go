@@ -78,6 +78,22 @@ server "memory" {
 	checkMemory(t, s, "memory__", file)
 }
 
+func TestListenerWithTheTypeScriptClient(t *testing.T) {
+	for route, prefix := range map[string]string{"/everything": "", "": "everything__"} {
+		t.Run("mcp"+route, func(t *testing.T) {
+			t.Parallel()
+			env := testkit.NewEnv(t)
+			url := listen(t, env, stdioServer("everything", installed(t, "mcp-server-everything"), "")+
+				stdioServer("files", installed(t, "mcp-server-filesystem"), ""))
+			s := connectHTTP(t, env, url+route, listenerToken(t, env))
+			checkEverything(t, s, prefix)
+			if route == "" {
+				checkFilesystem(t, s, "files__")
+			}
+		})
+	}
+}
+
 // No third-party server shows that it was cancelled, so this uses ours. The SDK
 // would complain of its late answer and progress.
 func TestCancellationReachesTheServer(t *testing.T) {

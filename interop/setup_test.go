@@ -7,11 +7,18 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/mcpherd/mcpherd/internal/rawjson"
 	"github.com/mcpherd/mcpherd/internal/testkit"
+)
+
+// The newest revision of each era.
+const (
+	legacy = "2025-11-25"
+	modern = "2026-07-28"
 )
 
 // need skips the test if something could not be found, except in CI.
@@ -60,7 +67,7 @@ func viaRun(t *testing.T, server []string, flags ...string) []string {
 	return append(append(command, "--"), server...)
 }
 
-// A session is the TypeScript SDK's client, connected to a command.
+// A session is the TypeScript SDK's client, connected to a command or a URL.
 type session struct {
 	*testkit.Peer
 
@@ -71,14 +78,26 @@ type session struct {
 
 func connect(t *testing.T, env *testkit.Env, cwd string, command []string) *session {
 	t.Helper()
+	return newSession(t, env, "command", list(command), "cwd", quote(cwd))
+}
+
+func connectHTTP(t *testing.T, env *testkit.Env, url, token string) *session {
+	t.Helper()
+	return newSession(t, env, "url", quote(url), "token", quote(token))
+}
+
+func newSession(t *testing.T, env *testkit.Env, target ...string) *session {
+	t.Helper()
 	local(t, "node_modules/@modelcontextprotocol/sdk")
 	s := &session{
 		Peer: env.Start(program(t, "node"), local(t, "client.js")),
 		root: filepath.Dir(env.Write("project/note.txt", note)),
 	}
-	connected := s.Result("connect", object("command", list(command), "cwd", quote(cwd), "root", quote(s.root)))
-	pid, _ := connected.Get("pid").Int()
-	s.host, s.serverName = testkit.Find(t, int(pid)), connected.Get("serverInfo", "name").Text()
+	connected := s.Result("connect", object(append(target, "root", quote(s.root))...))
+	s.serverName = connected.Get("serverInfo", "name").Text()
+	if pid, _ := connected.Get("pid").Int(); pid != 0 {
+		s.host = testkit.Find(t, int(pid))
+	}
 	t.Cleanup(func() {
 		for _, m := range s.Unclaimed() {
 			if m.Method == "complaint" {
@@ -95,6 +114,44 @@ func serveEverything(t *testing.T, env *testkit.Env) string {
 	server := env.Start(program(t, "node"), "--import", local(t, "loopback.js"),
 		local(t, "node_modules/.bin/mcp-server-everything"), "streamableHttp")
 	return fmt.Sprintf("http://127.0.0.1:%s/mcp", server.AwaitMethod("listening").Params.Get("port"))
+}
+
+// stdioServer is the configuration of a server, with any more settings as HCL.
+func stdioServer(name string, command []string, settings string) string {
+	return fmt.Sprintf(`
+server %q {
+  transport "stdio-watchdog" {
+    command = %q
+    args    = %s
+  }
+  %s
+}
+`, name, command[0], list(command[1:]), settings)
+}
+
+// listen starts "mcpherd serve" on a free port, and returns the URL of /mcp.
+func listen(t *testing.T, env *testkit.Env, config string) string {
+	t.Helper()
+	env.WriteConfig(config)
+	host := env.Start(testkit.Binary(t), "serve", "--listen", "127.0.0.1:0", "--drain-timeout", "1ms")
+	t.Cleanup(func() {
+		if err := host.Process.Signal(os.Interrupt); err != nil {
+			t.Error(err)
+		}
+	})
+	logged := regexp.MustCompile(`listening: url=(\S+)\s`)
+	testkit.Eventually(t, "the host listens", func() bool { return logged.MatchString(host.Stderr()) })
+	return logged.FindStringSubmatch(host.Stderr())[1]
+}
+
+// listenerToken returns the token that a host has generated.
+func listenerToken(t *testing.T, env *testkit.Env) string {
+	t.Helper()
+	token, err := os.ReadFile(filepath.Join(env.StateDir, "listener-token"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.TrimSpace(string(token))
 }
 
 func contains[T ~string | ~[]byte](t *testing.T, got T, want string) {
