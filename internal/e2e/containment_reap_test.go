@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/testkit"
 	"github.com/mcpherd/mcpherd/internal/testserver"
 )
@@ -48,6 +49,19 @@ func TestReapEndsWhatItsDryRunLists(t *testing.T) {
 		wantEqual(t, "entries that a second reap finds", len(f.reapJSON()), 0)
 		wantEqual(t, "records left in the ledger", len(f.ledgerRecords()), 0)
 	})
+}
+
+func TestReapEndsADetachedHelperThatStdioDirectCouldNot(t *testing.T) {
+	f := newFixture(t)
+	s := f.server("one", "-helper", "detach,name=daemon")
+	s.transport = config.StdioDirect
+	h := f.herd(f.run(s), s)
+	daemon := h.helper("daemon")
+	h.Kill()
+	f.AwaitNoProcesses(daemon)
+	wantAlive(t, daemon)
+	f.reapJSON()
+	wantGone(t, daemon)
 }
 
 func TestNextStartClearsAnAbandonedTreeFirst(t *testing.T) {

@@ -14,6 +14,8 @@ import (
 // from a child that we started.
 var orphansAreOurs atomic.Bool
 
+func keepsOrphans() bool { return orphansAreOurs.Load() }
+
 // Adopt makes this process a subreaper: descendants that lose their parent
 // become its children, instead of PID 1's, and are reaped when they end. That
 // changes the whole process, so only a main function or a plugin may call it.
@@ -51,7 +53,7 @@ func reapAdopted() {
 // Adopted lists the children that came to us through [Adopt]. It is empty if
 // strangers may be among them.
 func Adopted() []Process {
-	if !orphansAreOurs.Load() {
+	if !keepsOrphans() {
 		return nil
 	}
 	return unregisteredChildren()

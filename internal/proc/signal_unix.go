@@ -5,6 +5,7 @@ package proc
 import (
 	"fmt"
 	"os"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -32,15 +33,21 @@ func (c *Child) SignalGroup(s Signal) {
 // it is alone there.
 func KillOwnGroup() {
 	self := os.Getpid()
-	others := selectPIDs(func(pid int) bool {
-		group, err := unix.Getpgid(pid)
-		return err == nil && group == self && pid != self
-	})
-	for _, p := range others {
-		if !p.Zombie {
-			_ = unix.Kill(-self, unix.SIGKILL)
-		}
+	if slices.ContainsFunc(groupCandidates(self), func(p Process) bool { return p.Group == self && !p.Zombie && p.PID != self }) {
+		_ = unix.Kill(-self, unix.SIGKILL)
 	}
+}
+
+// groupCandidates spares a subreaper the scan, which adds up when hundreds stop
+// at once: all that it started is still below it.
+func groupCandidates(self int) []Process {
+	if p, ok := Lookup(self); ok && keepsOrphans() {
+		return Descendants(p.ID)
+	}
+	return selectPIDs(func(pid int) bool {
+		group, err := unix.Getpgid(pid)
+		return err == nil && group == self
+	})
 }
 
 func inSession(session int) []Process {

@@ -4,6 +4,8 @@ import "golang.org/x/sys/unix"
 
 const stateZombie = 5 // SZOMB in sys/proc.h
 
+func keepsOrphans() bool { return false }
+
 // Realm names the boot in which an [ID] has meaning.
 func Realm() (boot, namespace string) {
 	boot, _ = unix.Sysctl("kern.bootsessionuuid")
