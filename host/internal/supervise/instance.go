@@ -111,6 +111,9 @@ type Instance struct {
 	everReady bool
 	lastError error
 	retry     *time.Timer
+	retryDue  time.Time
+	calls     uint64
+	lastUsed  time.Time
 	// generation counts the runs that ended with state worth a mention, and
 	// recycled is why the last of them did.
 	generation int
@@ -225,7 +228,7 @@ func (i *Instance) settle(failure error) error {
 		Server: i.Name, Now: time.Now(), Failures: i.failures, EverReady: i.everReady, Cause: failure, Jitter: rand.Float64(),
 	})
 	if decision.Action == shared.Park {
-		i.state = Parked
+		i.state, i.retryDue = Parked, time.Time{}
 		i.Logger.Error("parked", "failures", i.failures, "reason", decision.Reason)
 		if !decision.Next.IsZero() {
 			i.retryAt(decision.Next)
@@ -238,6 +241,7 @@ func (i *Instance) settle(failure error) error {
 }
 
 func (i *Instance) retryAt(next time.Time) {
+	i.retryDue = next
 	i.retry = time.AfterFunc(time.Until(next), func() {
 		i.update(func() {
 			if i.state == Backoff || i.state == Parked {

@@ -141,6 +141,7 @@ func (i *Instance) lease(t *Ticket) *Lease {
 	if i.run.inFlight++; l.hasSlot {
 		i.run.slots++
 		i.run.used = true
+		i.calls++
 	}
 	return l
 }
@@ -184,7 +185,9 @@ func (l *Lease) Release(served bool) {
 		l.released = true
 		l.freeSlot()
 		l.run.inFlight--
-		l.run.touch()
+		if l.run.touch(); l.run.used {
+			l.instance.lastUsed = l.run.lastUsed
+		}
 		if served && l.run == l.instance.run {
 			l.instance.failures = 0
 		}

@@ -32,6 +32,8 @@ type run struct {
 	stop context.CancelCauseFunc
 	// poke tells the watching goroutine that alarm has moved.
 	poke chan struct{}
+	// gone is closed once its processes are.
+	gone chan struct{}
 
 	peer     *upstream.Peer
 	ready    time.Time
@@ -55,7 +57,7 @@ type run struct {
 func (r *run) stable() bool { return !r.ready.IsZero() && time.Since(r.ready) >= stableAfter }
 
 func (i *Instance) launch() {
-	r := &run{poke: make(chan struct{}, 1)}
+	r := &run{poke: make(chan struct{}, 1), gone: make(chan struct{})}
 	r.ctx, r.stop = context.WithCancelCause(context.Background())
 	i.run, i.state, i.wanted = r, Starting, false
 	i.runs.Go(func() { i.live(r) })
@@ -63,6 +65,7 @@ func (i *Instance) launch() {
 
 // live is the whole life of a run, and the only goroutine that does its I/O.
 func (i *Instance) live(r *run) {
+	defer close(r.gone)
 	server := i.NewServer()
 	peer, cause := i.start(r, server)
 	if cause == nil {

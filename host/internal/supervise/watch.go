@@ -81,16 +81,13 @@ func (r *run) touch() {
 
 // review asks the policies about a running server, and acts on the answer.
 func (i *Instance) review(r *run) {
-	snapshot := shared.Snapshot{
-		Server: i.Name, Limits: i.Limits, Now: time.Now(),
-		Started: r.ready, LastUsed: r.lastUsed, InFlight: r.inFlight, Memory: r.memory,
-	}
+	snapshot := i.snapshot(r)
 	r.wakeBy(r.measureAt)
 	// The call that started the server gets its turn, however low the limits.
 	if r.used || len(i.queue) == 0 {
 		i.follow(r, i.Policies.Lifecycle.CheckLifecycle(snapshot), snapshot.Now)
 	}
-	if r.inFlight == 0 && len(i.queue) == 0 && i.holds == 0 && !i.subscribed {
+	if i.idle(r) {
 		i.follow(r, i.Policies.Idle.CheckIdle(snapshot), snapshot.Now)
 	}
 	if d := r.draining; d != nil {
@@ -99,6 +96,17 @@ func (i *Instance) review(r *run) {
 		}
 		r.wakeBy(d.Next)
 	}
+}
+
+func (i *Instance) snapshot(r *run) shared.Snapshot {
+	return shared.Snapshot{
+		Server: i.Name, Limits: i.Limits, Now: time.Now(),
+		Started: r.ready, LastUsed: r.lastUsed, InFlight: r.inFlight, Memory: r.memory,
+	}
+}
+
+func (i *Instance) idle(r *run) bool {
+	return r.inFlight == 0 && len(i.queue) == 0 && i.holds == 0 && !i.subscribed
 }
 
 func (i *Instance) follow(r *run, decision shared.Decision, asked time.Time) {
