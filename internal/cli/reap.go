@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/mcpherd/mcpherd/internal/container"
 	"github.com/mcpherd/mcpherd/internal/ledger"
 	"github.com/mcpherd/mcpherd/internal/printable"
 	"github.com/mcpherd/mcpherd/internal/proc"
@@ -15,9 +16,10 @@ import (
 )
 
 type leftover struct {
-	Server    string        `json:"server"`
-	Processes []processInfo `json:"processes"`
-	Error     string        `json:"error,omitempty"`
+	Server     string         `json:"server"`
+	Processes  []processInfo  `json:"processes"`
+	Containers []container.ID `json:"containers,omitempty"`
+	Error      string         `json:"error,omitempty"`
 }
 
 type processInfo struct {
@@ -63,7 +65,7 @@ host or a server does this too. The servers of a living host are never touched.`
 			a.printLeftovers(leftovers, *dryRun)
 		}
 		for _, f := range findings {
-			if errors.Is(f.Err, shared.ErrSurvivors) {
+			if errors.Is(f.Err, shared.ErrSurvivors) || errors.Is(f.Err, container.ErrNotRemoved) {
 				return errReported
 			}
 		}
@@ -75,7 +77,7 @@ host or a server does this too. The servers of a living host are never touched.`
 func describeLeftovers(findings []ledger.Finding, memory map[proc.ID]uint64) []leftover {
 	leftovers := []leftover{}
 	for _, f := range findings {
-		l := leftover{Server: f.Server, Processes: []processInfo{}}
+		l := leftover{Server: f.Server, Processes: []processInfo{}, Containers: f.Containers}
 		for _, p := range f.Processes {
 			l.Processes = append(l.Processes, processInfo{PID: p.PID, Name: p.Name, Memory: memory[p.ID]})
 		}
@@ -99,6 +101,9 @@ func (a *app) printLeftovers(leftovers []leftover, dryRun bool) {
 		}
 		for _, p := range l.Processes {
 			fmt.Fprintf(a.stdout, "  %7d  %-16s %s\n", p.PID, printable.Line(p.Name, 64), humanize.IBytes(p.Memory))
+		}
+		for _, id := range l.Containers {
+			fmt.Fprintf(a.stdout, "%s container %.12s of %s, whose host is dead.\n", verb, id, server)
 		}
 		if l.Error != "" {
 			fmt.Fprintf(a.stderr, "mcpherd: %s: %s\n", server, l.Error)

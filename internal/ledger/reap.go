@@ -15,6 +15,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/mcpherd/mcpherd/internal/container"
 	"github.com/mcpherd/mcpherd/internal/proc"
 )
 
@@ -34,8 +35,9 @@ const (
 
 // A Finding is what a sweep found in one dead host's entry.
 type Finding struct {
-	Server    string
-	Processes []proc.Process
+	Server     string
+	Processes  []proc.Process
+	Containers []container.ID
 	// Err says why the entry was left, or why processes remain.
 	Err error
 }
@@ -82,7 +84,7 @@ func (l *Ledger) reapAll(ctx context.Context, prefix string, dryRun bool) []Find
 		}
 	}
 	group.Wait()
-	return slices.DeleteFunc(findings, func(f Finding) bool { return f.Err == nil && len(f.Processes) == 0 })
+	return slices.DeleteFunc(findings, func(f Finding) bool { return f.Err == nil && len(f.Processes)+len(f.Containers) == 0 })
 }
 
 func reap(ctx context.Context, dir string, dryRun bool) Finding {
@@ -111,8 +113,12 @@ func reap(ctx context.Context, dir string, dryRun bool) Finding {
 	switch boot, namespace := proc.Realm(); {
 	case e.Version > formatVersion:
 		found.Err = fmt.Errorf("%s is from a newer mcpherd, and was left alone", dir)
+	case e.Version > 0 && e.Boot != boot && dryRun:
+		found.Containers, found.Err = e.Containers(ctx)
 	case e.Version > 0 && e.Boot != boot:
-		discard()
+		if found.Containers, found.Err = e.RemoveContainers(ctx); found.Err == nil {
+			discard()
+		}
 	case lockErr != nil:
 		found.Err = fmt.Errorf("%s was left alone, as its host may be alive: %w", dir, lockErr)
 	case e.Version > 0 && e.Namespace != namespace:
@@ -124,9 +130,10 @@ func reap(ctx context.Context, dir string, dryRun bool) Finding {
 	case dryRun:
 		if tree := e.Tree(); hasRecord(dir) {
 			found.Processes, _ = tree.Find()
+			found.Containers, found.Err = e.Containers(ctx)
 		}
 	default:
-		found.Processes, found.Err = e.clear(ctx)
+		found.Err = e.clear(ctx, &found)
 	}
 	return found
 }
@@ -169,15 +176,15 @@ func (e *Entry) stopping() bool {
 	return err == nil
 }
 
-// clear ends the entry's processes, and then removes it.
-func (e *Entry) clear(ctx context.Context) (ended []proc.Process, err error) {
+// clear ends the entry's processes and container, notes them in found, and removes it.
+func (e *Entry) clear(ctx context.Context, found *Finding) error {
 	lock := flock.New(filepath.Join(e.Dir, sweepLock))
 	unlock := func() { _ = lock.Close() }
 	defer unlock()
 	if _, err := lock.TryLockContext(ctx, pollPause); errors.Is(err, fs.ErrNotExist) {
-		return nil, nil // Another sweep has finished it.
+		return nil // Another sweep has finished it.
 	} else if err != nil {
-		return nil, err
+		return err
 	}
 
 	if e.Plugin.Alive() {
@@ -186,26 +193,27 @@ func (e *Entry) clear(ctx context.Context) (ended []proc.Process, err error) {
 		limit, cancel := context.WithTimeout(ctx, e.StopGrace+stopMargin)
 		defer cancel()
 		if e.Plugin.Wait(limit); ctx.Err() != nil {
-			return nil, ctx.Err()
+			return ctx.Err()
 		}
 	}
 	tree := e.Tree()
 	if !hasRecord(e.Dir) {
 		// Another sweep has finished it, and with the notes went what to spare.
 		remove(e.Dir, unlock)
-		return nil, nil
+		return nil
 	}
-	err = e.Sweep(tree, func(_ proc.Signal, signalled []proc.Process) {
+	var err error
+	found.Containers, err = e.Sweep(tree, func(_ proc.Signal, signalled []proc.Process) {
 		for _, p := range signalled {
-			if !slices.Contains(proc.IDs(ended), p.ID) {
-				ended = append(ended, p)
+			if !slices.Contains(proc.IDs(found.Processes), p.ID) {
+				found.Processes = append(found.Processes, p)
 			}
 		}
 	})
 	if err == nil {
 		remove(e.Dir, unlock)
 	}
-	return ended, err
+	return err
 }
 
 func olderThan(path string, age time.Duration) bool {

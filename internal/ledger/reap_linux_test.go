@@ -121,8 +121,9 @@ func TestSweepThatComesSecondStillSpares(t *testing.T) {
 	// The first sweep is in the middle of removing the folder.
 	check(t, os.Remove(filepath.Join(e.Dir, recordFile)))
 	check(t, os.Remove(filepath.Join(e.Dir, notesFile)))
-	if ended, err := e.clear(t.Context()); err != nil || !kept.Alive() {
-		t.Errorf("ended %v: %v", ended, err)
+	var found Finding
+	if err := e.clear(t.Context(), &found); err != nil || !kept.Alive() {
+		t.Errorf("ended %v: %v", found.Processes, err)
 	}
 }
 

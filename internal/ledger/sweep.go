@@ -16,10 +16,10 @@ func (e *Entry) Tree() proc.Tree {
 
 // Sweep ends what is left of the start, once its plugin is gone. The processes
 // go first, since an engine's command passes TERM on to its container.
-func (e *Entry) Sweep(tree proc.Tree, report func(proc.Signal, []proc.Process)) error {
+func (e *Entry) Sweep(tree proc.Tree, report func(proc.Signal, []proc.Process)) ([]container.ID, error) {
 	sweepErr := proc.Sweep{Tree: tree, Grace: e.StopGrace, Report: report}.Run()
-	_, err := e.RemoveContainers(context.Background())
-	return errors.Join(sweepErr, err)
+	removed, err := e.RemoveContainers(context.Background())
+	return removed, errors.Join(sweepErr, err)
 }
 
 // Containers lists what [Entry.RemoveContainers] would remove.

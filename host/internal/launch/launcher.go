@@ -11,9 +11,9 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/mcpherd/mcpherd/host/internal/serverlog"
 	"github.com/mcpherd/mcpherd/internal/ledger"
 	"github.com/mcpherd/mcpherd/internal/proc"
+	"github.com/mcpherd/mcpherd/internal/serverlog"
 	"github.com/mcpherd/mcpherd/internal/state"
 )
 

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/mcpherd/mcpherd/host/config"
-	"github.com/mcpherd/mcpherd/host/internal/serverlog"
 	"github.com/mcpherd/mcpherd/internal/environ"
 	"github.com/mcpherd/mcpherd/internal/ledger"
 	"github.com/mcpherd/mcpherd/internal/proc"
+	"github.com/mcpherd/mcpherd/internal/serverlog"
 	"github.com/mcpherd/mcpherd/internal/state"
 	"github.com/mcpherd/mcpherd/plugin"
 	"github.com/mcpherd/mcpherd/shared"

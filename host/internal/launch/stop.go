@@ -2,8 +2,8 @@ package launch
 
 import "github.com/mcpherd/mcpherd/internal/proc"
 
-// Stop ends the plugin and everything below it. It fails only with
-// [shared.ErrSurvivors], and then leaves the ledger entry for later sweeps.
+// Stop ends the plugin and everything below it. It fails only if a process or a
+// container remains, and then leaves the ledger entry for later sweeps.
 func (p *Process) Stop(reason string) error {
 	p.Census()
 	p.mu.Lock()
@@ -25,7 +25,7 @@ func (p *Process) Stop(reason string) error {
 	case keepsItsOrphans(p.spec.Plugin):
 		tree.Marker = "" // Nothing got past the plugin, and a search is costly.
 	}
-	err := entry.Sweep(tree, func(signal proc.Signal, processes []proc.Process) {
+	_, err := entry.Sweep(tree, func(signal proc.Signal, processes []proc.Process) {
 		p.launcher.logKill(p.spec.Label, "sent "+string(signal)+" to", processes, why)
 	})
 	p.launcher.orphanage.discharge(entry)

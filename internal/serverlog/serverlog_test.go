@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpherd/mcpherd/host/internal/serverlog"
+	"github.com/mcpherd/mcpherd/internal/serverlog"
 )
 
 func TestTheLogIsCappedAndKeepsItsEnd(t *testing.T) {
