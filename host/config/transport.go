@@ -55,6 +55,34 @@ func (s Stdio) Settings(LookupEnv) (json.RawMessage, error) { return json.Marsha
 type HTTP struct {
 	URL     string            `json:"url"`
 	Headers map[string]string `json:"headers,omitempty"`
+	// SSE says whether the server speaks the old HTTP+SSE. Nil detects it.
+	SSE *bool `json:"sse,omitempty"`
+	// CAFile names PEM authorities to trust beside the system's.
+	CAFile string `json:"ca_file,omitempty"`
+	// ClientCert names a PEM file, which holds the key too unless ClientKey does.
+	ClientCert string `json:"client_cert,omitempty"`
+	ClientKey  string `json:"client_key,omitempty"`
+	// OAuth is not used if Headers has Authorization.
+	OAuth OAuth `json:"oauth,omitzero"`
+	// LoginCommand is what a user who must log in is told to run, in place of
+	// "mcpherd login" and the server's name. It has no HCL key.
+	LoginCommand string `json:"login_command,omitempty"`
+}
+
+// OAuth steers the login to a remote server. Most servers need none of it.
+type OAuth struct {
+	// ClientID and ClientSecret are those of a client registered beforehand.
+	ClientID     string `json:"client_id,omitempty"`
+	ClientSecret string `json:"client_secret,omitempty"`
+	// ClientMetadataURL is the address of a client ID metadata document.
+	ClientMetadataURL string `json:"client_metadata_url,omitempty"`
+	// Issuer is the only authorization server to accept.
+	Issuer string   `json:"issuer,omitempty"`
+	Scopes []string `json:"scopes,omitempty"`
+	// Grant is "authorization_code", the default, or "client_credentials".
+	Grant string `json:"grant,omitempty"`
+	// RedirectPort is where a login waits for the browser; any free port if 0.
+	RedirectPort int `json:"redirect_port,omitempty"`
 }
 
 // Plugin implements [Transport].

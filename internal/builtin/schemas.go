@@ -48,11 +48,3 @@ func WatchdogSchema() shared.Schema {
 		shared.Field{Name: "spare", Type: shared.TypeList, Description: "globs for helpers that may outlive the server"})
 	return schema
 }
-
-// HTTPSchema is the schema of http.
-func HTTPSchema() shared.Schema {
-	return shared.Schema{Remote: true, Fields: []shared.Field{
-		{Name: "url", Type: shared.TypeString, Required: true, Description: "the server's MCP endpoint"},
-		{Name: "headers", Type: shared.TypeMap, Description: "headers to send with every request"},
-	}}
-}

@@ -92,6 +92,6 @@ To fix one leaking server, put this before its command in your client:
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.configPath, "config", "", "configuration `file` (default $MCPHERD_CONFIG, else mcpherd/config.hcl in your configuration folder)")
 	flags.StringVar(&a.logLevel, "log-level", "", "`level` of mcpherd's own log on stderr: debug, info, warn, error or off")
-	root.AddCommand(a.runCommand(), a.serveCommand(), a.toolsCommand(), a.callCommand(), a.validateCommand(), a.reapCommand(), a.versionCommand())
+	root.AddCommand(a.runCommand(), a.serveCommand(), a.toolsCommand(), a.callCommand(), a.loginCommand(), a.logoutCommand(), a.validateCommand(), a.reapCommand(), a.versionCommand())
 	return root
 }

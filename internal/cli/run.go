@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"net/url"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -19,12 +17,6 @@ type runFlags struct {
 	stdio     config.Stdio
 	transport string
 	remote    remoteFlags
-}
-
-// remoteFlags describe a remote server that has no configuration.
-type remoteFlags struct {
-	config.HTTP
-	headers, headerVariables []string
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -64,12 +56,6 @@ Durations are written as 15m or as seconds, and sizes as 512MiB.`,
 	return cmd
 }
 
-func (f *remoteFlags) register(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	flags.StringArrayVar(&f.headers, "header", nil, "header for the URL, as `'Name: value'` (repeatable)")
-	flags.StringArrayVar(&f.headerVariables, "header-env", nil, "header whose value is in a variable, as `Name=VARIABLE`; keeps secrets out of ps (repeatable)")
-}
-
 func (f *runFlags) describe(args []string) (config.Server, error) {
 	server, remote := f.server, f.remote.URL != ""
 	var name string
@@ -78,8 +64,8 @@ func (f *runFlags) describe(args []string) (config.Server, error) {
 		return server, usagef("give either a command, after --, or --url")
 	case f.transport != "" && remote != (f.transport == config.RemoteHTTP):
 		return server, usagef("--transport http goes with --url, and the others with a command")
-	case !remote && len(f.remote.headers)+len(f.remote.headerVariables) > 0:
-		return server, usagef("headers go with --url")
+	case !remote && len(f.remote.given()) > 0:
+		return server, usagef("--%s goes with --url", f.remote.given()[0].Name)
 	case len(f.stdio.Spare) > 0 && (remote || f.transport == config.StdioDirect):
 		return server, usagef("--spare needs the stdio-watchdog transport")
 	case remote:
@@ -87,6 +73,7 @@ func (f *runFlags) describe(args []string) (config.Server, error) {
 		if err != nil {
 			return server, err
 		}
+		transport.LoginCommand = f.remote.loginCommand()
 		server.Transport, name = transport, hostOf(transport.URL)
 	default:
 		f.stdio.Command, f.stdio.Args, f.stdio.Direct = args[0], args[1:], f.transport == config.StdioDirect
@@ -99,41 +86,6 @@ func (f *runFlags) describe(args []string) (config.Server, error) {
 		server.Label = "server"
 	}
 	return server, nil
-}
-
-// transport never quotes a header in its errors, as that may hold a secret.
-func (f *remoteFlags) transport() (config.HTTP, error) {
-	transport := f.HTTP
-	transport.Headers = map[string]string{}
-	if hostOf(f.URL) == "" {
-		return transport, usagef("the URL must be like https://example.com/mcp")
-	}
-	for _, header := range f.headers {
-		name, value, ok := strings.Cut(header, ":")
-		if !ok {
-			return transport, usagef("--header takes 'Name: value'")
-		}
-		transport.Headers[strings.TrimSpace(name)] = strings.TrimSpace(value)
-	}
-	for _, header := range f.headerVariables {
-		name, variable, ok := strings.Cut(header, "=")
-		if !ok {
-			return transport, usagef("--header-env takes Name=VARIABLE")
-		}
-		value, set := os.LookupEnv(variable)
-		if !set {
-			return transport, usagef("the variable %s, for the header %s, is not set", variable, name)
-		}
-		transport.Headers[name] = strings.TrimSpace(value)
-	}
-	return transport, nil
-}
-
-func hostOf(address string) string {
-	if parsed, err := url.Parse(address); err == nil && (parsed.Scheme == "http" || parsed.Scheme == "https") {
-		return parsed.Hostname()
-	}
-	return ""
 }
 
 var notInName = regexp.MustCompile(`[^A-Za-z0-9._-]+`)

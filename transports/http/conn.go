@@ -18,7 +18,7 @@ const (
 	deleteTimeout = time.Second
 )
 
-// A conn speaks Streamable HTTP. Each message in flight is an [exchange] with a
+// A conn talks to one server. Each message in flight is an [exchange] with a
 // goroutine of its own.
 type conn struct {
 	endpoint       *endpoint
@@ -36,6 +36,7 @@ type conn struct {
 	inFlight  map[uint64]context.CancelFunc
 	session   session
 	handshake *handshake // nil until notifications/initialized is sent
+	channel   *channel   // nil unless the server speaks HTTP+SSE
 }
 
 var _ shared.Abandoner = (*conn)(nil)
@@ -89,7 +90,7 @@ func (c *conn) Send(msg shared.Outgoing) error {
 	if !x.modern() && x.revision != "" {
 		c.session.revision = x.revision
 	}
-	send := x.post
+	send := x.send
 	if c.handshake != nil {
 		send = c.handshake.after(x)
 	} else if !x.modern() && x.msg.Method == methodInitialized {
@@ -135,7 +136,7 @@ func (c *conn) Close() error {
 		c.mu.Unlock()
 		c.workers.Wait()
 		c.endSession()
-		c.endpoint.pool.CloseIdleConnections()
+		c.endpoint.Pool.CloseIdleConnections()
 	})
 	return nil
 }

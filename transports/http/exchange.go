@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/internal/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/rawjson"
+	"github.com/mcpherd/mcpherd/internal/remote"
 	"github.com/mcpherd/mcpherd/internal/sse"
 	"github.com/mcpherd/mcpherd/shared"
 )
@@ -44,7 +45,7 @@ type exchange struct {
 }
 
 func newExchange(c *conn, out shared.Outgoing) (*exchange, error) {
-	metadata, err := parseHeaders(out.Metadata)
+	metadata, err := remote.ParseHeaders(out.Metadata)
 	if err != nil {
 		return nil, err
 	}
@@ -58,13 +59,49 @@ func newExchange(c *conn, out shared.Outgoing) (*exchange, error) {
 
 func (x *exchange) modern() bool { return x.revision >= firstModernRevision }
 
-// post sends the message, and delivers the answer if it is a request.
-func (x *exchange) post(ctx context.Context) *shared.Failure {
+// send sends the message, and delivers the answer if it is a request.
+func (x *exchange) send(ctx context.Context) *shared.Failure {
 	if !x.msg.IsRequest() {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, acceptTimeout)
 		defer cancel()
 	}
+	if ch := x.conn.currentChannel(); ch != nil {
+		return ch.post(ctx, x)
+	}
+	switch old := x.conn.endpoint.SSE; {
+	case old == nil && x.msg.Method == methodInitialize:
+		return x.detect(ctx)
+	case old == nil || !*old:
+		return x.post(ctx)
+	case x.msg.Method != methodInitialize:
+		return notRun(failf(shared.Rejected, "%s is set to HTTP+SSE, which opens with initialize", x.conn.endpoint))
+	}
+	ch, failure := x.conn.openChannel(ctx)
+	if failure != nil {
+		return failure
+	}
+	return ch.post(ctx, x)
+}
+
+// detect sends initialize, and turns to HTTP+SSE if the server takes no POST.
+func (x *exchange) detect(ctx context.Context) *shared.Failure {
+	rejection := x.post(ctx)
+	if rejection == nil || rejection.Kind != shared.Rejected {
+		return rejection
+	}
+	switch ch, failure := x.conn.openChannel(ctx); {
+	case failure == nil:
+		return ch.post(ctx, x)
+	case failure.Kind == shared.Rejected:
+		return rejection
+	default:
+		return failure
+	}
+}
+
+// post is send over Streamable HTTP.
+func (x *exchange) post(ctx context.Context) *shared.Failure {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 
@@ -86,9 +123,13 @@ func (x *exchange) post(ctx context.Context) *shared.Failure {
 			return failure
 		}
 	}
+	drain(resp, hangUp)
+	return nil
+}
+
+func drain(resp *http.Response, hangUp func()) {
 	defer time.AfterFunc(drainTimeout, hangUp).Stop()
 	_, _ = io.Copy(io.Discard, resp.Body)
-	return nil
 }
 
 func (x *exchange) header() http.Header {

@@ -31,8 +31,12 @@ func newHandshake() *handshake {
 func (h *handshake) finishWith(x *exchange) sendFunc {
 	return func(ctx context.Context) *shared.Failure {
 		defer close(h.finished)
-		if h.failure = x.post(ctx); h.failure != nil {
+		if h.failure = x.send(ctx); h.failure != nil {
 			return h.failure
+		}
+		if x.conn.currentChannel() != nil {
+			close(h.listening)
+			return nil
 		}
 		x.conn.workers.Go(func() {
 			release := sync.OnceFunc(func() { close(h.listening) })
@@ -55,7 +59,7 @@ func (h *handshake) after(x *exchange) sendFunc {
 		if x.msg.IsRequest() && !await(ctx, h.listening) {
 			return nil
 		}
-		return x.post(ctx)
+		return x.send(ctx)
 	}
 }
 

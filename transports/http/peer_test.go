@@ -12,6 +12,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/mcpherd/mcpherd/internal/remote"
 	"github.com/mcpherd/mcpherd/internal/sse"
 	"github.com/mcpherd/mcpherd/shared"
 )
@@ -50,7 +51,7 @@ func serve(t *testing.T, handler http.HandlerFunc) *httptest.Server {
 
 func connect(t *testing.T, base, revision string) *peer {
 	t.Helper()
-	raw, _ := json.Marshal(settings{
+	raw, _ := json.Marshal(remote.Settings{
 		URL:     strings.Replace(base, "://", "://user:"+secret+"@", 1) + "/mcp?key=" + secret,
 		Headers: map[string]string{"X-Token": secret + "\n", "Idempotency-Key": "1", "accept": "text/plain"},
 	})

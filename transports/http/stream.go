@@ -153,6 +153,11 @@ func (c *conn) listen(tried func()) {
 			worked = true
 			_ = s.read(c.ctx, body) // However it ended, we reconnect.
 			_ = body.Close()
+		case failure.Kind == shared.NeedsLogin && c.endpoint.login != nil:
+			if !await(c.ctx, c.endpoint.login.renewed) {
+				return
+			}
+			s.setbacks = 0
 		case lasting && s.resumable():
 			s.events.ForgetID() // The server may no longer have that event.
 		case lasting:
