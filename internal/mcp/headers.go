@@ -143,8 +143,8 @@ func CheckHeader(name string, sent []string, body rawjson.Value) error {
 	if !ok {
 		return mismatch("is not validly encoded")
 	}
-	if body.IsNumber() {
-		text = headerText(rawjson.Value(text))
+	if number, err := rawjson.Validate([]byte(text)); err == nil && number.IsNumber() && body.IsNumber() {
+		text = headerText(number)
 	}
 	if !body.Exists() || text != headerText(body) {
 		return mismatch("does not match the body")

@@ -4,6 +4,7 @@ package catalog
 
 import (
 	"bytes"
+	"encoding/json"
 	"maps"
 	"slices"
 	"time"
@@ -16,6 +17,8 @@ import (
 type Entry struct {
 	// Revision is the one that was agreed with the server.
 	Revision string `json:"revision"`
+	// Doubted says that a handshake has failed since, so Revision may be wrong.
+	Doubted bool `json:"doubted,omitempty"`
 	// Identity is its result of initialize or server/discover.
 	Identity rawjson.Value `json:"identity"`
 	// Lists is nil until they have been fetched.
@@ -71,8 +74,14 @@ func (e *Entry) Changes(old *Entry) []mcp.List {
 		old = &Entry{}
 	}
 	return slices.DeleteFunc(mcp.Lists(), func(list mcp.List) bool {
-		return slices.EqualFunc(e.Lists[list].Items, old.Lists[list].Items, func(a, b rawjson.Value) bool { return bytes.Equal(a, b) })
+		return slices.EqualFunc(e.Lists[list].Items, old.Lists[list].Items, sameItem)
 	})
+}
+
+// sameItem ignores the white space that an item loses on its way to disk.
+func sameItem(a, b rawjson.Value) bool {
+	var x, y bytes.Buffer
+	return bytes.Equal(a, b) || json.Compact(&x, a) == nil && json.Compact(&y, b) == nil && bytes.Equal(x.Bytes(), y.Bytes())
 }
 
 // Expired reports whether the server gave the list a lifetime that has passed.

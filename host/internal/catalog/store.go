@@ -65,12 +65,22 @@ func (s *Store) Load(key Key) *Entry {
 		return nil
 	}
 	entry := f.Entry
-	if !entry.Listed() || !entry.Identity.IsObject() {
+	if !entry.sound() {
 		return nil
 	}
 	_ = os.Chtimes(s.path(key), time.Time{}, time.Now()) // It is in use.
 	s.remember(key, &entry)
 	return &entry
+}
+
+// sound reports whether an entry from disk has the shape that its users rely on.
+func (e *Entry) sound() bool {
+	for kind, list := range e.Lists {
+		if list.Rest != nil && !list.Rest.IsObject() || list.Rest.Get(string(kind)) != nil {
+			return false
+		}
+	}
+	return e.Revision != "" && e.Listed() && e.Identity.IsObject()
 }
 
 func (s *Store) remember(key Key, entry *Entry) {

@@ -23,7 +23,12 @@ type batch struct {
 // HandleBatch is [Session.Handle] for a valid JSON array. The responder is always
 // finished: with nil, if there was nothing to answer.
 func (s *Session) HandleBatch(array rawjson.Value, responder Responder) {
-	elements := slices.Collect(array.Elements())
+	var elements []rawjson.Value
+	for element := range array.Elements() {
+		if elements = append(elements, element); len(elements) > maxBatch {
+			break
+		}
+	}
 	if len(elements) == 0 || len(elements) > maxBatch {
 		responder.Finish(jsonrpc.ErrorResponse(nil, jsonrpc.Errorf(jsonrpc.CodeInvalidRequest, "a batch holds 1 to %d messages", maxBatch)).Raw)
 		return

@@ -203,6 +203,7 @@ func (x *exchange) conclude(response jsonrpc.Message, served bool) {
 	x.keepIfParked(response)
 	r, lease, _ := x.end()
 	if r != nil {
+		x.unpark()
 		r.relay(response)
 	}
 	if lease != nil {
@@ -215,12 +216,11 @@ func (x *exchange) cancel(params rawjson.Value) {
 	x.mu.Lock()
 	ticket := x.ticket
 	x.mu.Unlock()
+	x.unpark()
 	if lease == nil {
-		x.unpark(nil)
 		x.share.instance.Withdraw(ticket)
 		return
 	}
-	x.unpark(lease.Peer)
 	if call != nil {
 		lease.Peer.Cancel(call, params)
 	}

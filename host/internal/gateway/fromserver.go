@@ -50,7 +50,7 @@ func (l *link) passRequest(p *upstream.Peer, msg jsonrpc.Message, related upstre
 			p.Post(jsonrpc.Split(answer.WithID(msg.ID)))
 		}}, via)
 	}
-	if slices.ContainsFunc(calls, func(x *exchange) bool { return x.requireInput(msg) }) {
+	if slices.ContainsFunc(calls, func(x *exchange) bool { return x.requireInput(p, msg) }) {
 		return nil
 	}
 	return fmt.Errorf("a client of revision %s can be asked only for sampling, elicitation or roots, and only during its own call", mcp.Modern)

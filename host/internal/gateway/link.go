@@ -23,6 +23,8 @@ type link struct {
 	// stale are the lists to fetch again; refreshing is true while that goes on.
 	stale      map[mcp.List]bool
 	refreshing bool
+	// lacksTools says that the server refused to list its tools, and none are known.
+	lacksTools bool
 	// level is the log level that the server was last given.
 	level mcp.Level
 	// deniedRoots says that the server asked for roots before they were known.
@@ -66,6 +68,7 @@ func (l *link) Start(ctx context.Context) (*upstream.Peer, error) {
 func (l *link) open(ctx context.Context) error {
 	identity, err := l.peer.Handshake(ctx, l.offer, l.eras()...)
 	if err != nil {
+		l.doubtEra()
 		return err
 	}
 	l.publish(func(old *catalog.Entry) *catalog.Entry {
@@ -94,22 +97,30 @@ func (l *link) open(ctx context.Context) error {
 func (l *link) eras() []upstream.Era {
 	modernFirst := l.server.Schema.Remote
 	if entry := l.currentEntry(); entry != nil {
-		modernFirst = entry.IsModern()
+		modernFirst = entry.IsModern() && !entry.Doubted
 	}
 	switch {
 	case l.server.Protocol == config.ProtocolLegacy:
 		return []upstream.Era{upstream.Legacy}
 	case l.server.Protocol == config.ProtocolModern:
 		return []upstream.Era{upstream.Modern}
-	case modernFirst && !l.forgetEra():
+	case modernFirst:
 		return []upstream.Era{upstream.Modern, upstream.Legacy}
 	}
 	return []upstream.Era{upstream.Legacy, upstream.Modern}
 }
 
-// forgetEra reports whether the last start failed, in which case a stdio server
-// that was modern may since have become one that server/discover kills.
-func (l *link) forgetEra() bool { return !l.server.Schema.Remote && l.instance.Failing() }
+// doubtEra notes that a stdio server that was modern may since have become one
+// that server/discover kills. The note goes to disk: this host may not try again.
+func (l *link) doubtEra() {
+	if entry := l.currentEntry(); !l.server.Schema.Remote && entry.IsModern() && !entry.Doubted {
+		doubted := *entry
+		doubted.Doubted = true
+		if l.publish(func(*catalog.Entry) *catalog.Entry { return &doubted }); doubted.Listed() {
+			l.save(&doubted)
+		}
+	}
+}
 
 // Measure implements [supervise.Server].
 func (l *link) Measure(limit uint64) uint64 { return l.process.Measure(limit) }

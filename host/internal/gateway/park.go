@@ -18,7 +18,11 @@ const statePrefix = "mcpherd:"
 // A parking lets a modern client answer a legacy server's requests. The client's
 // request is answered with input_required while the server's call stays open,
 // and the client's retry takes that call up again. It is guarded by exchange.mu.
+//
+// A server on stdio does not say which call a request is for, so it may be for
+// another of the client's calls, and is answered even if this one has ended.
 type parking struct {
+	peer *upstream.Peer
 	// state is the unguessable requestState of the current round, if there is one.
 	state string
 	timer *time.Timer
@@ -31,13 +35,13 @@ type parking struct {
 
 // requireInput puts a server's request to the client, and reports whether this
 // exchange could carry it.
-func (x *exchange) requireInput(msg jsonrpc.Message) bool {
+func (x *exchange) requireInput(peer *upstream.Peer, msg jsonrpc.Message) bool {
 	x.mu.Lock()
 	able := !x.over && x.client.IsModern() && mcp.TakesInput(x.original.Method) && mcp.CapabilityFor(msg.Method) != ""
 	if able && x.parking == nil {
-		x.parking = &parking{open: map[string]jsonrpc.Message{}}
+		x.parking = &parking{peer: peer, open: map[string]jsonrpc.Message{}}
 	}
-	if able = able && x.parking.open != nil && len(x.parking.open) < maxAsks; able {
+	if able = able && x.parking.outcome.Raw == nil && len(x.parking.open) < maxAsks; able {
 		x.parking.lastKey++
 		x.parking.open[mcp.CapabilityFor(msg.Method)+"-"+strconv.Itoa(x.parking.lastKey)] = msg
 	}
@@ -106,7 +110,7 @@ func (g *Gateway) resume(r *request, state string) bool {
 
 func (x *exchange) resume(r *request) {
 	x.mu.Lock()
-	p, lease := x.parking, x.lease
+	p := x.parking
 	p.timer.Stop()
 	var answers []jsonrpc.Message
 	for key, response := range r.Params.Get("inputResponses").Members() {
@@ -121,17 +125,18 @@ func (x *exchange) resume(r *request) {
 	}
 	x.mu.Unlock()
 
+	for _, answer := range answers {
+		p.peer.Post(answer)
+	}
 	switch {
 	case over && outcome.Raw != nil:
+		x.unpark()
 		r.relay(outcome)
 	case over:
 		r.fail(x.share.blame(errors.New("the call was cancelled")))
 	case !r.onCancel(x.cancel):
 		x.cancel(nil)
 	default:
-		for _, answer := range answers {
-			lease.Peer.Post(answer)
-		}
 		x.park()
 	}
 }
@@ -141,12 +146,12 @@ func (x *exchange) keepIfParked(response jsonrpc.Message) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if x.parking != nil && !x.over {
-		x.parking.outcome, x.parking.open = response.Clone(), nil
+		x.parking.outcome = response.Clone()
 	}
 }
 
 // unpark forgets a client that is not coming back, and answers for it.
-func (x *exchange) unpark(peer *upstream.Peer) {
+func (x *exchange) unpark() {
 	x.mu.Lock()
 	p := x.parking
 	if p == nil {
@@ -162,9 +167,7 @@ func (x *exchange) unpark(peer *upstream.Peer) {
 	delete(g.parked, state)
 	g.mu.Unlock()
 	for _, asked := range open {
-		if peer != nil {
-			peer.Post(jsonrpc.ErrorResponse(asked.ID, errors.New("the client did not answer")))
-		}
+		p.peer.Post(jsonrpc.ErrorResponse(asked.ID, errors.New("the client did not answer")))
 	}
 }
 

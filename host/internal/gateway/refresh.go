@@ -48,7 +48,7 @@ func (l *link) fetch(ctx context.Context, kinds []mcp.List) error {
 		return err
 	}
 
-	fetched, worthKeeping := map[mcp.List]catalog.List{}, true
+	fetched, lacksTools := map[mcp.List]catalog.List{}, false
 	for i, kind := range kinds {
 		if fetched[kind] = lists[i]; errs[i] == nil {
 			continue
@@ -60,18 +60,28 @@ func (l *link) fetch(ctx context.Context, kinds []mcp.List) error {
 			fmt.Fprintf(l.process.Log(), "mcpherd: %s failed: %v\n", kind.Method(), errs[i])
 		}
 		if kind == mcp.Tools {
-			// An empty list on disk would leave nothing to call, and so to correct it.
 			fetched[kind] = entry.Lists[kind]
-			worthKeeping = len(entry.Lists[kind].Items) > 0 || !entry.Can("tools")
+			lacksTools = len(entry.Lists[kind].Items) == 0 && entry.Can("tools")
 		}
 	}
-	entry = l.publish(func(old *catalog.Entry) *catalog.Entry { return old.With(fetched) })
-	if worthKeeping {
-		if err := l.gateway.catalog.Save(l.catalogKey, entry); err != nil {
-			l.logger.Warn("could not write the catalogue", "error", err)
+	entry = l.publish(func(old *catalog.Entry) *catalog.Entry {
+		if slices.Contains(kinds, mcp.Tools) {
+			l.lacksTools = lacksTools
 		}
+		lacksTools = l.lacksTools
+		return old.With(fetched)
+	})
+	// An empty list on disk would leave nothing to call, and so to correct it.
+	if !lacksTools {
+		l.save(entry)
 	}
 	return nil
+}
+
+func (sh *share) save(entry *catalog.Entry) {
+	if err := sh.gateway.catalog.Save(sh.catalogKey, entry); err != nil {
+		sh.logger.Warn("could not write the catalogue", "error", err)
+	}
 }
 
 // markStale has the lists fetched again.
@@ -121,7 +131,10 @@ func (sh *share) freshen(kind mcp.List) (refreshing bool) {
 	if l == nil {
 		return false
 	}
-	if entry := sh.currentEntry(); entry.Offers(kind) && (kind == mcp.Resources || entry.Lists[kind].Expired()) {
+	sh.mu.Lock()
+	entry, missing := sh.entry, kind == mcp.Tools && l.lacksTools
+	sh.mu.Unlock()
+	if entry.Offers(kind) && (kind == mcp.Resources || missing || entry.Lists[kind].Expired()) {
 		l.markStale(kind)
 	}
 	sh.mu.Lock()

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"sync"
@@ -41,10 +42,11 @@ type request struct {
 
 // accept checks a request, works out who sent it, and registers it.
 func (s *Session) accept(r *request) error {
-	err := jsonrpc.Unambiguous(r.Params, "name", "uri", "ref", "arguments", "taskId", "requestState", "inputResponses", mcp.Meta)
-	if err == nil {
-		err = jsonrpc.Unambiguous(r.Params.Get(mcp.Meta), mcp.ProgressToken, mcp.MetaRevision, mcp.MetaCapabilities)
-	}
+	err := cmp.Or(
+		jsonrpc.Unambiguous(r.Params, "name", "uri", "ref", "arguments", "task", "taskId", "requestState", "inputResponses", mcp.Meta),
+		jsonrpc.Unambiguous(r.Params.Get("ref"), "type", "name", "uri"),
+		jsonrpc.Unambiguous(r.Params.Get(mcp.Meta), mcp.ProgressToken, mcp.MetaRevision, mcp.MetaCapabilities),
+	)
 	if err == nil {
 		r.client, err = s.identify(r)
 	}
@@ -58,6 +60,12 @@ func (s *Session) accept(r *request) error {
 	}
 	s.requests[r] = struct{}{}
 	return context.Cause(s.life)
+}
+
+func (r *request) isOpen() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.responder != nil
 }
 
 // send passes on a message ahead of the answer.

@@ -110,26 +110,21 @@ func (s *Session) fetchRoots(via *request) <-chan struct{} {
 		s.mu.Unlock()
 		return fetching
 	}
-	fetched := make(chan struct{})
+	fetched, changes, heard := make(chan struct{}), s.rootsChanges, false
 	s.fetchingRoots = fetched
 	s.mu.Unlock()
 
 	// A client that is slow to answer holds its calls up only once.
-	finish := func(answer jsonrpc.Message, late bool) {
-		s.mu.Lock()
-		current := s.fetchingRoots == fetched
-		superseded := !current && s.fetchingRoots != nil
-		s.mu.Unlock()
-		if !superseded && (current || !late) {
-			s.setRoots(answer)
-		}
-	}
 	timeout := time.AfterFunc(clientRootsPatience, func() {
-		finish(jsonrpc.ErrorResponse(nil, errors.New("the client did not answer roots/list")), true)
+		silence := jsonrpc.ErrorResponse(nil, errors.New("the client did not answer roots/list"))
+		s.setRoots(silence, func() bool { return s.fetchingRoots == fetched && !heard })
 	})
 	answered := func(answer jsonrpc.Message) {
 		timeout.Stop()
-		finish(answer, false)
+		s.setRoots(answer, func() bool {
+			heard = true
+			return s.rootsChanges == changes
+		})
 	}
 	if err := s.ask(&ask{original: jsonrpc.Request(rawjson.Int(0), mcp.ListRoots, nil), answered: answered}, via); err != nil {
 		answered(jsonrpc.ErrorResponse(nil, err))
@@ -141,6 +136,7 @@ func (s *Session) fetchRoots(via *request) <-chan struct{} {
 func (s *Session) rootsChanged() {
 	s.mu.Lock()
 	s.rootsFresh = false
+	s.rootsChanges++
 	superseded := s.fetchingRoots
 	s.fetchingRoots = nil
 	s.mu.Unlock()
@@ -157,16 +153,22 @@ func (s *Session) prefetchRoots() {
 	}
 }
 
-func (s *Session) setRoots(answer jsonrpc.Message) {
+// setRoots puts an answer to roots/list in force, unless current, which is called
+// under s.mu, finds it overtaken: roots that were withdrawn must not come back.
+func (s *Session) setRoots(answer jsonrpc.Message, current func() bool) {
 	s.mu.Lock()
+	if !current() {
+		s.mu.Unlock()
+		return
+	}
 	s.roots = jsonrpc.Split(answer.WithID(rawjson.Int(0)))
-	fetched := s.fetchingRoots
+	fetched, changes := s.fetchingRoots, s.rootsChanges
 	s.mu.Unlock()
 	s.bind()
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.fetchingRoots == fetched {
+	if s.fetchingRoots == fetched && s.rootsChanges == changes {
 		if s.rootsFresh, s.fetchingRoots = true, nil; fetched != nil {
 			close(fetched)
 		}
@@ -185,6 +187,6 @@ func (r *request) takeRoots() {
 	if roots := r.Params.Get("inputResponses", "roots"); roots.IsObject() {
 		answer = jsonrpc.Response(r.ID, roots)
 	}
-	r.session.setRoots(answer)
+	r.session.setRoots(answer, func() bool { return true })
 	r.Message = r.WithParams(r.Params.Delete("inputResponses").Delete("requestState"))
 }

@@ -65,6 +65,8 @@ type Session struct {
 	roots         jsonrpc.Message
 	rootsFresh    bool
 	fetchingRoots chan struct{}
+	// rootsChanges counts the times that the client has said its roots changed.
+	rootsChanges int
 }
 
 // Open begins a session. It starts no server.

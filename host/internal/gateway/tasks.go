@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/mcp"
 	"github.com/mcpherd/mcpherd/internal/rawjson"
@@ -36,7 +37,8 @@ func (x *exchange) trackTask(msg jsonrpc.Message) jsonrpc.Message {
 		sh.releaseTask(params.Get("taskId").Text(), 0)
 	case method == mcp.ListTasks && msg.Result.IsObject():
 		result := mapArray(msg.Result, "tasks", func(t rawjson.Value) rawjson.Value {
-			if owner := sh.ownerOf(t.Get("taskId").Text()); owner != nil && owner != x.session {
+			// A task that we no longer track may be anyone's.
+			if sh.server.Scope != config.ScopeSession && sh.ownerOf(t.Get("taskId").Text()) != x.session {
 				return nil
 			}
 			return t

@@ -161,7 +161,8 @@ func (b *binding) awaitRoots(r *request) error {
 		}
 		return nil
 	}
-	for b.needsRoots() {
+	// A cancelled request has no stream to ask on, and failing to ask would stick.
+	for b.needsRoots() && r.isOpen() {
 		select {
 		case <-b.session.fetchRoots(r):
 		case <-b.session.life.Done():

@@ -51,6 +51,9 @@ func (h *Handler) initialize(out *reply, server string, msg jsonrpc.Message) err
 }
 
 func (h *Handler) postBatch(out *reply, server string, batch rawjson.Value) error {
+	if out.request.Header.Get(mcp.HeaderRevision) == mcp.Modern {
+		return refuse(http.StatusBadRequest, "revision %s has no batches", mcp.Modern)
+	}
 	if h.draining.Load() {
 		return gateway.ErrClosed
 	}

@@ -109,10 +109,12 @@ func (h *Handler) expire(s *session) {
 	}
 	if left > 0 && s.Context().Err() == nil {
 		s.expiry.Reset(left)
+	} else {
+		delete(h.sessions, s.id) // At once, or a request could enter it as it closes.
 	}
 	h.mu.Unlock()
 	if left <= 0 {
-		h.end(s)
+		s.Close()
 	}
 }
 
