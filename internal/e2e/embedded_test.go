@@ -1,0 +1,259 @@
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/mcpherd/mcpherd/host"
+	"github.com/mcpherd/mcpherd/internal/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/mcp"
+	"github.com/mcpherd/mcpherd/internal/rawjson"
+	"github.com/mcpherd/mcpherd/internal/sse"
+	"github.com/mcpherd/mcpherd/internal/testkit"
+)
+
+// A hub is a host inside the test process, where it can have many clients and
+// the race detector sees it.
+type hub struct {
+	*host.Host
+	t   *testing.T
+	log *hubLog
+	url func() string
+}
+
+type hubLog struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (l *hubLog) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(p)
+}
+
+func (l *hubLog) says(phrase string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return strings.Contains(l.text.String(), phrase)
+}
+
+func (f *fixture) hub(servers ...*server) *hub {
+	t := f.t
+	t.Helper()
+	var hcl strings.Builder
+	hcl.WriteString("listener {\n auth = \"none\"\n}\n")
+	for _, s := range servers {
+		hcl.WriteString(s.block())
+	}
+	log := &hubLog{}
+	options := host.Options{
+		StateDir: f.StateDir, Binary: testkit.Binary(t), Dir: f.Home, Logger: hclog.New(&hclog.LoggerOptions{Output: log}),
+		Env: append(f.Vars(), "PATH="+os.Getenv("PATH")),
+	}
+	cfg, diagnostics := host.LoadConfig(f.WriteConfig(hcl.String()), options)
+	if diagnostics.HasErrors() {
+		t.Fatal(diagnostics)
+	}
+	h, err := host.New(cfg, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	handler, err := h.Handler()
+	if err != nil {
+		t.Fatal(err)
+	}
+	web := httptest.NewUnstartedServer(handler)
+	t.Cleanup(func() {
+		if err := h.Close(); err != nil {
+			t.Error(err)
+		}
+		web.Close()
+	})
+	return &hub{Host: h, t: t, log: log, url: sync.OnceValue(func() string {
+		web.Start()
+		return web.URL
+	})}
+}
+
+// A guest is a client of a hub.
+type guest struct {
+	*testkit.Client
+	leave func()
+}
+
+// stdio connects to one server, or with "" to all as one.
+func (h *hub) stdio(server string) guest { return h.stdioAs(host.Client{Server: server}) }
+
+func (h *hub) stdioAs(client host.Client) guest {
+	fromClient, toHost := io.Pipe()
+	fromHost, toClient := io.Pipe()
+	ctx, cancel := context.WithCancel(context.Background())
+	var serving sync.WaitGroup
+	serving.Go(func() { _ = h.Serve(ctx, fromClient, toClient, client) })
+	leave := func() {
+		cancel()
+		serving.Wait()
+	}
+	h.t.Cleanup(leave)
+	return guest{testkit.NewClient(h.t, fromHost, toHost), leave}
+}
+
+// http is stdio for the listener.
+func (h *hub) http(server string) guest {
+	answers, lines := io.Pipe()
+	ctx, cancel := context.WithCancel(context.Background())
+	p := &poster{life: ctx, url: h.url() + "/mcp/" + server, lines: lines}
+	leave := func() {
+		cancel()
+		_ = lines.Close()
+	}
+	h.t.Cleanup(leave)
+	return guest{testkit.NewClient(h.t, answers, p), leave}
+}
+
+// A poster sends each line as Streamable HTTP, and turns what comes back into lines.
+type poster struct {
+	life    context.Context
+	url     string
+	lines   io.Writer
+	session string
+}
+
+func (p *poster) Write(line []byte) (int, error) {
+	msg := jsonrpc.Split(bytes.Clone(bytes.TrimSpace(line)))
+	request := p.newRequest(http.MethodPost, msg.Raw)
+	if revision := msg.Params.Get(mcp.Meta, mcp.MetaRevision); revision != nil {
+		request.Header.Set(mcp.HeaderRevision, revision.Text())
+		for name, value := range mcp.Headers(msg, nil) {
+			request.Header.Set(name, value)
+		}
+	}
+	if msg.Raw.IsArray() || msg.IsRequest() && msg.Method != mcp.Initialize {
+		go func() { _ = p.do(request) }() // A failure shows as an answer that never comes.
+		return len(line), nil
+	}
+	if err := p.do(request); err != nil || msg.Method != mcp.Initialized {
+		return len(line), err
+	}
+	return len(line), p.do(p.newRequest(http.MethodGet, nil))
+}
+
+func (p *poster) newRequest(method string, body []byte) *http.Request {
+	request, _ := http.NewRequestWithContext(p.life, method, p.url, bytes.NewReader(body))
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Accept", "application/json, text/event-stream")
+	if p.session != "" {
+		request.Header.Set(mcp.HeaderSession, p.session)
+	}
+	return request
+}
+
+func (p *poster) do(request *http.Request) error {
+	response, err := http.DefaultClient.Do(request) //nolint:bodyclose // relay closes it.
+	if err != nil {
+		return err
+	}
+	if id := response.Header.Get(mcp.HeaderSession); id != "" {
+		p.session = id
+	}
+	go p.relay(response)
+	return nil
+}
+
+func (p *poster) relay(response *http.Response) {
+	defer response.Body.Close()
+	if response.Header.Get("Content-Type") != sse.MediaType {
+		if body, _ := io.ReadAll(response.Body); len(body) > 0 {
+			_, _ = p.lines.Write(append(body, '\n'))
+		}
+		return
+	}
+	events := sse.NewReader(response.Body, 64<<20)
+	for event, err := events.Next(); err == nil; event, err = events.Next() {
+		_, _ = p.lines.Write(slices.Concat(event.Data, []byte("\n")))
+	}
+}
+
+// A door is a way into a hub.
+type door func(h *hub, server string) guest
+
+// eachDoor runs the test over stdio and over HTTP, in parallel.
+func eachDoor(t *testing.T, test func(t *testing.T, f *fixture, enter door)) {
+	t.Parallel()
+	t.Run("stdio", func(t *testing.T) { test(t, newFixture(t), (*hub).stdio) })
+	t.Run("http", func(t *testing.T) { test(t, newFixture(t), (*hub).http) })
+}
+
+// legacy makes the handshake of the last revision that has one.
+func (g guest) legacy(capabilities string) guest {
+	g.Initialize(capabilities)
+	return g
+}
+
+func (g guest) modern(capabilities string) guest {
+	g.UseModern(capabilities)
+	return g
+}
+
+// withRoots makes the handshake as a client that has one root.
+func (g guest) withRoots(uri string) guest {
+	g.Answer(mcp.ListRoots, rootsResult(uri))
+	return g.legacy(`{"roots":{"listChanged":true}}`)
+}
+
+func rootsResult(uri string) string { return fmt.Sprintf(`{"roots":[{"uri":%q}]}`, uri) }
+
+func (g guest) try(tool, arguments string) jsonrpc.Message {
+	return g.AwaitResponse(g.BeginTool(tool, arguments))
+}
+
+func (g guest) respond(question jsonrpc.Message, result string) {
+	g.Send(string(jsonrpc.Response(question.ID, rawjson.Value(result)).Raw))
+}
+
+// retryWith repeats a modern tool call, giving one answer to all that it asked.
+func (g guest) retryWith(tool, arguments string, asked rawjson.Value, answer string) rawjson.Value {
+	var responses rawjson.Value
+	for key := range asked.Get("inputRequests").Members() {
+		responses = responses.With(key.Text(), rawjson.Value(answer))
+	}
+	return g.Begin(mcp.CallTool, fmt.Sprintf(`{"name":%q,"arguments":%s,"requestState":%s,"inputResponses":%s}`,
+		tool, arguments, asked.Get("requestState"), responses))
+}
+
+// wantSilence fails the test if a stdio client has been sent anything that it has not taken.
+func (g guest) wantSilence(t *testing.T) {
+	t.Helper()
+	g.Call(mcp.Ping, "")
+	for _, m := range g.Unclaimed() {
+		t.Errorf("the client was sent %.300s", m.Raw)
+	}
+}
+
+func wantCode(t *testing.T, answer jsonrpc.Message, code int64) {
+	t.Helper()
+	if jsonrpc.Code(answer.Err()) != code {
+		t.Errorf("got %.300s, want the error %d", answer.Raw, code)
+	}
+}
+
+// membersOf joins one member of each element of an array.
+func membersOf(array rawjson.Value, member string) string {
+	var texts []string
+	for element := range array.Elements() {
+		texts = append(texts, element.Get(member).Text())
+	}
+	return strings.Join(texts, " ")
+}
