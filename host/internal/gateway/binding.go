@@ -128,7 +128,7 @@ func (s *Session) bindAs(hello mcp.Client) {
 	for _, b := range unused {
 		b.release()
 	}
-	s.listsChanged(changes, false)
+	s.listsChanged(changes, nil, false)
 }
 
 // moved carries the binding's state to a new share, and returns the lists that

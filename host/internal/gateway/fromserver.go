@@ -96,7 +96,7 @@ func unanswered(p *upstream.Peer) []*exchange {
 // ServerNotification implements [upstream.Handler].
 func (l *link) ServerNotification(p *upstream.Peer, msg jsonrpc.Message, related upstream.Receiver) {
 	if changed := slices.DeleteFunc(mcp.Lists(), func(list mcp.List) bool { return list.Changed() != msg.Method }); len(changed) > 0 {
-		l.markStale(changed...)
+		l.markChanged(changed)
 		return
 	}
 	switch msg.Method {

@@ -23,6 +23,8 @@ type link struct {
 	// stale are the lists to fetch again; refreshing is true while that goes on.
 	stale      map[mcp.List]bool
 	refreshing bool
+	// reported are those of the stale lists that the server says have changed.
+	reported []mcp.List
 	// lacksTools says that the server refused to list its tools, and none are known.
 	lacksTools bool
 	// level is the log level that the server was last given.

@@ -104,18 +104,23 @@ func (s *Session) listResult(r *request, kind mcp.List) (rawjson.Value, error) {
 
 // listsChanged tells the client. first says that these are a server's first
 // lists, which are news only to a client that has listed without them.
-func (s *Session) listsChanged(changes []mcp.List, first bool) {
+//
+// A legacy client hears only of real changes, since to some each one costs the
+// model's prompt cache. A modern one has asked to hear whatever the server reports.
+func (s *Session) listsChanged(changes, reported []mcp.List, first bool) {
 	s.mu.Lock()
 	quiet := first && !s.listed
 	s.mu.Unlock()
-	var told []string
-	for _, kind := range changes {
-		if quiet || slices.Contains(told, kind.Changed()) {
+	for _, kind := range []mcp.List{mcp.Tools, mcp.Prompts, mcp.Resources} {
+		covers := func(other mcp.List) bool { return other.Capability() == kind.Capability() }
+		changed := slices.ContainsFunc(changes, covers)
+		if quiet || !changed && !slices.ContainsFunc(reported, covers) {
 			continue
 		}
-		told = append(told, kind.Changed())
 		msg := jsonrpc.Notification(kind.Changed(), nil)
-		s.push(msg.Raw)
+		if changed {
+			s.push(msg.Raw)
+		}
 		for _, l := range s.currentListeners() {
 			if l.filter.Get(kind.Filter()).IsTrue() {
 				l.notify(msg)

@@ -24,7 +24,7 @@ const (
 // fetch reads lists from the server and publishes them. A list that the server
 // refuses is empty, except that known tools stay; the error is for a server that
 // could not be asked for its tools at all.
-func (l *link) fetch(ctx context.Context, kinds []mcp.List) error {
+func (l *link) fetch(ctx context.Context, kinds []mcp.List, reported ...mcp.List) error {
 	entry := l.currentEntry()
 	lists, errs := make([]catalog.List, len(kinds)), make([]error, len(kinds))
 	side, cancel := context.WithCancelCause(ctx)
@@ -70,7 +70,7 @@ func (l *link) fetch(ctx context.Context, kinds []mcp.List) error {
 		}
 		lacksTools = l.lacksTools
 		return old.With(fetched)
-	})
+	}, reported...)
 	// An empty list on disk would leave nothing to call, and so to correct it.
 	if !lacksTools {
 		l.save(entry)
@@ -82,6 +82,21 @@ func (sh *share) save(entry *catalog.Entry) {
 	if err := sh.gateway.catalog.Save(sh.catalogKey, entry); err != nil {
 		sh.logger.Warn("could not write the catalogue", "error", err)
 	}
+}
+
+// markChanged is markStale for a server's own word of a change. Once the server
+// has started, modern listeners get that word even if the lists come back the same.
+func (l *link) markChanged(kinds []mcp.List) {
+	if l.running() == l {
+		l.mu.Lock()
+		for _, kind := range kinds {
+			if l.stale[kind] = true; !slices.Contains(l.reported, kind) {
+				l.reported = append(l.reported, kind)
+			}
+		}
+		l.mu.Unlock()
+	}
+	l.markStale(kinds...)
 }
 
 // markStale has the lists fetched again.
@@ -104,6 +119,8 @@ func (l *link) refresh() {
 		l.mu.Lock()
 		kinds := slices.Collect(maps.Keys(l.stale))
 		clear(l.stale)
+		reported := l.reported
+		l.reported = nil
 		if len(kinds) == 0 || l.peer.Context().Err() != nil {
 			l.refreshing = false
 			l.announce()
@@ -116,7 +133,7 @@ func (l *link) refresh() {
 			time.Sleep(refreshPause)
 		}
 		ctx, cancel := context.WithTimeoutCause(l.peer.Context(), l.server.Timeout, errors.New("no answer"))
-		if err := l.fetch(ctx, kinds); err != nil {
+		if err := l.fetch(ctx, kinds, reported...); err != nil {
 			l.logger.Debug("could not refresh its lists", "error", err)
 		}
 		cancel()

@@ -15,6 +15,7 @@ import (
 	"github.com/mcpherd/mcpherd/host/internal/catalog"
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
 	"github.com/mcpherd/mcpherd/internal/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/mcp"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -197,7 +198,8 @@ func (sh *share) awaitFill(ctx context.Context, f *fill, lists bool) error {
 }
 
 // publish replaces the entry, and tells the members what has changed in it.
-func (sh *share) publish(update func(old *catalog.Entry) *catalog.Entry) *catalog.Entry {
+// reported are the lists that the server itself said had changed.
+func (sh *share) publish(update func(old *catalog.Entry) *catalog.Entry, reported ...mcp.List) *catalog.Entry {
 	sh.mu.Lock()
 	old := sh.entry
 	entry := update(old)
@@ -214,7 +216,7 @@ func (sh *share) publish(update func(old *catalog.Entry) *catalog.Entry) *catalo
 	sh.mu.Unlock()
 
 	for _, b := range members {
-		b.session.listsChanged(changes, !old.Listed())
+		b.session.listsChanged(changes, reported, !old.Listed())
 	}
 	return entry
 }
