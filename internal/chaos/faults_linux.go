@@ -47,7 +47,7 @@ func survivable() []fault {
 		{"plugin: frozen, then thawed", 2, freeze(func(s *scene) identity { return s.target.plugin })},
 		{"host: frozen, then thawed", 2, freeze(func(s *scene) identity { return s.host.identity })},
 		{"call hangs", 2, deliver(call{tool: "wait", want: "no result at all"})},
-		{"flood: junk on stdout", 1, deliver(call{tool: "raw", arguments: `"result":{"content":[],"n":{n}},"line":"` + flood + `"`, want: `"n":{n}}`})},
+		{"flood: junk on stdout", 1, deliver(call{tool: "raw", arguments: `"result":{"n":{n},"content":[]},"line":"` + flood + `"`, want: `"n":{n},`})},
 		{"flood: large result", 1, deliver(largeResult())},
 		{"flood: stderr", 2, deliver(call{tool: "log", arguments: `"stderr":"` + flood + `"`, want: `logged"`})},
 		{"client: stalls, then reads", 2, stall},
