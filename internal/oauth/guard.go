@@ -3,6 +3,7 @@ package oauth
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"time"
@@ -33,9 +34,7 @@ func (g guard) RoundTrip(req *http.Request) (*http.Response, error) {
 	req.Header.Set("Accept", "application/json")
 	req.Header.Set("User-Agent", server.Header.Get("User-Agent"))
 	if remote.SameOrigin(server.URL, req.URL) {
-		for name, values := range server.Header {
-			req.Header[name] = values
-		}
+		maps.Copy(req.Header, server.Header)
 	}
 	return server.Pool.RoundTrip(req)
 }

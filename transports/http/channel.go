@@ -42,7 +42,7 @@ func (c *conn) currentChannel() *channel {
 func (c *conn) openChannel(ctx context.Context) (*channel, *shared.Failure) {
 	life, hangUp := context.WithCancel(c.ctx)
 	defer context.AfterFunc(ctx, hangUp)()
-	resp, failure := c.endpoint.do(life, request{method: http.MethodGet, header: http.Header{"Accept": {sse.MediaType}}})
+	resp, failure := c.endpoint.do(life, request{method: http.MethodGet, header: http.Header{"Accept": {sse.MediaType}}}) //nolint:bodyclose // end does.
 	if failure != nil {
 		hangUp()
 		return nil, failure

@@ -55,7 +55,16 @@ func connect(t *testing.T, base, revision string) *peer {
 		URL:     strings.Replace(base, "://", "://user:"+secret+"@", 1) + "/mcp?key=" + secret,
 		Headers: map[string]string{"X-Token": secret + "\n", "Idempotency-Key": "1", "accept": "text/plain"},
 	})
-	conn, err := Transport{}.Connect(t.Context(), shared.ConnectRequest{Settings: raw, MaxMessageSize: sizeLimit})
+	p := connectWith(t, "", string(raw))
+	p.revision = revision
+	return p
+}
+
+func connectWith(t *testing.T, stateDir, settings string) *peer {
+	t.Helper()
+	conn, err := Transport{}.Connect(t.Context(), shared.ConnectRequest{
+		Server: "my server", Settings: []byte(settings), StateDir: stateDir, MaxMessageSize: sizeLimit,
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -64,7 +73,7 @@ func connect(t *testing.T, base, revision string) *peer {
 		watchdog.Stop()
 		_ = conn.Close()
 	})
-	return &peer{t: t, conn: conn, revision: revision}
+	return &peer{t: t, conn: conn}
 }
 
 // send passes on a message, and metadata as pairs of name and value.

@@ -23,8 +23,9 @@ const (
 	version = 1
 	folder  = "logins"
 
-	lockPatience = 2 * time.Minute
-	lockInterval = 20 * time.Millisecond
+	lockPatience  = 2 * time.Minute
+	lockInterval  = 20 * time.Millisecond
+	writeAttempts = 10
 )
 
 // A File holds the [Record] of one server. It need not exist.
@@ -119,8 +120,19 @@ func (f File) Update(ctx context.Context, change func(*Record) error) error {
 		if err != nil {
 			return err
 		}
-		return state.WriteFile(f.path, append(data, '\n'))
+		return f.write(append(data, '\n'))
 	})
+}
+
+// write persists, since a refresh token that is not saved is lost, and Windows
+// refuses to replace a file while another process reads it.
+func (f File) write(data []byte) error {
+	for attempt := 1; ; attempt++ {
+		if err := state.WriteFile(f.path, data); err == nil || attempt == writeAttempts {
+			return err
+		}
+		time.Sleep(lockInterval)
+	}
 }
 
 // Remove waits for any refresh, which would otherwise bring the file back.
