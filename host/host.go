@@ -58,8 +58,8 @@ func New(cfg *config.Config, options Options) (*Host, error) {
 	if err != nil {
 		return nil, errors.Join(err, launcher.Close())
 	}
-	return &Host{launcher: launcher, listenerSettings: listenerSettings(cfg), gateway: gateway.New(gateway.Options{
-		Servers: servers, Launcher: launcher, Logger: options.Logger, Dir: options.Dir, Env: options.Env,
+	return &Host{launcher: launcher, listenerSettings: listenerSettings(cfg), gateway: gateway.New(servers, gateway.Options{
+		Launcher: launcher, Logger: options.Logger, Dir: options.Dir, Env: options.Env,
 		Policies: supervise.Policies{Idle: options.IdlePolicy, Lifecycle: options.LifecyclePolicy, Restart: options.RestartPolicy},
 	})}, nil
 }
@@ -98,14 +98,24 @@ type Client struct {
 	Dir string
 	// Env is the client's environment, as NAME=value. It goes before [Options.Env].
 	Env []string
+	// Resumed says that the client had a session with a host that is gone. Its
+	// first result from each server then tells it of the restart.
+	Resumed bool
+}
+
+func (c Client) internal() gateway.Client {
+	return gateway.Client{Server: c.Server, Dir: realPath(c.Dir), Env: c.Env, Resumed: c.Resumed}
 }
 
 // Serve speaks MCP to one client, one message a line, until r ends, ctx ends or
 // the host is closed. It then closes r and w.
 func (h *Host) Serve(ctx context.Context, r io.ReadCloser, w io.WriteCloser, client Client) error {
 	conn := shared.NewStreamConn(r, w, h.gateway.MaxMessageSize())
-	return stream.Serve(ctx, h.gateway, gateway.Client{Server: client.Server, Dir: realPath(client.Dir), Env: client.Env}, conn)
+	return stream.Serve(ctx, h.gateway, client.internal(), conn)
 }
+
+// MaxMessageSize is the largest message that a client may send, in bytes.
+func (h *Host) MaxMessageSize() int { return h.gateway.MaxMessageSize() }
 
 // StartEager starts the eager servers now, for clients that have no workspace.
 // Without it, an eager server starts when a client that sees it arrives.

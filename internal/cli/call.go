@@ -31,7 +31,7 @@ It prints the result's text, or with --json all of it, and fails if the tool doe
 		if err != nil {
 			return err
 		}
-		b, err := a.openBackend()
+		b, err := a.openBackend(cmd.Context())
 		if err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -45,7 +46,7 @@ type app struct {
 // Main runs a command, and returns the exit status.
 func Main(args []string) int {
 	a := &app{stdout: os.Stdout, stderr: safeStderr()}
-	defer a.stderr.Flush(time.Second)
+	defer func() { a.stderr.Flush(time.Second) }()
 
 	// A client that dies must not take us down before we have stopped its servers.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -93,5 +94,7 @@ To fix one leaking server, put this before its command in your client:
 	flags.StringVar(&a.configPath, "config", "", "configuration `file` (default $MCPHERD_CONFIG, else mcpherd/config.hcl in your configuration folder)")
 	flags.StringVar(&a.logLevel, "log-level", "", "`level` of mcpherd's own log on stderr: debug, info, warn, error or off")
 	root.AddCommand(a.runCommand(), a.serveCommand(), a.toolsCommand(), a.callCommand(), a.loginCommand(), a.logoutCommand(), a.validateCommand(), a.reapCommand(), a.versionCommand())
+	root.AddCommand(a.connectCommand(), a.statusCommand(), a.logsCommand(), a.restartCommand(), a.stopCommand(), a.reloadCommand())
+	root.AddCommand(slices.Concat(a.doctorCommands(), a.onDemandCommands())...)
 	return root
 }

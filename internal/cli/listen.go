@@ -59,6 +59,9 @@ func listen(h *host.Host, settings config.Listener, logger hclog.Logger) (*webSe
 
 // close lets the last answers go out first.
 func (w *webServer) close() error {
+	if w == nil || w.server == nil {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	if w.server.Shutdown(ctx) == nil {

@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"os/signal"
 	"syscall"
 	"time"
@@ -12,74 +15,144 @@ import (
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/control"
+	"github.com/mcpherd/mcpherd/internal/logqueue"
+	"github.com/mcpherd/mcpherd/internal/printable"
+	"github.com/mcpherd/mcpherd/internal/serverlog"
+)
+
+const (
+	defaultDrain = 10 * time.Second
+	// lingerVariable sets how long a host on demand outlasts its last client.
+	lingerVariable = "MCPHERD_HOST_LINGER"
+	defaultLinger  = "1m"
 )
 
 type serveFlags struct {
-	stdio  bool
 	listen string
 	drain  time.Duration
+	// linger is set for a host on demand.
+	linger time.Duration
 }
 
 func (a *app) serveCommand() *cobra.Command {
-	f := serveFlags{drain: 10 * time.Second}
+	f, stdio := serveFlags{drain: defaultDrain}, false
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Serve all configured servers, over HTTP or to one client on stdio",
-		Long: `Run the host in the foreground. Its listener serves all servers as one at /mcp,
-and each by itself at /mcp/<server>.
+		Short: "Run the shared host in the foreground, or serve one client on stdio",
+		Long: `Run the shared host in the foreground. It serves mcpherd connect, and if there is a
+listener, all servers as one at /mcp and each by itself at /mcp/<server>.
 
 With --stdio, serve all servers as one to the client on stdin and stdout instead.
 As one, tools and prompts are named <server>__<name>.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !stdio {
+				return a.serve(cmd.Context(), f)
+			}
 			cfg, err := a.loadConfig(host.Options{})
 			if err != nil {
 				return err
 			}
-			if f.stdio {
-				return a.serveStdio(cmd.Context(), cfg, "")
-			}
-			return a.serve(cmd.Context(), cfg, f)
+			return a.serveStdio(cmd.Context(), cfg, "")
 		},
 	}
-	cmd.Flags().BoolVar(&f.stdio, "stdio", false, "serve one client on stdin and stdout")
+	cmd.Flags().BoolVar(&stdio, "stdio", false, "serve one client on stdin and stdout")
 	cmd.Flags().StringVar(&f.listen, "listen", "", "`address` for the HTTP listener, in place of the configuration's")
 	durationFlag(cmd, &f.drain, "drain-timeout", "on INT or TERM, give calls in flight this `duration` to finish (default 10s)")
 	cmd.MarkFlagsMutuallyExclusive("stdio", "listen")
 	return cmd
 }
 
-func (a *app) serve(ctx context.Context, cfg *config.Config, f serveFlags) (err error) {
-	if f.listen != "" {
-		if cfg.Listener == nil {
-			cfg.Listener = &config.Listener{}
+// onDemandCommands are the two steps by which connect starts the shared host.
+func (a *app) onDemandCommands() []*cobra.Command {
+	detach := &cobra.Command{Use: control.DetachCommand, Hidden: true, RunE: func(*cobra.Command, []string) error {
+		place, err := a.place()
+		if err != nil {
+			return err
 		}
-		cfg.Listener.Address = f.listen
-	}
-	if cfg.Listener == nil {
-		return usagef("there is nothing to serve on: add a listener block, or give --listen or --stdio")
-	}
-	logger := a.logger(hclog.Info)
-	h, err := newHost(cfg, host.Options{Logger: logger})
+		return place.Detach(a.stdout)
+	}}
+	run := &cobra.Command{Use: control.HostCommand, Hidden: true, RunE: func(cmd *cobra.Command, _ []string) error {
+		place, err := a.place()
+		if err != nil {
+			return err
+		}
+		log := serverlog.Open(place.LogPath(), nil)
+		a.stderr = logqueue.New(func(text []byte) { fmt.Fprint(log, printable.Text(string(text))) })
+		linger, err := config.ParseDuration(cmp.Or(os.Getenv(lingerVariable), defaultLinger))
+		if err != nil {
+			return fmt.Errorf("%s: %w", lingerVariable, err)
+		}
+		return a.serve(cmd.Context(), serveFlags{drain: defaultDrain, linger: max(linger, time.Second)})
+	}}
+	return []*cobra.Command{detach, run}
+}
+
+func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
+	place, err := a.place()
 	if err != nil {
 		return err
 	}
-	web, err := listen(h, *cfg.Listener, logger)
+	content, _ := os.ReadFile(place.Config) // Loading reports what is wrong.
+	cfg, err := a.loadConfig(host.Options{})
 	if err != nil {
-		return errors.Join(err, h.Close())
+		return err
 	}
-	h.StartEager()
+	live := &liveConfig{path: place.Config, listener: cfg.Listener, logger: a.logger(hclog.Info)}
+	options := host.Options{Logger: live.logger}
+	switch {
+	case f.linger > 0:
+		// One client's environment must not reach another's servers, and HTTP
+		// clients cannot count on a host that comes and goes.
+		options.Env, cfg.Listener, live.listener = []string{}, nil, nil
+	case f.listen != "":
+		cfg.Listener = new(*cmp.Or(cfg.Listener, &config.Listener{}))
+		cfg.Listener.Address = f.listen
+	}
 
+	if live.host, err = newHost(cfg, options); err != nil {
+		return err
+	}
+	socket, err := control.Claim(ctx, place, f.linger)
+	if err != nil {
+		return errors.Join(err, live.host.Close())
+	}
+	following, stopFollowing := context.WithCancel(ctx)
+	defer stopFollowing()
+	live.follow(following, content)
+	web := &webServer{}
+	if cfg.Listener != nil {
+		web, err = listen(live.host, *cfg.Listener, live.logger)
+	}
+	if err == nil {
+		socket.Serve(live.host, live)
+		if live.logger.Info("serving", "config", place.Config, "pid", os.Getpid()); f.linger == 0 {
+			live.host.StartEager()
+		}
+		err = awaitEnd(ctx, socket, web, live.logger)
+		stopFollowing()
+		drain(live.host, f.drain)
+	}
+	return errors.Join(err, live.host.Close(), web.close(), socket.Close())
+}
+
+func awaitEnd(ctx context.Context, socket *control.Server, web *webServer, logger hclog.Logger) (err error) {
+	defer socket.StopAccepting()
 	select {
 	case <-ctx.Done():
+	case <-socket.Done().Done():
 	case err = <-web.failed:
 	}
-	logger.Info("shutting down")
-	// A second signal cuts the drain short.
-	drain, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	logger.Info("shutting down", "reason", cmp.Or(err, context.Cause(socket.Done()), context.Cause(ctx)))
+	return err
+}
+
+// drain is cut short by a further signal.
+func drain(h *host.Host, limit time.Duration) {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
-	drain, cancel := context.WithTimeout(drain, f.drain)
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	h.Drain(drain)
-	return errors.Join(err, h.Close(), web.close())
+	h.Drain(ctx)
 }

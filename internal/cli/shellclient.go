@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/mcpherd/mcpherd/host"
+	"github.com/mcpherd/mcpherd/internal/control"
 	"github.com/mcpherd/mcpherd/internal/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/mcp"
 	"github.com/mcpherd/mcpherd/internal/rawjson"
@@ -27,7 +28,17 @@ type backend interface {
 	Close() error
 }
 
-func (a *app) openBackend() (backend, error) {
+// openBackend uses the shared host if one is running, and otherwise makes its own.
+func (a *app) openBackend(ctx context.Context) (backend, error) {
+	place, err := a.place()
+	if err != nil {
+		return nil, err
+	}
+	reply, err := place.Ask(ctx, control.Request{Op: control.Servers, Dir: localClient("").Dir})
+	if !errors.Is(err, control.ErrNoHost) {
+		return sharedHost{place: place, names: reply.Names}, err
+	}
+
 	options := host.Options{Logger: a.logger(hclog.Off)}
 	cfg, err := a.loadConfig(options)
 	if err != nil {
@@ -35,6 +46,19 @@ func (a *app) openBackend() (backend, error) {
 	}
 	h, err := newHost(cfg, options)
 	return privateHost{h}, err
+}
+
+type sharedHost struct {
+	place control.Place
+	names []string
+}
+
+func (h sharedHost) servers() ([]string, error) { return h.names, nil }
+func (h sharedHost) Close() error               { return nil }
+
+func (h sharedHost) dial(ctx context.Context, server string) (net.Conn, error) {
+	conn, _, err := h.place.Open(ctx, connectRequest(localClient(server)))
+	return conn, err
 }
 
 // A privateHost lives in this process, for one command.

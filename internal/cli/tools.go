@@ -32,7 +32,7 @@ func (a *app) toolsCommand() *cobra.Command {
 	}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, names []string) (err error) {
-		b, err := a.openBackend()
+		b, err := a.openBackend(cmd.Context())
 		if err != nil {
 			return err
 		}

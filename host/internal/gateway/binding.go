@@ -17,9 +17,9 @@ import (
 // A binding is a session's use of one server.
 type binding struct {
 	session *Session
-	server  *Server
-	// share changes when the client's roots do.
-	share atomic.Pointer[share]
+	// server changes with a reload, and share with that or the client's roots.
+	server atomic.Pointer[Server]
+	share  atomic.Pointer[share]
 	// lane holds the requests that wait for lists or roots.
 	lane        lane
 	subscribing lane
@@ -30,6 +30,8 @@ type binding struct {
 	// generation is that of the server that the client last heard from.
 	generation int
 	used       bool
+	// restarted is why the client's server was replaced by another, until it is told.
+	restarted string
 }
 
 // A view is what a session sees. It is never changed once stored.
@@ -54,7 +56,7 @@ func (g *Gateway) Names(dir string) []string {
 func (g *Gateway) visibleTo(client Client) []*Server {
 	var visible []*Server
 	at := map[string]int{}
-	for _, server := range g.Servers {
+	for _, server := range g.servers() {
 		nearness := server.nearness(client.Dir)
 		if nearness < 0 || client.Server != "" && client.Server != server.Name {
 			continue
@@ -91,30 +93,34 @@ func (s *Session) bind() {
 	s.binding.Lock()
 	defer s.binding.Unlock()
 	if hello := s.currentHello(); hello.Revision != "" {
-		s.bindAs(hello)
+		s.listsChanged(s.bindAs(hello), nil, false)
 	}
 }
 
-// bindAs does the work of bind. The caller holds s.binding.
-func (s *Session) bindAs(hello mcp.Client) {
+// bindAs does the work of bind, and returns the lists that differ where the
+// bindings have moved to. The caller holds s.binding.
+func (s *Session) bindAs(hello mcp.Client) (changes []mcp.List) {
 	if s.life.Err() != nil {
-		return
+		return nil
 	}
 	s.mu.Lock()
 	roots := s.roots
 	s.mu.Unlock()
-	unused := map[*Server]*binding{}
+	unused := map[string]*binding{}
 	for _, b := range s.view.Load().bindings {
-		unused[b.server] = b
+		unused[b.server.Load().Label] = b
 	}
 
 	var bindings []*binding
-	var changes []mcp.List
 	for _, server := range s.gateway.visibleTo(s.Client) {
-		b := unused[server]
-		if delete(unused, server); b == nil {
-			b = &binding{session: s, server: server}
+		b := unused[server.Label]
+		if delete(unused, server.Label); b == nil {
+			b = &binding{session: s}
+			if s.Resumed && s.currentHello().Revision == "" {
+				b.restarted, b.used = reasonHostRestart, true
+			}
 		}
+		b.server.Store(server)
 		t, old := s.gateway.resolve(server, s.Client, hello), b.share.Load()
 		sh := s.gateway.join(b, t, keyFor(t, s, roots))
 		sh.setRoots(roots)
@@ -126,9 +132,9 @@ func (s *Session) bindAs(hello mcp.Client) {
 	s.view.Store(&view{bindings: bindings})
 	s.version.Add(1)
 	for _, b := range unused {
-		b.release()
+		b.release(reasonReload)
 	}
-	s.listsChanged(changes, nil, false)
+	return changes
 }
 
 // moved carries the binding's state to a new share, and returns the lists that
@@ -138,6 +144,9 @@ func (b *binding) moved(old, sh *share) []mcp.List {
 	b.mu.Lock()
 	b.generation = generation
 	subscribed := len(b.subscriptions) > 0
+	if old != nil && b.used && !old.sameServer(sh.target) {
+		b.restarted = reasonReload
+	}
 	b.mu.Unlock()
 	if old == nil {
 		return nil
@@ -152,8 +161,9 @@ func (b *binding) moved(old, sh *share) []mcp.List {
 	return nil
 }
 
-func (b *binding) release() {
-	b.session.gateway.leave(b)
+// release ends the binding. A reason says that its session goes on without it.
+func (b *binding) release(reason string) {
+	b.session.gateway.leave(b, reason)
 	if len(b.subscribedURIs()) > 0 {
 		go b.share.Load().renewSubscriptions()
 	}
@@ -163,7 +173,7 @@ func (s *Session) unbind() {
 	s.binding.Lock()
 	defer s.binding.Unlock()
 	for _, b := range s.view.Swap(&view{}).bindings {
-		b.release()
+		b.release("")
 	}
 }
 
@@ -183,10 +193,10 @@ func (g *Gateway) table(bindings []*binding, combined bool) *routing.Table {
 	var key strings.Builder
 	fmt.Fprint(&key, combined)
 	for i, b := range bindings {
-		entry := b.share.Load().currentEntry()
-		sources[i] = routing.Source{Name: b.server.Name, Tools: b.server.Tools, Entry: entry, Remote: b.server.Schema.Remote}
-		// A table keeps its entries alive, so these addresses are not reused before it goes.
-		fmt.Fprintf(&key, " %p %p", b.server, entry)
+		server, entry := b.server.Load(), b.share.Load().currentEntry()
+		sources[i] = routing.Source{Name: server.Name, Tools: server.Tools, Entry: entry, Remote: server.Schema.Remote}
+		// A table keeps its entries alive, so this address is not reused before it goes.
+		fmt.Fprintf(&key, " %q %t %q %p", server.Name, server.Tools.Include == nil, server.Tools, entry)
 	}
 	g.mu.Lock()
 	table := g.tables[key.String()].Value()

@@ -22,6 +22,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 	"weak"
 
@@ -49,7 +50,6 @@ type Server struct {
 
 // Options configure a [Gateway].
 type Options struct {
-	Servers  []*Server
 	Launcher *launch.Launcher
 	Policies supervise.Policies
 	Logger   hclog.Logger
@@ -68,10 +68,18 @@ type Gateway struct {
 	// closing counts the shares that are being closed.
 	closing sync.WaitGroup
 
+	current atomic.Pointer[[]*Server]
+	// reloading is held through a reload. It is taken before any other lock.
+	reloading sync.Mutex
+	// eager says that StartEager was called, and is due again after a reload.
+	eager atomic.Bool
+
 	// mu may be held while a share's is taken.
 	mu       sync.Mutex
 	sessions map[*Session]struct{}
 	shares   map[shareKey]*share
+	// retiring are the shares that finish their last calls, each with its end.
+	retiring map[*share]chan struct{}
 	// tables lets sessions that see the same thing use one table.
 	tables map[string]weak.Pointer[routing.Table]
 	// parked holds the exchanges that wait for a modern client's input.
@@ -79,12 +87,13 @@ type Gateway struct {
 }
 
 // New returns a gateway. It starts no server.
-func New(options Options) *Gateway {
+func New(servers []*Server, options Options) *Gateway {
 	g := &Gateway{
 		Options: options, catalog: catalog.Open(options.Launcher.StateDir),
-		sessions: map[*Session]struct{}{}, shares: map[shareKey]*share{},
+		sessions: map[*Session]struct{}{}, shares: map[shareKey]*share{}, retiring: map[*share]chan struct{}{},
 		tables: map[string]weak.Pointer[routing.Table]{}, parked: map[string]*exchange{},
 	}
+	g.current.Store(&servers)
 	g.life, g.end = context.WithCancelCause(context.Background())
 	return g
 }
@@ -135,6 +144,7 @@ func (g *Gateway) EndListeners() {
 // StartEager starts the eager servers that need no client to say where or how.
 // The others start as their clients arrive.
 func (g *Gateway) StartEager() {
+	g.eager.Store(true)
 	for _, server := range g.visibleTo(Client{}) {
 		if !server.Eager || server.Scope == config.ScopeSession {
 			continue
@@ -150,7 +160,7 @@ func (g *Gateway) StartEager() {
 // MaxMessageSize is the largest message that a client may send.
 func (g *Gateway) MaxMessageSize() int {
 	size := config.DefaultMaxMessageSize
-	for _, server := range g.Servers {
+	for _, server := range g.servers() {
 		size = max(size, server.MaxMessageSize)
 	}
 	return size

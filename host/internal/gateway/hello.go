@@ -134,7 +134,7 @@ func combinedIdentity(bindings []*binding) *catalog.Entry {
 	var sections []string
 	for _, b := range bindings {
 		if entry := b.share.Load().currentEntry(); entry != nil && entry.Identity.Get("instructions").Text() != "" {
-			sections = append(sections, fmt.Sprintf("# Server %q\n\n%s", b.server.Tools.Prefix, entry.Identity.Get("instructions").Text()))
+			sections = append(sections, fmt.Sprintf("# Server %q\n\n%s", b.server.Load().Tools.Prefix, entry.Identity.Get("instructions").Text()))
 		}
 	}
 	if len(sections) > 0 {

@@ -13,7 +13,7 @@ const linger = 5 * time.Minute
 
 // A shareKey is equal for the clients that may use one process.
 type shareKey struct {
-	server   *Server
+	settings string
 	identity string
 	offer    string
 	session  *Session // for session scope
@@ -24,7 +24,7 @@ type shareKey struct {
 }
 
 func keyFor(t *target, s *Session, roots jsonrpc.Message) shareKey {
-	key := shareKey{server: t.server, identity: t.identity, offer: t.offer.Revision + string(t.offer.Capabilities)}
+	key := shareKey{settings: t.settings, identity: t.identity, offer: t.offer.Revision + string(t.offer.Capabilities)}
 	switch t.server.Scope {
 	case config.ScopeSession:
 		key.session = s
@@ -56,29 +56,40 @@ func (g *Gateway) join(b *binding, t *target, key shareKey) *share {
 	}
 	if g.shares[key] = sh; g.life.Err() != nil {
 		delete(g.shares, key)
-		sh.instance.Close("shutdown") // It is new, so this does not wait.
+		sh.instance.Close("shutdown") // It is new and has not started, so this does not wait.
 	}
 	if sh != old {
 		sh.addMember(b)
 		b.share.Store(sh)
-		g.leaveLocked(b, old)
+		g.leaveLocked(b, old, reasonMoved(old, sh))
 	}
 	return sh
 }
 
-func (g *Gateway) leave(b *binding) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.leaveLocked(b, b.share.Load())
+func reasonMoved(from, to *share) string {
+	if from != nil && !from.sameServer(to.target) {
+		return reasonReload
+	}
+	return "its client changed"
 }
 
-func (g *Gateway) leaveLocked(b *binding, sh *share) {
+func (g *Gateway) leave(b *binding, reason string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.leaveLocked(b, b.share.Load(), reason)
+}
+
+// leaveLocked takes b out of sh. With a reason, b's session goes on, and its calls
+// are left to finish.
+func (g *Gateway) leaveLocked(b *binding, sh *share, reason string) {
 	if sh == nil || sh.removeMember(b) > 0 || g.shares[sh.key] != sh {
 		return
 	}
 	awaitsRoots := sh.offer.Can("roots") && sh.key.roots == "" && !sh.currentEntry().IsModern()
-	switch {
-	case sh.key.session != nil, awaitsRoots, sh.err != nil:
+	switch useless := sh.key.session != nil || awaitsRoots || sh.err != nil; {
+	case useless && reason != "":
+		g.retire(sh, reason)
+	case useless:
 		g.discard(sh, "its client left")
 	case sh.key.dir != "" || sh.key.roots != "":
 		if sh.linger != nil {
@@ -96,9 +107,13 @@ func (g *Gateway) leaveLocked(b *binding, sh *share) {
 
 // discard closes a share. The caller holds g.mu.
 func (g *Gateway) discard(sh *share, reason string) {
+	g.remove(sh)
+	g.closing.Go(func() { sh.instance.Close(reason) })
+}
+
+func (g *Gateway) remove(sh *share) {
 	delete(g.shares, sh.key)
 	if sh.linger != nil {
 		sh.linger.Stop()
 	}
-	g.closing.Go(func() { sh.instance.Close(reason) })
 }

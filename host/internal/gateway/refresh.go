@@ -79,7 +79,7 @@ func (l *link) fetch(ctx context.Context, kinds []mcp.List, reported ...mcp.List
 }
 
 func (sh *share) save(entry *catalog.Entry) {
-	if err := sh.gateway.catalog.Save(sh.catalogKey, entry); err != nil {
+	if err := sh.gateway.catalog.Save(sh.catalogKey(), entry); err != nil {
 		sh.logger.Warn("could not write the catalogue", "error", err)
 	}
 }

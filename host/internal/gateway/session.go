@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"net/http"
 	"slices"
 	"strings"
@@ -35,6 +36,8 @@ type Client struct {
 	// Stateless says that the session stands for any number of modern clients,
 	// with nothing in common between one request and the next.
 	Stateless bool
+	// Resumed says that it had a session with a host that is gone.
+	Resumed bool
 }
 
 // A Session is one client's conversation with the gateway.
@@ -76,6 +79,10 @@ func (g *Gateway) Open(client Client) (*Session, error) {
 		requests: map[*request]struct{}{}, listeners: map[*listener]struct{}{}, asks: map[int64]*ask{},
 	}
 	s.view.Store(&view{})
+	if client.Resumed {
+		// A late answer to the last host's request must not pass for one to ours.
+		s.lastAsk = 1<<20 + rand.Int64N(1<<30)
+	}
 	if client.Server != "" && len(g.visibleTo(client)) == 0 {
 		return nil, fmt.Errorf("%w: %q; there are %q", ErrUnknownServer, client.Server, g.Names(client.Dir))
 	}

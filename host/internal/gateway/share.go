@@ -25,6 +25,7 @@ type share struct {
 	gateway  *Gateway
 	instance *supervise.Instance
 	logger   hclog.Logger
+	created  time.Time
 
 	// These are guarded by gateway.mu.
 	key    shareKey
@@ -54,14 +55,14 @@ type share struct {
 func newShare(g *Gateway, t *target, key shareKey) *share {
 	server := t.server
 	sh := &share{
-		target: t, gateway: g, key: key, logger: g.Logger.With("server", server.Label),
+		target: t, gateway: g, key: key, created: time.Now(), logger: g.Logger.With("server", server.Label),
 		members: map[*binding]struct{}{}, changed: make(chan struct{}), tasks: map[string]*task{},
 	}
 	if t.err == nil {
-		sh.entry = g.catalog.Load(t.catalogKey)
+		sh.entry = g.catalog.Load(sh.catalogKey())
 	}
 	sh.instance = supervise.New(supervise.Config{
-		Name: server.Label, NewServer: sh.newLink, Policies: g.Policies, Logger: sh.logger,
+		Name: server.Label, NewServer: sh.newLink, BeforeStart: sh.awaitPredecessors, Policies: g.Policies, Logger: sh.logger,
 		Limits: shared.Limits{
 			IdleTimeout: server.Lifecycle.IdleTimeout, MaxLifetime: server.Lifecycle.MaxLifetime,
 			MaxMemory: server.Lifecycle.MaxMemory, CallTimeout: server.Timeout,
@@ -161,7 +162,7 @@ func (sh *share) fill() *fill {
 		return nil
 	}
 	// Another instance, or another host, may have been there since we looked.
-	if entry := sh.gateway.catalog.Load(sh.catalogKey); entry != nil {
+	if entry := sh.gateway.catalog.Load(sh.catalogKey()); entry != nil {
 		sh.publish(func(old *catalog.Entry) *catalog.Entry { return cmp.Or(old, entry) })
 	}
 

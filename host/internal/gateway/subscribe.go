@@ -83,7 +83,7 @@ func (b *binding) resourceUpdated(msg jsonrpc.Message) {
 		part, ok := strings.CutPrefix(uri, strings.TrimSuffix(subscribed, "/"))
 		return ok && (part == "" || strings.ContainsAny(part[:1], "/#?"))
 	}
-	if b.server.Scope != config.ScopeSession && !slices.ContainsFunc(b.subscribedURIs(), covers) {
+	if b.server.Load().Scope != config.ScopeSession && !slices.ContainsFunc(b.subscribedURIs(), covers) {
 		return
 	}
 	if msg.Params.Get(mcp.Meta, mcp.MetaSubscription) != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/mcpherd/mcpherd/host/internal/launch"
 	"github.com/mcpherd/mcpherd/internal/environ"
 	"github.com/mcpherd/mcpherd/internal/mcp"
+	"github.com/mcpherd/mcpherd/internal/oauth/logins"
 	"github.com/mcpherd/mcpherd/internal/rawjson"
 	"github.com/mcpherd/mcpherd/internal/state"
 	"github.com/mcpherd/mcpherd/internal/version"
@@ -25,9 +26,13 @@ type target struct {
 	spec   launch.Spec
 	// offer is the client that the server meets in the handshake.
 	offer mcp.Client
-	// identity covers the resolved settings and the declared variables.
-	identity   string
-	catalogKey catalog.Key
+	// client has only the directory and environment that it was resolved for.
+	client Client
+	// settings is the server's fingerprint, and identity covers its transport's
+	// resolved settings and declared variables.
+	settings, identity string
+	// files are the program and its scripts.
+	files []string
 	// err is why it cannot be started.
 	err error
 }
@@ -37,7 +42,10 @@ func ownInfo() rawjson.Value {
 }
 
 func (g *Gateway) resolve(server *Server, client Client, hello mcp.Client) *target {
-	t := &target{server: server, offer: offerFor(server.Scope, hello)}
+	t := &target{
+		server: server, offer: offerFor(server.Scope, hello), settings: server.fingerprint(),
+		client: Client{Dir: client.Dir, Env: client.Env},
+	}
 	env := slices.Concat(g.Env, client.Env).Sorted()
 	settings, err := server.Transport.Settings(env.Lookup)
 	if t.err = cmp.Or(server.Unusable, err); t.err == nil && client.Stateless && server.Scope == config.ScopeSession {
@@ -53,12 +61,8 @@ func (g *Gateway) resolve(server *Server, client Client, hello mcp.Client) *targ
 		dir = g.Dir
 	}
 	declared := env.Matching(settingsOfType(server.Schema, settings, shared.TypeEnvNames))
-	files := programFiles(server.Schema, settings, dir, env)
-	t.identity = state.Hash(slices.Concat([]string{server.Plugin.Name, server.Plugin.Command, string(settings)}, declared, files)...)
-	t.catalogKey = catalog.Key{
-		Hash:  state.Hash(t.identity, string(server.Protocol), t.offer.Revision, string(t.offer.Capabilities)),
-		Stamp: stamp(files),
-	}
+	t.files = programFiles(server.Schema, settings, dir, env)
+	t.identity = state.Hash(slices.Concat([]string{server.Plugin.Name, server.Plugin.Command, string(settings)}, declared, t.files)...)
 	if !server.InheritEnv {
 		env = slices.Concat(env.Safe(), declared).Sorted()
 	}
@@ -67,6 +71,22 @@ func (g *Gateway) resolve(server *Server, client Client, hello mcp.Client) *targ
 		StopGrace: max(server.Lifecycle.StopGrace, 0), MaxMessageSize: server.MaxMessageSize,
 	}
 	return t
+}
+
+func (t *target) sameServer(other *target) bool {
+	return t.settings == other.settings && t.identity == other.identity
+}
+
+// catalogKey is worked out at each use, as the files and the login may change.
+func (sh *share) catalogKey() catalog.Key {
+	var login string
+	if address := rawjson.Value(sh.spec.Settings).Get("url").Text(); address != "" {
+		login = logins.LoginID(sh.gateway.Launcher.StateDir, address)
+	}
+	return catalog.Key{
+		Hash:  state.Hash(sh.identity, string(sh.server.Protocol), sh.offer.Revision, string(sh.offer.Capabilities), login),
+		Stamp: stamp(sh.files),
+	}
 }
 
 // offerFor returns the client itself for a server of its own. A shared server is

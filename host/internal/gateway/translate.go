@@ -43,7 +43,7 @@ func (x *exchange) translateResponse(msg jsonrpc.Message, lease *supervise.Lease
 		return msg
 	}
 	recycled, hadState := x.binding.catchUp(lease)
-	if !recycled && !toModern && x.client.Revision >= revision {
+	if recycled == "" && !toModern && x.client.Revision >= revision {
 		return msg
 	}
 
@@ -60,18 +60,20 @@ func (x *exchange) translateResponse(msg jsonrpc.Message, lease *supervise.Lease
 		result = legacyResult(result)
 	}
 	result = downgradeContent(result, x.client.Revision)
-	if recycled {
-		result = noteRestart(result, lease.Recycled, hadState && x.share.server.Lifecycle.RestartNotice && x.original.Method == mcp.CallTool)
+	if recycled != "" {
+		result = noteRestart(result, recycled, hadState && x.share.server.Lifecycle.RestartNotice && x.original.Method == mcp.CallTool)
 	}
 	return jsonrpc.Split(raw.Set(result, "result"))
 }
 
-// catchUp reports whether the server has been restarted since the client last
-// heard from it, and whether the client had used it by then.
-func (b *binding) catchUp(lease *supervise.Lease) (recycled, hadState bool) {
+// catchUp returns why the server has been restarted since the client last heard
+// from it, if it has, and whether the client had used it by then.
+func (b *binding) catchUp(lease *supervise.Lease) (recycled string, hadState bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	recycled, hadState = lease.Generation > b.generation, b.used
+	if recycled, hadState, b.restarted = b.restarted, b.used, ""; lease.Generation > b.generation {
+		recycled = lease.Recycled
+	}
 	b.generation, b.used = max(b.generation, lease.Generation), true
 	return recycled, hadState
 }

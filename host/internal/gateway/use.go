@@ -44,7 +44,7 @@ func (s *Session) withRoute(r *request, then func(*binding, routing.Route)) {
 	list, path := subjectOf(r)
 	name, byPrefix := r.Params.Get(path...).Text(), list == mcp.Tools || list == mcp.Prompts
 	candidates := slices.DeleteFunc(slices.Clone(s.currentView().bindings), func(b *binding) bool {
-		return s.Server != "" || list == "" || byPrefix && !routing.MayOffer(b.server.Tools.Prefix, name)
+		return s.Server != "" || list == "" || byPrefix && !routing.MayOffer(b.server.Load().Tools.Prefix, name)
 	})
 	wait, needed := s.prepareLists(candidates, list, !byPrefix)
 	inlineIf(!needed, func() {

@@ -47,8 +47,8 @@ func newRig(t *testing.T, settings config.Listener, limits listener.Limits) *rig
 		t.Fatal(err)
 	}
 	schema, _ := launch.BuiltinSchema(config.StdioDirect)
-	g := gateway.New(gateway.Options{
-		Servers:  []*gateway.Server{{Server: cfg.Servers[0].WithDefaults(), Plugin: config.Plugin{Name: config.StdioDirect}, Schema: schema}},
+	servers := []*gateway.Server{{Server: cfg.Servers[0].WithDefaults(), Plugin: config.Plugin{Name: config.StdioDirect}, Schema: schema}}
+	g := gateway.New(servers, gateway.Options{
 		Policies: supervise.Policies{Idle: shared.IdleTimeout{}, Lifecycle: shared.Recycle{}, Restart: shared.Backoff{}},
 		Launcher: launcher, Logger: logger, Dir: env.Dir, Env: env.Vars(),
 	})

@@ -70,9 +70,11 @@ type Policies struct {
 type Config struct {
 	Name      string
 	NewServer func() Server
-	Policies  Policies
-	Limits    shared.Limits
-	Logger    hclog.Logger
+	// BeforeStart, if set, may hold a start back. That is not counted against ConnectTimeout.
+	BeforeStart func(context.Context)
+	Policies    Policies
+	Limits      shared.Limits
+	Logger      hclog.Logger
 
 	ConnectTimeout time.Duration
 	// Keepalive and MaxCalls are off if zero.

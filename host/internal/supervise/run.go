@@ -93,6 +93,9 @@ func (i *Instance) live(r *run) {
 }
 
 func (i *Instance) start(r *run, server Server) (*upstream.Peer, error) {
+	if i.BeforeStart != nil {
+		i.BeforeStart(r.ctx)
+	}
 	ctx, cancel := context.WithCancelCause(r.ctx)
 	defer cancel(nil)
 	go func() {

@@ -1,0 +1,80 @@
+package host
+
+import (
+	"context"
+	"time"
+
+	"github.com/mcpherd/mcpherd/host/config"
+)
+
+// A ServerStatus describes one instance of a server. A server that no client has
+// come for has one dormant entry.
+type ServerStatus struct {
+	Name  string `json:"name"`
+	Label string `json:"label"`
+	// State is dormant, starting, ready, draining, stopping, backoff, parked,
+	// "needs login", or unusable.
+	State string       `json:"state"`
+	Scope config.Scope `json:"scope"`
+	// Workspace is the directory of its clients, if they have one in common.
+	Workspace string `json:"workspace,omitempty"`
+	// Apart says why it is not the same process as the server's other instances.
+	Apart   string `json:"apart,omitempty"`
+	Clients int    `json:"clients"`
+	// PIDs are its processes, the plugin first.
+	PIDs []int `json:"pids"`
+	// Memory is that of all its processes, in bytes.
+	Memory   uint64    `json:"memory"`
+	Calls    uint64    `json:"calls"`
+	InFlight int       `json:"in_flight"`
+	LastUse  time.Time `json:"last_use,omitzero"`
+	// Next is when it will be stopped or retried, and NextReason why.
+	Next       time.Time `json:"next,omitzero"`
+	NextReason string    `json:"next_reason,omitempty"`
+	LastError  string    `json:"last_error,omitempty"`
+	// Problems are clashes and repairs in its lists.
+	Problems []string `json:"problems,omitempty"`
+}
+
+// Status describes every server, in the order of the configuration. It measures
+// their memory, which takes about 20 ms a gigabyte.
+func (h *Host) Status() []ServerStatus {
+	var all []ServerStatus
+	for _, status := range h.gateway.Status() {
+		all = append(all, ServerStatus(status))
+	}
+	return all
+}
+
+// Stop stops every instance of a server, by name or label, and returns once they
+// are gone. Calls in flight get 5 s to finish. The next call starts it again.
+func (h *Host) Stop(ctx context.Context, server string) error {
+	return h.gateway.Stop(ctx, server, false)
+}
+
+// Restart is [Host.Stop] followed by a start of each instance that was running,
+// or had failed. It returns why that start failed, if it did.
+func (h *Host) Restart(ctx context.Context, server string) error {
+	return h.gateway.Stop(ctx, server, true)
+}
+
+// Reload puts another configuration in force. Only the servers whose settings
+// have changed are stopped, once their calls have finished; sessions go on. After
+// an error nothing has changed. The listener's settings are not reloaded.
+func (h *Host) Reload(cfg *config.Config) error {
+	if err := cfg.Validate(); err != nil {
+		return err
+	}
+	servers, err := enabledServers(cfg, h.launcher)
+	if err != nil {
+		return err
+	}
+	h.gateway.Reload(servers)
+	return nil
+}
+
+// Check starts client.Server as it would be for that client, if it is not
+// running, and returns how many tools it offers.
+func (h *Host) Check(ctx context.Context, client Client) (tools int, err error) {
+	return h.gateway.Check(ctx, client.internal())
+}

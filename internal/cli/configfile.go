@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/mcpherd/mcpherd/host"
+	"github.com/mcpherd/mcpherd/host/config"
+)
+
+// settleTime lets an editor finish saving before the file is read.
+const settleTime = 200 * time.Millisecond
+
+// A liveConfig keeps a host in step with its configuration file.
+type liveConfig struct {
+	path     string
+	host     *host.Host
+	listener *config.Listener
+	logger   hclog.Logger
+
+	// reloading is held for a whole reload, which may have to run a plugin.
+	reloading sync.Mutex
+	mu        sync.Mutex
+	problem   string
+}
+
+// Reload implements [control.Configuration]. A bad file changes nothing.
+func (c *liveConfig) Reload() (notes string, err error) {
+	c.reloading.Lock()
+	defer c.reloading.Unlock()
+	cfg, diagnostics := host.LoadConfig(c.path, host.Options{})
+	var text strings.Builder
+	_ = config.WriteDiagnostics(&text, diagnostics, false) // A builder cannot fail.
+	if diagnostics.HasErrors() {
+		err = errors.New(strings.TrimSpace(text.String()))
+	} else {
+		err = c.host.Reload(cfg)
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err != nil {
+		c.problem = err.Error()
+		// The error quotes the file, which may hold secrets.
+		c.logger.Error("the configuration was refused, and the last good one stays in force; see `mcpherd validate`")
+		return "", err
+	}
+	c.problem = ""
+	if c.listener != nil && !reflect.DeepEqual(cfg.Listener, c.listener) {
+		const note = "The listener's new settings apply once the host is restarted."
+		c.logger.Warn(note)
+		text.WriteString(note + "\n")
+	}
+	c.logger.Info("reloaded the configuration", "warnings", len(diagnostics))
+	return text.String(), nil
+}
+
+// Problem implements [control.Configuration].
+func (c *liveConfig) Problem() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.problem
+}
+
+// follow reloads on SIGHUP, and when the file's content changes, until ctx ends.
+// loaded is the content that the host was made from.
+func (c *liveConfig) follow(ctx context.Context, loaded []byte) {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	changes := c.watch(ctx)
+	go func() {
+		// The first look catches a change that came before the watch did.
+		for settled := time.NewTimer(settleTime); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-hangups:
+				_, _ = c.Reload() // It logs the outcome.
+			case <-changes:
+				settled.Reset(settleTime)
+			case <-settled.C:
+				// A file that is gone or empty is most likely in the middle of being saved.
+				if content, _ := os.ReadFile(c.path); len(content) > 0 && !bytes.Equal(content, loaded) {
+					loaded = content
+					_, _ = c.Reload()
+				}
+			}
+		}
+	}()
+}
+
+// watch looks at folders, since editors replace a file rather than write to it.
+func (c *liveConfig) watch(ctx context.Context) <-chan struct{} {
+	watcher, err := fsnotify.NewWatcher()
+	if err == nil {
+		context.AfterFunc(ctx, func() { _ = watcher.Close() })
+		err = watcher.Add(filepath.Dir(c.path))
+	}
+	if err != nil {
+		c.logger.Warn("the configuration is not watched; use `mcpherd reload`", "error", err)
+		return nil
+	}
+	names := []string{filepath.Base(c.path), "..data"} // That is the link which Kubernetes swaps.
+	if target, err := filepath.EvalSymlinks(c.path); err == nil && watcher.Add(filepath.Dir(target)) == nil {
+		names = append(names, filepath.Base(target))
+	}
+
+	changes := make(chan struct{}, 1)
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-watcher.Errors: // Events were lost, so look.
+			case event := <-watcher.Events:
+				if !slices.Contains(names, filepath.Base(event.Name)) {
+					continue
+				}
+			}
+			select {
+			case changes <- struct{}{}:
+			default:
+			}
+		}
+	}()
+	return changes
+}

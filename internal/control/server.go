@@ -1,0 +1,211 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/mcpherd/mcpherd/host"
+	"github.com/mcpherd/mcpherd/internal/proc"
+	"github.com/mcpherd/mcpherd/internal/version"
+)
+
+// A Configuration is the file that a server's host was made from.
+type Configuration interface {
+	// Reload puts it in force again, and returns its warnings.
+	Reload() (notes string, err error)
+	// Problem says why it was last refused; "" if it was not.
+	Problem() string
+}
+
+// A Server is the host's end of the socket.
+type Server struct {
+	// Linger, if set, makes this a host on demand: it asks to exit once it has
+	// had no client for this long, and makes way for a newer one.
+	Linger time.Duration
+
+	place    Place
+	build    Build
+	lock     *flock.Flock
+	listener net.Listener
+	started  time.Time
+	// done is ended with the reason when the host should exit.
+	done    context.Context
+	finish  context.CancelCauseFunc
+	stopped atomic.Bool
+	conns   sync.WaitGroup
+
+	mu      sync.Mutex
+	clients int
+	unused  *time.Timer
+}
+
+// Claim makes this process the place's host. With linger 0 it is one in the
+// foreground, to which a host on demand gives way.
+func Claim(ctx context.Context, p Place, linger time.Duration) (*Server, error) {
+	s := &Server{Linger: linger, place: p, build: thisBuild(), lock: flock.New(p.hostLock()), started: time.Now()}
+	s.done, s.finish = context.WithCancelCause(context.Background())
+	ctx, cancel := context.WithTimeoutCause(ctx, startPatience, errors.New("another host for this configuration does not exit"))
+	defer cancel()
+	// A host on demand is started by a command that holds the start lock for it.
+	if linger == 0 {
+		lock, err := p.lockStart(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer lock.Close()
+		if _, err := p.Ask(ctx, Request{Op: Yield}); err != nil && !errors.Is(err, ErrNoHost) {
+			return nil, err
+		}
+	}
+	if _, err := s.lock.TryLockContext(ctx, pollPause); err != nil {
+		return nil, errors.Join(context.Cause(ctx), err)
+	}
+	var err error
+	if s.listener, err = p.listen(); err != nil {
+		return nil, errors.Join(fmt.Errorf("opening the host's socket: %w", err), s.lock.Close())
+	}
+	return s, nil
+}
+
+// Done ends, with the reason, when the host has been told to stop or is unused.
+func (s *Server) Done() context.Context { return s.done }
+
+// Serve begins to answer commands.
+func (s *Server) Serve(h *host.Host, configuration Configuration) {
+	s.countClients(0)
+	s.conns.Go(func() {
+		for {
+			conn, err := s.listener.Accept()
+			if errors.Is(err, net.ErrClosed) {
+				return
+			} else if err != nil {
+				time.Sleep(100 * time.Millisecond) // We are out of descriptors, most likely.
+				continue
+			}
+			s.conns.Go(func() { s.handle(conn, h, configuration) })
+		}
+	})
+}
+
+// StopAccepting closes the socket. The place stays claimed until [Server.Close].
+func (s *Server) StopAccepting() { _ = s.listener.Close() }
+
+// Close gives the place up. It follows the host's own Close.
+func (s *Server) Close() error {
+	s.StopAccepting()
+	s.conns.Wait()
+	return s.lock.Close()
+}
+
+func (s *Server) countClients(change int) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.unused != nil && change != 0 {
+		s.unused.Stop()
+		s.unused = nil
+	}
+	if s.clients += change; s.clients == 0 && s.Linger > 0 && s.unused == nil {
+		s.unused = time.AfterFunc(s.Linger, func() { s.finish(errors.New("it has had no client for " + s.Linger.String())) })
+	}
+	return s.clients
+}
+
+func (s *Server) handle(conn net.Conn, h *host.Host, configuration Configuration) {
+	defer conn.Close()
+	_ = conn.SetDeadline(time.Now().Add(answerPatience))
+	if checkPeer(conn) != nil {
+		return
+	}
+	req, err := readLine[Request](conn)
+	if err != nil || s.done.Err() != nil {
+		return
+	}
+	_ = conn.SetDeadline(time.Time{})
+
+	self, _ := proc.Lookup(os.Getpid())
+	reply := Reply{MaxMessageSize: h.MaxMessageSize(), Host: HostInfo{
+		Process: self.ID, Version: version.String(), Config: s.place.Config, OnDemand: s.Linger > 0,
+		Started: s.started, Clients: s.countClients(0), ConfigError: configuration.Problem(),
+	}}
+	if err = s.perform(req, &reply, h, configuration); err != nil {
+		reply.Error = err.Error()
+	}
+	if req.Op != Connect || err != nil {
+		_ = conn.SetDeadline(time.Now().Add(answerPatience))
+		_ = writeLine(conn, reply) // The command may have been interrupted.
+		return
+	}
+
+	s.countClients(+1)
+	defer s.countClients(-1)
+	client := host.Client{Server: req.Server, Dir: req.Dir, Resumed: req.Resumed}
+	for _, entry := range req.Env {
+		client.Env = append(client.Env, string(entry))
+	}
+	if writeLine(conn, reply) == nil {
+		_ = h.Serve(context.Background(), io.NopCloser(conn), farewell{conn, s}, client) // Its end is the client's affair.
+	}
+}
+
+func (s *Server) perform(req Request, reply *Reply, h *host.Host, configuration Configuration) (err error) {
+	if reply.Outdated = req.Op == Connect && s.Linger > 0 && req.Build.supersedes(s.build); reply.Outdated {
+		return errors.New("the shared host is of an older mcpherd")
+	}
+	if req.Version > protocolVersion && req.Op != Yield && req.Op != Stop {
+		return errors.New("the shared host is of an older mcpherd; run `mcpherd stop`, or restart its service")
+	}
+	switch req.Op {
+	case Connect, Servers:
+		if reply.Names = h.Servers(req.Dir); req.Server != "" && !slices.Contains(reply.Names, req.Server) {
+			// The file may have gained it a moment ago.
+			_, _ = configuration.Reload()
+			if reply.Names = h.Servers(req.Dir); !slices.Contains(reply.Names, req.Server) {
+				return fmt.Errorf("%w: %q; there are %q", host.ErrUnknownServer, req.Server, reply.Names)
+			}
+		}
+	case Status:
+		reply.Status = h.Status()
+	case Reload:
+		reply.Notes, err = configuration.Reload()
+	case Restart:
+		return h.Restart(s.done, req.Server)
+	case Stop:
+		if req.Server != "" {
+			return h.Stop(s.done, req.Server)
+		}
+		s.stopped.Store(true)
+		s.finish(errors.New("it was told to stop"))
+	case Yield:
+		if s.Linger == 0 {
+			return fmt.Errorf("a host for %s is running already, as process %d", s.place.Config, os.Getpid())
+		}
+		s.finish(errors.New("another host is taking over"))
+	default:
+		return fmt.Errorf("the shared host does not know the operation %q; it may be of an older mcpherd", req.Op)
+	}
+	return err
+}
+
+// A farewell says [Goodbye] as it closes, if the host was told to stop.
+type farewell struct {
+	net.Conn
+	server *Server
+}
+
+func (f farewell) Close() error {
+	if f.server.stopped.Load() {
+		_ = f.SetWriteDeadline(time.Now().Add(time.Second))
+		_, _ = io.WriteString(f.Conn, "\n"+Goodbye+"\n") // It is a courtesy.
+	}
+	return f.Conn.Close()
+}

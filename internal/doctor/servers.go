@@ -1,0 +1,93 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mcpherd/mcpherd/host"
+	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/shared"
+)
+
+// parallelStarts keeps many cold starts from timing each other out.
+const parallelStarts = 4
+
+func checkServers(ctx context.Context, cfg *config.Config, client host.Client, running map[string]bool) []Finding {
+	perServer := make([][]Finding, len(cfg.Servers))
+	slots := make(chan struct{}, parallelStarts)
+	var group sync.WaitGroup
+	for i, server := range cfg.Servers {
+		group.Go(func() {
+			slots <- struct{}{}
+			defer func() { <-slots }()
+			subject := "server " + server.Label
+			switch {
+			case server.Disabled:
+				perServer[i] = []Finding{{Verdict: OK, Subject: subject, Text: "disabled"}}
+				return
+			case running[server.Label]:
+				// A second copy might fight the first over a port or a profile.
+				perServer[i] = []Finding{{Verdict: OK, Subject: subject, Text: "running in the shared host"}}
+			default:
+				perServer[i] = []Finding{startOnce(ctx, subject, cfg.Plugins, server.WithDefaults(), client)}
+			}
+			perServer[i] = append(perServer[i], advise(subject, server.WithDefaults())...)
+		})
+	}
+	group.Wait()
+	return slices.Concat(perServer...)
+}
+
+func startOnce(ctx context.Context, subject string, plugins []config.Plugin, server config.Server, client host.Client) Finding {
+	if client.Server = server.Name; len(server.Workspaces) > 0 {
+		client.Dir = server.Workspaces[0]
+	}
+	began := time.Now()
+	h, err := host.New(&config.Config{Plugins: plugins, Servers: []config.Server{server}}, host.Options{})
+	if err != nil {
+		return Finding{Failure, subject, err.Error(), "Mend its plugin block."}
+	}
+	tools, err := h.Check(ctx, client)
+	took := time.Since(began).Round(10 * time.Millisecond)
+	if err = errors.Join(err, h.Close()); err != nil {
+		return Finding{Failure, subject, err.Error(), remedyFor(server, err)}
+	}
+	return Finding{Verdict: OK, Subject: subject, Text: fmt.Sprintf("started in %s; tools: %d", took, tools)}
+}
+
+func remedyFor(server config.Server, err error) string {
+	_, unset := server.Transport.Settings(os.LookupEnv)
+	failure, _ := errors.AsType[*shared.Failure](err)
+	switch {
+	case cmp.Or(unset, server.Unusable) != nil:
+		return `Set the variable where your client starts, or give env("NAME", DEFAULT) a default.`
+	case failure != nil && failure.Kind == shared.NeedsLogin:
+		return fmt.Sprintf("Run `mcpherd login %q`.", server.Label)
+	case server.Transport.Plugin() == config.RemoteHTTP:
+		return "Check its url and headers, and that it can be reached from here."
+	}
+	return fmt.Sprintf("Run its command by hand, and see `mcpherd logs %q`. It gets only a safe list of variables, "+
+		"so name others in env or pass_env; a slow first install needs a longer connect_timeout.", server.Label)
+}
+
+// advise finds settings that work, but that few people would want.
+func advise(subject string, server config.Server) (findings []Finding) {
+	settings, _ := server.Transport.Settings(os.LookupEnv)
+	browser := slices.ContainsFunc([]string{"playwright", "puppeteer", "chrome-devtools"}, func(name string) bool {
+		return strings.Contains(string(settings), name)
+	})
+	if browser && server.Scope != config.ScopeSession {
+		findings = append(findings, Finding{Warning, subject, "it looks like a browser, and is shared: agents will click on each other's pages", `Set scope = "session".`})
+	}
+	if server.Lifecycle.IdleTimeout == 0 && !server.Eager && server.Transport.Plugin() != config.RemoteHTTP {
+		findings = append(findings, Finding{Warning, subject, "it is never stopped for being idle", `Unless you mean that, add lifecycle { idle_timeout = "15m" }.`})
+	}
+	return findings
+}

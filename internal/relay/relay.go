@@ -1,0 +1,197 @@
+// Package relay carries one client's session to the shared host, and to the next
+// host when that one dies or is replaced.
+package relay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/mcpherd/mcpherd/internal/control"
+	"github.com/mcpherd/mcpherd/internal/jsonrpc"
+	"github.com/mcpherd/mcpherd/shared"
+)
+
+const (
+	// linger is how long requests in flight get once the client has sent its last.
+	linger = 2 * time.Second
+	// redialPause keeps a host that dies at once from being started in a loop.
+	redialPause = time.Second
+)
+
+var errHostDied = errors.New("the shared host ended during the call, whose outcome is unknown")
+
+// A Relay joins a client to whichever host is running.
+type Relay struct {
+	Client shared.Conn
+	// Dial reaches another host, starting it if need be.
+	Dial   func(context.Context) (shared.Conn, error)
+	Logger hclog.Logger
+
+	// dialing is held while a host is reached and brought up to date.
+	dialing sync.Mutex
+
+	mu      sync.Mutex
+	host    shared.Conn // nil while there is none
+	session session
+}
+
+// Run relays until the client is done or ctx ends, starting with host.
+func (r *Relay) Run(ctx context.Context, host shared.Conn) error {
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	r.host, r.session = host, newSession()
+	toClient := func(msg []byte) {
+		if r.Client.Send(shared.Outgoing{Data: msg}) != nil {
+			hangUp()
+		}
+	}
+	go r.readHost(ctx, host, toClient)
+
+	ended := make(chan error, 1)
+	go func() { ended <- r.readClient(ctx, toClient) }()
+	var err error
+	select {
+	case <-ctx.Done():
+	case err = <-ended:
+	}
+	for until := time.Now().Add(linger); r.busy() && ctx.Err() == nil && time.Now().Before(until); {
+		time.Sleep(5 * time.Millisecond)
+	}
+	hangUp()
+	if host := r.currentHost(); host != nil {
+		_ = host.Close()
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+func (r *Relay) busy() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.session.calls) > 0
+}
+
+func (r *Relay) currentHost() shared.Conn {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.host
+}
+
+func (r *Relay) readClient(ctx context.Context, toClient func([]byte)) error {
+	for {
+		in, err := r.Client.Receive()
+		if err != nil {
+			return err
+		}
+		if in.Failure != nil {
+			toClient(jsonrpc.ErrorResponse(jsonrpc.OutlineID(in.Data), jsonrpc.Errorf(jsonrpc.CodeInvalidRequest, "%v", in.Failure)).Raw)
+		} else if err := r.forward(ctx, in.Data, toClient); err != nil {
+			for data := range jsonrpc.Unbatch(in.Data) {
+				if msg := jsonrpc.Split(data); msg.IsRequest() {
+					toClient(jsonrpc.ErrorResponse(msg.ID, err).Raw)
+				}
+			}
+		}
+	}
+}
+
+// forward sends a line to the host, and to a second host if the first provably
+// did not get it. After an error, the requests in it are still to be answered.
+func (r *Relay) forward(ctx context.Context, line []byte, toClient func([]byte)) (err error) {
+	for range 2 {
+		r.mu.Lock()
+		host := r.host
+		if host != nil {
+			r.session.expect(line)
+		}
+		r.mu.Unlock()
+		if host == nil {
+			if err = r.redial(ctx, toClient); err != nil {
+				return err
+			}
+			return r.forward(ctx, line, toClient)
+		}
+		if err = host.Send(shared.Outgoing{Data: line}); err == nil {
+			return nil
+		}
+
+		failure, _ := errors.AsType[*shared.Failure](err)
+		r.mu.Lock()
+		unsent := failure != nil && failure.NotRun && r.host == host && r.session.retract(line)
+		r.mu.Unlock()
+		if r.lose(host, toClient); !unsent {
+			return nil
+		}
+	}
+	return fmt.Errorf("the call was not sent: %w", err)
+}
+
+func (r *Relay) readHost(ctx context.Context, host shared.Conn, toClient func([]byte)) {
+	connected, stopped := time.Now(), false
+	for {
+		in, err := host.Receive()
+		if err != nil {
+			break
+		}
+		if stopped = string(in.Data) == control.Goodbye; stopped || in.Failure != nil {
+			continue
+		}
+		r.mu.Lock()
+		wanted := r.host == host && r.session.observe(in.Data)
+		if wanted {
+			// Under the lock, so that the loss of the host cannot answer it too.
+			toClient(in.Data)
+		}
+		r.mu.Unlock()
+	}
+	r.lose(host, toClient)
+	if stopped || ctx.Err() != nil {
+		return
+	}
+	time.Sleep(time.Until(connected.Add(redialPause)))
+	if err := r.redial(ctx, toClient); err != nil && ctx.Err() == nil {
+		r.Logger.Warn("the shared host will be tried again at the next request", "error", err)
+	}
+}
+
+// lose answers for a host that is gone.
+func (r *Relay) lose(host shared.Conn, toClient func([]byte)) {
+	_ = host.Close()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.host == host {
+		r.host = nil
+		for _, msg := range r.session.abandon(errHostDied) {
+			toClient(msg.Raw)
+		}
+	}
+}
+
+func (r *Relay) redial(ctx context.Context, toClient func([]byte)) error {
+	r.dialing.Lock()
+	defer r.dialing.Unlock()
+	if r.currentHost() != nil || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	host, err := r.Dial(ctx)
+	if err != nil {
+		return err
+	}
+	r.Logger.Info("carrying on with a new shared host")
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, msg := range r.session.replay() {
+		_ = host.Send(shared.Outgoing{Data: msg}) // The reader notices a host that is gone already.
+	}
+	r.host = host
+	go r.readHost(ctx, host, toClient)
+	return nil
+}
