@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -38,6 +39,7 @@ type Host struct {
 	gateway  *gateway.Gateway
 
 	listenerSettings config.Listener
+	metrics          http.Handler
 	mu               sync.Mutex
 	// listener is made by the first call of Handler.
 	listener *listener.Handler
@@ -58,8 +60,8 @@ func New(cfg *config.Config, options Options) (*Host, error) {
 	if err != nil {
 		return nil, errors.Join(err, launcher.Close())
 	}
-	return &Host{launcher: launcher, listenerSettings: listenerSettings(cfg), gateway: gateway.New(servers, gateway.Options{
-		Launcher: launcher, Logger: options.Logger, Dir: options.Dir, Env: options.Env,
+	return &Host{launcher: launcher, listenerSettings: listenerSettings(cfg), metrics: options.Metrics, gateway: gateway.New(servers, gateway.Options{
+		Launcher: launcher, Logger: options.Logger, Observer: options.Observer, Dir: options.Dir, Env: options.Env,
 		Policies: supervise.Policies{Idle: options.IdlePolicy, Lifecycle: options.LifecyclePolicy, Restart: options.RestartPolicy},
 	})}, nil
 }

@@ -21,6 +21,7 @@ func (h *Host) Handler() (http.Handler, error) {
 			return nil, err
 		}
 		h.listener = listener.New(h.gateway, settings, listener.Limits{})
+		h.listener.Metrics = h.metrics
 	}
 	return h.listener, nil
 }

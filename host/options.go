@@ -3,6 +3,7 @@ package host
 import (
 	"errors"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 
@@ -21,6 +22,10 @@ type Options struct {
 	Logger hclog.Logger
 	// Stderr, if set, gets a copy of every server's stderr. It must not block.
 	Stderr io.Writer
+	// Observer, if set, is told of starts, stops, kills and calls.
+	Observer shared.Observer
+	// Metrics, if set, is served by [Host.Handler] at /metrics, to those who have the token.
+	Metrics http.Handler
 
 	// StateDir holds the ledger, the catalogue and the logs. It defaults to
 	// $MCPHERD_STATE_DIR, and else to the user's state folder.
@@ -84,5 +89,5 @@ func isDir(path string) bool {
 }
 
 func (o Options) newLauncher() (*launch.Launcher, error) {
-	return launch.New(launch.Options{StateDir: o.StateDir, Binary: o.Binary, Stderr: o.Stderr, Logger: o.Logger})
+	return launch.New(launch.Options{StateDir: o.StateDir, Binary: o.Binary, Stderr: o.Stderr, Logger: o.Logger, Observer: o.Observer})
 }

@@ -39,6 +39,7 @@ type app struct {
 
 	configPath string
 	logLevel   string
+	logFormat  string
 	// parsed is set once the command line has been accepted.
 	parsed bool
 }
@@ -70,8 +71,6 @@ func Main(args []string) int {
 	return statusFailure
 }
 
-func (a *app) report(err error) { fmt.Fprintf(a.stderr, "mcpherd: %v\n", err) }
-
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "mcpherd",
@@ -93,6 +92,7 @@ To fix one leaking server, put this before its command in your client:
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.configPath, "config", "", "configuration `file` (default $MCPHERD_CONFIG, else mcpherd/config.hcl in your configuration folder)")
 	flags.StringVar(&a.logLevel, "log-level", "", "`level` of mcpherd's own log on stderr: debug, info, warn, error or off")
+	flags.StringVar(&a.logFormat, "log-format", "text", "`format` of that log: text or json")
 	root.AddCommand(a.runCommand(), a.serveCommand(), a.toolsCommand(), a.callCommand(), a.loginCommand(), a.logoutCommand(), a.validateCommand(), a.reapCommand(), a.versionCommand())
 	root.AddCommand(a.connectCommand(), a.statusCommand(), a.logsCommand(), a.restartCommand(), a.stopCommand(), a.reloadCommand())
 	root.AddCommand(slices.Concat(a.doctorCommands(), a.onDemandCommands())...)

@@ -28,7 +28,7 @@ func (a *app) loadConfig(options host.Options) (*config.Config, error) {
 		return nil, err
 	}
 	cfg, diagnostics := host.LoadConfig(path, options)
-	if err := config.WriteDiagnostics(a.stderr, diagnostics, false); err != nil || diagnostics.HasErrors() {
+	if err := config.WriteDiagnostics(a.textLog(hclog.Warn), diagnostics, false); err != nil || diagnostics.HasErrors() {
 		return nil, errReported
 	}
 	return cfg, nil
@@ -51,7 +51,7 @@ func localClient(server string) host.Client {
 
 // serveStdio runs a host for the one client that started us.
 func (a *app) serveStdio(ctx context.Context, cfg *config.Config, server string) error {
-	options := host.Options{Logger: a.logger(hclog.Info), Stderr: a.stderr}
+	options := host.Options{Logger: a.logger(hclog.Info), Stderr: a.textLog(hclog.Info)}
 	h, err := newHost(cfg, options)
 	if err != nil {
 		return err

@@ -17,6 +17,7 @@ import (
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/control"
 	"github.com/mcpherd/mcpherd/internal/logqueue"
+	"github.com/mcpherd/mcpherd/internal/metrics"
 	"github.com/mcpherd/mcpherd/internal/printable"
 	"github.com/mcpherd/mcpherd/internal/serverlog"
 )
@@ -110,6 +111,11 @@ func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
 		cfg.Listener = new(*cmp.Or(cfg.Listener, &config.Listener{}))
 		cfg.Listener.Address = f.listen
 	}
+	var measures *metrics.Metrics
+	if cfg.Listener != nil {
+		measures = metrics.New()
+		options.Observer, options.Metrics = measures.Observe, measures.Handler()
+	}
 
 	if live.host, err = newHost(cfg, options); err != nil {
 		return err
@@ -123,6 +129,7 @@ func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
 	live.follow(following, content)
 	web := &webServer{}
 	if cfg.Listener != nil {
+		measures.Watch(live.host.Status)
 		web, err = listen(live.host, *cfg.Listener, live.logger)
 	}
 	if err == nil {

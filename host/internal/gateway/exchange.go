@@ -31,6 +31,7 @@ type exchange struct {
 	// original is the request, with the server's own names in it.
 	original jsonrpc.Message
 	params   []mcp.ParamHeader
+	began    time.Time
 
 	mu   sync.Mutex
 	over bool
@@ -47,7 +48,9 @@ type exchange struct {
 }
 
 func newExchange(r *request, b *binding, params []mcp.ParamHeader) *exchange {
-	return &exchange{session: r.session, binding: b, share: b.share.Load(), client: r.client, original: r.Message, params: params, request: r}
+	return &exchange{
+		session: r.session, binding: b, share: b.share.Load(), client: r.client, original: r.Message, params: params, began: r.arrived, request: r,
+	}
 }
 
 func (x *exchange) currentRequest() *request {
@@ -189,19 +192,30 @@ func (x *exchange) retry(f *shared.Failure) bool {
 }
 
 // end closes the exchange, and returns what its caller must now let go of.
-func (x *exchange) end() (r *request, lease *supervise.Lease, call *upstream.Call) {
+func (x *exchange) end(outcome string) (r *request, lease *supervise.Lease, call *upstream.Call) {
 	x.mu.Lock()
 	r, lease, call = x.request, x.lease, x.call
-	gathering := x.gathering
+	gathering, first := x.gathering, !x.over
 	x.over, x.request, x.lease, x.gathering = true, nil, nil, nil
 	x.mu.Unlock()
 	gathering.abandon(x)
+	if observe := x.session.gateway.Observer; observe != nil && first {
+		observe(shared.Event{
+			Kind: shared.EventCall, Server: x.share.server.Label, Method: x.original.Method, Reason: outcome, Duration: time.Since(x.began),
+		})
+	}
 	return r, lease, call
 }
 
 func (x *exchange) conclude(response jsonrpc.Message, served bool) {
 	x.keepIfParked(response)
-	r, lease, _ := x.end()
+	outcome := "ok"
+	if !served {
+		outcome = "failed"
+	} else if response.Error != nil {
+		outcome = "error"
+	}
+	r, lease, _ := x.end(outcome)
 	if r != nil {
 		x.unpark()
 		r.relay(response)
@@ -212,7 +226,7 @@ func (x *exchange) conclude(response jsonrpc.Message, served bool) {
 }
 
 func (x *exchange) cancel(params rawjson.Value) {
-	_, lease, call := x.end()
+	_, lease, call := x.end("cancelled")
 	x.mu.Lock()
 	ticket := x.ticket
 	x.mu.Unlock()

@@ -53,6 +53,7 @@ type Options struct {
 	Launcher *launch.Launcher
 	Policies supervise.Policies
 	Logger   hclog.Logger
+	Observer shared.Observer
 	// Dir is where servers run that belong to no client's directory.
 	Dir string
 	// Env supplies the variables that a client's environment lacks.

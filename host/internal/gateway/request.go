@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"sync"
+	"time"
 
 	"github.com/mcpherd/mcpherd/internal/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/mcp"
@@ -33,6 +34,8 @@ type request struct {
 	session *Session
 	client  mcp.Client
 	header  http.Header
+	// arrived is set only if someone observes calls.
+	arrived time.Time
 
 	// mu is held while the responder is used, so that nothing follows the answer.
 	mu        sync.Mutex

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/mcpherd/mcpherd/internal/environ"
 	"github.com/mcpherd/mcpherd/internal/jsonrpc"
@@ -133,7 +134,9 @@ func (s *Session) Handle(msg jsonrpc.Message, responder Responder, header http.H
 		s.notification(msg)
 	default:
 		r := &request{Message: msg.Clone(), session: s, responder: responder, header: header}
-		r.id = r.ID
+		if r.id = r.ID; s.gateway.Observer != nil {
+			r.arrived = time.Now()
+		}
 		if err := s.accept(r); err != nil {
 			r.fail(err)
 		} else {

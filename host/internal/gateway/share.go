@@ -62,7 +62,7 @@ func newShare(g *Gateway, t *target, key shareKey) *share {
 		sh.entry = g.catalog.Load(sh.catalogKey())
 	}
 	sh.instance = supervise.New(supervise.Config{
-		Name: server.Label, NewServer: sh.newLink, BeforeStart: sh.awaitPredecessors, Policies: g.Policies, Logger: sh.logger,
+		Name: server.Label, NewServer: sh.newLink, BeforeStart: sh.awaitPredecessors, Policies: g.Policies, Logger: sh.logger, Observer: g.Observer,
 		Limits: shared.Limits{
 			IdleTimeout: server.Lifecycle.IdleTimeout, MaxLifetime: server.Lifecycle.MaxLifetime,
 			MaxMemory: server.Lifecycle.MaxMemory, CallTimeout: server.Timeout,

@@ -15,6 +15,7 @@ import (
 	"github.com/mcpherd/mcpherd/internal/proc"
 	"github.com/mcpherd/mcpherd/internal/serverlog"
 	"github.com/mcpherd/mcpherd/internal/state"
+	"github.com/mcpherd/mcpherd/shared"
 )
 
 // Options configure a [Launcher].
@@ -23,8 +24,9 @@ type Options struct {
 	// Binary serves the built-in transports; this very program if empty.
 	Binary string
 	// Stderr, if set, gets a copy of every server's log. It must not block.
-	Stderr io.Writer
-	Logger hclog.Logger
+	Stderr   io.Writer
+	Logger   hclog.Logger
+	Observer shared.Observer
 }
 
 // A Launcher starts the plugins of one host.
@@ -82,6 +84,7 @@ func (l *Launcher) report(findings []ledger.Finding) {
 	for _, f := range findings {
 		if len(f.Processes) > 0 {
 			l.logKill(f.Server, "ended", f.Processes, "their host is dead")
+			l.countReaped(f.Server, "ledger", len(f.Processes))
 		}
 		if f.Err != nil && l.closing.Err() == nil {
 			l.Logger.Warn("could not clear a ledger entry", "server", f.Server, "error", f.Err)
@@ -92,4 +95,10 @@ func (l *Launcher) report(findings []ledger.Finding) {
 func (l *Launcher) logKill(server, action string, processes []proc.Process, reason string) {
 	l.Logger.Warn(action+" leftover processes", "server", server, "processes", fmt.Sprint(processes), "reason", reason)
 	serverlog.Open(state.LogPath(l.StateDir, server), nil).Note(fmt.Sprintf("%s %v: %s", action, processes, reason))
+}
+
+func (l *Launcher) countReaped(server, by string, processes int) {
+	if processes > 0 {
+		l.Observer.Tell(shared.Event{Kind: shared.EventReaped, Server: server, Reason: by, Processes: processes})
+	}
 }

@@ -5,7 +5,7 @@ import "github.com/mcpherd/mcpherd/internal/proc"
 // Stop ends the plugin and everything below it. It fails only if a process or a
 // container remains, and then leaves the ledger entry for later sweeps.
 func (p *Process) Stop(reason string) error {
-	p.Census()
+	running := p.Census()
 	p.mu.Lock()
 	entry := p.entry
 	p.entry = nil
@@ -17,6 +17,8 @@ func (p *Process) Stop(reason string) error {
 	p.log.Note("stopping: " + reason)
 
 	pluginErr := p.client.Stop()
+	p.launcher.countReaped(p.spec.Label, "plugin", countEnded(running, entry.Plugin))
+	swept := map[proc.ID]bool{}
 	tree, why := entry.Tree(), "they outlived their plugin"
 	switch {
 	case pluginErr != nil:
@@ -27,7 +29,11 @@ func (p *Process) Stop(reason string) error {
 	}
 	_, err := entry.Sweep(tree, func(signal proc.Signal, processes []proc.Process) {
 		p.launcher.logKill(p.spec.Label, "sent "+string(signal)+" to", processes, why)
+		for _, process := range processes {
+			swept[process.ID] = true
+		}
 	})
+	p.launcher.countReaped(p.spec.Label, "host", len(swept))
 	p.launcher.orphanage.discharge(entry)
 	p.client.Release()
 
@@ -40,4 +46,13 @@ func (p *Process) Stop(reason string) error {
 	}
 	entry.End()
 	return nil
+}
+
+func countEnded(processes []proc.Process, plugin proc.ID) (ended int) {
+	for _, p := range processes {
+		if p.ID != plugin && !p.Alive() {
+			ended++
+		}
+	}
+	return ended
 }

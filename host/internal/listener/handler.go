@@ -34,6 +34,9 @@ type Limits struct {
 
 // A Handler serves a gateway over HTTP.
 type Handler struct {
+	// Metrics, if set, is served at /metrics, behind the same checks as /mcp.
+	Metrics http.Handler
+
 	gateway *gateway.Gateway
 	guard   guard
 	limits  Limits
@@ -85,6 +88,10 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (h *Handler) route(w http.ResponseWriter, r *http.Request) (rawjson.Value, error) {
 	if done, err := h.guard.check(w, r); done {
 		return nil, err
+	}
+	if r.URL.Path == "/metrics" && h.Metrics != nil {
+		h.Metrics.ServeHTTP(w, r)
+		return nil, nil
 	}
 	server, ok := strings.CutPrefix(strings.TrimSuffix(r.URL.Path, "/")+"/", "/mcp/")
 	if !ok {

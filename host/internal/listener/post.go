@@ -42,8 +42,10 @@ func (h *Handler) post(w http.ResponseWriter, r *http.Request, server string) (r
 		return nil, h.postBatch(out, server, value)
 	}
 	msg, err := jsonrpc.ParseStrict(value)
-	switch {
-	case err != nil:
+	if err != nil {
+		return msg.ID, err
+	}
+	switch msg = withTraceContext(msg, r.Header); {
 	case h.draining.Load() && msg.IsRequest() && msg.Params.Get("requestState") == nil:
 		err = gateway.ErrClosed
 	case isLegacy(r, msg):

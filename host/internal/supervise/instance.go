@@ -75,6 +75,7 @@ type Config struct {
 	Policies    Policies
 	Limits      shared.Limits
 	Logger      hclog.Logger
+	Observer    shared.Observer
 
 	ConnectTimeout time.Duration
 	// Keepalive and MaxCalls are off if zero.

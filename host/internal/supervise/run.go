@@ -82,13 +82,18 @@ func (i *Instance) live(r *run) {
 		failure = err
 	}
 	i.Logger.Info("stopped", "reason", reason)
+	i.Observer.Tell(shared.Event{Kind: shared.EventStopped, Server: i.Name, Reason: reason, Err: failure})
 
 	var waiting []*Ticket
+	var parked bool
 	i.update(func() {
 		if cause = i.settle(failure); cause != nil {
-			waiting = i.takeQueue()
+			waiting, parked = i.takeQueue(), i.state == Parked
 		}
 	})
+	if parked {
+		i.Observer.Tell(shared.Event{Kind: shared.EventParked, Server: i.Name, Err: failure})
+	}
 	refuse(waiting, cause)
 }
 
@@ -112,6 +117,7 @@ func (i *Instance) start(r *run, server Server) (*upstream.Peer, error) {
 		return peer, fmt.Errorf("failed to start: %w", err)
 	}
 	i.Logger.Info("started", "took", time.Since(began).Round(time.Millisecond), "revision", peer.Revision())
+	i.Observer.Tell(shared.Event{Kind: shared.EventStarted, Server: i.Name, Duration: time.Since(began)})
 	return peer, nil
 }
 

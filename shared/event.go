@@ -1,0 +1,50 @@
+package shared
+
+import "time"
+
+// An Event is something that has happened to a server. Kinds may be added, so
+// ignore those that you do not know.
+type Event struct {
+	Kind EventKind
+	// Server is the server's label.
+	Server string
+
+	// Which of these are set depends on the kind.
+	Reason    string
+	Err       error
+	Duration  time.Duration
+	Processes int
+	Method    string
+}
+
+// An EventKind says what an [Event] is.
+type EventKind string
+
+// The kinds of event.
+const (
+	// EventStarted is a start that has made its handshake, and took Duration.
+	EventStarted EventKind = "started"
+	// EventStopped is the end of a start's last process, for a Reason. Err is
+	// set if the start failed or the server crashed.
+	EventStopped EventKind = "stopped"
+	// EventParked is a server that is given up on for now, after Err.
+	EventParked EventKind = "parked"
+	// EventReaped counts Processes that were ended. Reason says by whom:
+	// "plugin" in an ordinary stop, "host" after the plugin, or "ledger" after
+	// a dead host.
+	EventReaped EventKind = "reaped"
+	// EventCall is a call of Method that ended after Duration. Reason says how:
+	// "ok", "error" (the server's), "failed" (no answer), or "cancelled".
+	EventCall EventKind = "call"
+)
+
+// An Observer is told of events, by whichever goroutine causes them. It must
+// return quickly, and must not call the host.
+type Observer func(Event)
+
+// Tell calls o, unless that is nil.
+func (o Observer) Tell(e Event) {
+	if o != nil {
+		o(e)
+	}
+}
