@@ -35,12 +35,15 @@ type liveConfig struct {
 	reloading sync.Mutex
 	mu        sync.Mutex
 	problem   string
+	// seen is the content that was last put in force, or refused.
+	seen []byte
 }
 
 // Reload implements [control.Configuration]. A bad file changes nothing.
 func (c *liveConfig) Reload() (notes string, err error) {
 	c.reloading.Lock()
 	defer c.reloading.Unlock()
+	content, _ := os.ReadFile(c.path) // Loading reports what is wrong.
 	cfg, diagnostics := host.LoadConfig(c.path, host.Options{})
 	var text strings.Builder
 	_ = config.WriteDiagnostics(&text, diagnostics, false) // A builder cannot fail.
@@ -52,7 +55,7 @@ func (c *liveConfig) Reload() (notes string, err error) {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err != nil {
+	if c.seen = content; err != nil {
 		c.problem = err.Error()
 		// The error quotes the file, which may hold secrets.
 		c.logger.Error("the configuration was refused, and the last good one stays in force; see `mcpherd validate`")
@@ -78,6 +81,7 @@ func (c *liveConfig) Problem() string {
 // follow reloads on SIGHUP, and when the file's content changes, until ctx ends.
 // loaded is the content that the host was made from.
 func (c *liveConfig) follow(ctx context.Context, loaded []byte) {
+	c.seen = loaded
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	changes := c.watch(ctx)
@@ -92,14 +96,20 @@ func (c *liveConfig) follow(ctx context.Context, loaded []byte) {
 			case <-changes:
 				settled.Reset(settleTime)
 			case <-settled.C:
-				// A file that is gone or empty is most likely in the middle of being saved.
-				if content, _ := os.ReadFile(c.path); len(content) > 0 && !bytes.Equal(content, loaded) {
-					loaded = content
+				if c.changed() {
 					_, _ = c.Reload()
 				}
 			}
 		}
 	}()
+}
+
+// changed takes a file that is gone or empty to be in the middle of being saved.
+func (c *liveConfig) changed() bool {
+	content, _ := os.ReadFile(c.path)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(content) > 0 && !bytes.Equal(content, c.seen)
 }
 
 // watch looks at folders, since editors replace a file rather than write to it.

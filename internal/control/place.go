@@ -16,7 +16,7 @@ import (
 type Place struct {
 	StateDir string
 	Config   string
-	// name is the same for every path that leads to the two.
+	// name is the same for every way to their folders.
 	name string
 }
 
@@ -32,7 +32,9 @@ func Locate(config string) (Place, error) {
 	if err := state.MakeDir(dir); err != nil {
 		return Place{}, err
 	}
-	p := Place{StateDir: dir, Config: config, name: state.Hash(resolved(dir), resolved(config))[:16]}
+	// The file itself may be a link that each change points elsewhere, as with Nix.
+	name := state.Hash(resolved(dir), resolved(filepath.Dir(config)), filepath.Base(config))[:16]
+	p := Place{StateDir: dir, Config: config, name: name}
 	return p, state.MakeDir(p.dir())
 }
 

@@ -50,6 +50,8 @@ type Request struct {
 	Env [][]byte `json:"env,omitempty"`
 	// Resumed says that the client had a session with an earlier host.
 	Resumed bool `json:"resumed,omitempty"`
+	// Upgrade says that the command will replace a host that its build supersedes.
+	Upgrade bool `json:"upgrade,omitempty"`
 }
 
 // A Reply is the first line from the host.
@@ -98,10 +100,16 @@ func thisBuild() Build {
 	return build
 }
 
-// supersedes reports whether b is an upgrade of old. It is never true both ways,
-// so two installed copies cannot keep replacing each other's host.
+// supersedes reports whether b, which has just been started, is an upgrade of old.
+// At one path any change counts, since packages may give every file the same date.
+// Of two installed copies the newer wins, so they cannot keep replacing each
+// other's host.
 func (b Build) supersedes(old Build) bool {
-	return b.Modified.After(old.Modified) && (b.Path == old.Path || b.Version != old.Version || b.Size != old.Size)
+	differs := b.Version != old.Version || b.Size != old.Size
+	if b.Path == old.Path {
+		return differs || !b.Modified.Equal(old.Modified)
+	}
+	return differs && b.Modified.After(old.Modified)
 }
 
 func writeLine[T Request | Reply](w io.Writer, value T) error {

@@ -33,11 +33,11 @@ type Server struct {
 	// had no client for this long, and makes way for a newer one.
 	Linger time.Duration
 
-	place    Place
-	build    Build
-	lock     *flock.Flock
-	listener net.Listener
-	started  time.Time
+	place   Place
+	build   Build
+	lock    *flock.Flock
+	socket  *socket
+	started time.Time
 	// done is ended with the reason when the host should exit.
 	done    context.Context
 	finish  context.CancelCauseFunc
@@ -46,35 +46,8 @@ type Server struct {
 
 	mu      sync.Mutex
 	clients int
-	unused  *time.Timer
-}
-
-// Claim makes this process the place's host. With linger 0 it is one in the
-// foreground, to which a host on demand gives way.
-func Claim(ctx context.Context, p Place, linger time.Duration) (*Server, error) {
-	s := &Server{Linger: linger, place: p, build: thisBuild(), lock: flock.New(p.hostLock()), started: time.Now()}
-	s.done, s.finish = context.WithCancelCause(context.Background())
-	ctx, cancel := context.WithTimeoutCause(ctx, startPatience, errors.New("another host for this configuration does not exit"))
-	defer cancel()
-	// A host on demand is started by a command that holds the start lock for it.
-	if linger == 0 {
-		lock, err := p.lockStart(ctx)
-		if err != nil {
-			return nil, err
-		}
-		defer lock.Close()
-		if _, err := p.Ask(ctx, Request{Op: Yield}); err != nil && !errors.Is(err, ErrNoHost) {
-			return nil, err
-		}
-	}
-	if _, err := s.lock.TryLockContext(ctx, pollPause); err != nil {
-		return nil, errors.Join(context.Cause(ctx), err)
-	}
-	var err error
-	if s.listener, err = p.listen(); err != nil {
-		return nil, errors.Join(fmt.Errorf("opening the host's socket: %w", err), s.lock.Close())
-	}
-	return s, nil
+	// visits counts every client that there has been.
+	visits int
 }
 
 // Done ends, with the reason, when the host has been told to stop or is unused.
@@ -82,23 +55,16 @@ func (s *Server) Done() context.Context { return s.done }
 
 // Serve begins to answer commands.
 func (s *Server) Serve(h *host.Host, configuration Configuration) {
-	s.countClients(0)
+	s.mu.Lock()
+	s.awaitUse()
+	s.mu.Unlock()
 	s.conns.Go(func() {
-		for {
-			conn, err := s.listener.Accept()
-			if errors.Is(err, net.ErrClosed) {
-				return
-			} else if err != nil {
-				time.Sleep(100 * time.Millisecond) // We are out of descriptors, most likely.
-				continue
-			}
-			s.conns.Go(func() { s.handle(conn, h, configuration) })
-		}
+		s.socket.accept(func(conn net.Conn) { s.conns.Go(func() { s.handle(conn, h, configuration) }) })
 	})
 }
 
 // StopAccepting closes the socket. The place stays claimed until [Server.Close].
-func (s *Server) StopAccepting() { _ = s.listener.Close() }
+func (s *Server) StopAccepting() { s.socket.close() }
 
 // Close gives the place up. It follows the host's own Close.
 func (s *Server) Close() error {
@@ -107,16 +73,44 @@ func (s *Server) Close() error {
 	return s.lock.Close()
 }
 
-func (s *Server) countClients(change int) int {
+// admit counts a client in, unless the host is on its way out. The lock makes
+// sure that it is never found unused in between.
+func (s *Server) admit() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.unused != nil && change != 0 {
-		s.unused.Stop()
-		s.unused = nil
+	if s.done.Err() != nil {
+		return false
 	}
-	if s.clients += change; s.clients == 0 && s.Linger > 0 && s.unused == nil {
-		s.unused = time.AfterFunc(s.Linger, func() { s.finish(errors.New("it has had no client for " + s.Linger.String())) })
+	s.clients++
+	s.visits++
+	return true
+}
+
+func (s *Server) dismiss() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.clients--
+	s.awaitUse()
+}
+
+// awaitUse ends a host on demand if no client comes. The caller holds s.mu.
+func (s *Server) awaitUse() {
+	if s.clients > 0 || s.Linger == 0 {
+		return
 	}
+	visits := s.visits
+	time.AfterFunc(s.Linger, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.visits == visits {
+			s.finish(errors.New("it has had no client for " + s.Linger.String()))
+		}
+	})
+}
+
+func (s *Server) clientCount() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	return s.clients
 }
 
@@ -135,7 +129,7 @@ func (s *Server) handle(conn net.Conn, h *host.Host, configuration Configuration
 	self, _ := proc.Lookup(os.Getpid())
 	reply := Reply{MaxMessageSize: h.MaxMessageSize(), Host: HostInfo{
 		Process: self.ID, Version: version.String(), Config: s.place.Config, OnDemand: s.Linger > 0,
-		Started: s.started, Clients: s.countClients(0), ConfigError: configuration.Problem(),
+		Started: s.started, Clients: s.clientCount(), ConfigError: configuration.Problem(),
 	}}
 	if err = s.perform(req, &reply, h, configuration); err != nil {
 		reply.Error = err.Error()
@@ -146,8 +140,10 @@ func (s *Server) handle(conn net.Conn, h *host.Host, configuration Configuration
 		return
 	}
 
-	s.countClients(+1)
-	defer s.countClients(-1)
+	if !s.admit() {
+		return // The command takes that for no host, and starts another.
+	}
+	defer s.dismiss()
 	client := host.Client{Server: req.Server, Dir: req.Dir, Resumed: req.Resumed}
 	for _, entry := range req.Env {
 		client.Env = append(client.Env, string(entry))
@@ -158,7 +154,7 @@ func (s *Server) handle(conn net.Conn, h *host.Host, configuration Configuration
 }
 
 func (s *Server) perform(req Request, reply *Reply, h *host.Host, configuration Configuration) (err error) {
-	if reply.Outdated = req.Op == Connect && s.Linger > 0 && req.Build.supersedes(s.build); reply.Outdated {
+	if reply.Outdated = req.Upgrade && s.Linger > 0 && req.Build.supersedes(s.build); reply.Outdated {
 		return errors.New("the shared host is of an older mcpherd")
 	}
 	if req.Version > protocolVersion && req.Op != Yield && req.Op != Stop {
@@ -168,7 +164,9 @@ func (s *Server) perform(req Request, reply *Reply, h *host.Host, configuration 
 	case Connect, Servers:
 		if reply.Names = h.Servers(req.Dir); req.Server != "" && !slices.Contains(reply.Names, req.Server) {
 			// The file may have gained it a moment ago.
-			_, _ = configuration.Reload()
+			if _, err := configuration.Reload(); err != nil {
+				return fmt.Errorf("%w: %q; the latest %s was refused:\n%w", host.ErrUnknownServer, req.Server, s.place.Config, err)
+			}
 			if reply.Names = h.Servers(req.Dir); !slices.Contains(reply.Names, req.Server) {
 				return fmt.Errorf("%w: %q; there are %q", host.ErrUnknownServer, req.Server, reply.Names)
 			}

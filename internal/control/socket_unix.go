@@ -44,6 +44,11 @@ func (p Place) listen() (net.Listener, error) {
 	return net.Listen("unix", path)
 }
 
+func (p Place) socketDeleted() bool {
+	_, err := os.Lstat(p.socket())
+	return errors.Is(err, fs.ErrNotExist)
+}
+
 func (p Place) dial(ctx context.Context) (net.Conn, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", p.socket())
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ECONNREFUSED) {

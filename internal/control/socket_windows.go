@@ -39,6 +39,9 @@ func (p Place) listen() (net.Listener, error) {
 	})
 }
 
+// socketDeleted is never true of a pipe.
+func (Place) socketDeleted() bool { return false }
+
 func (p Place) dial(ctx context.Context) (net.Conn, error) {
 	conn, err := winio.DialPipeContext(ctx, p.socket())
 	if errors.Is(err, fs.ErrNotExist) {

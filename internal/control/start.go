@@ -36,6 +36,8 @@ const (
 // Open is [Place.Ask] for a request that keeps its connection. It starts the
 // host if none runs, or if the one that does is of an older binary.
 func (p Place) Open(ctx context.Context, req Request) (net.Conn, Reply, error) {
+	// A session that has been running for a while is no news of what is installed.
+	req.Upgrade = !req.Resumed
 	conn, reply, err := p.open(ctx, req)
 	if !errors.Is(err, ErrNoHost) && !reply.Outdated {
 		return conn, reply, err
@@ -59,6 +61,7 @@ func (p Place) Open(ctx context.Context, req Request) (net.Conn, Reply, error) {
 		case started != nil && !started.Alive():
 			return nil, Reply{}, fmt.Errorf("the shared host could not start:\n%s", started.log())
 		case started == nil && !p.hostLives():
+			req.Upgrade = false // What we start is what is installed, even if we are not.
 			if started, err = p.startHost(); err != nil {
 				return nil, Reply{}, err
 			}

@@ -5,7 +5,6 @@ package relay
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"sync"
 	"time"
@@ -22,9 +21,14 @@ const (
 	linger = 2 * time.Second
 	// redialPause keeps a host that dies at once from being started in a loop.
 	redialPause = time.Second
+	// maxTries bounds the sends and dials that one line may cause.
+	maxTries = 5
 )
 
-var errHostDied = errors.New("the shared host ended during the call, whose outcome is unknown")
+var (
+	errHostDied = errors.New("the shared host ended during the call, whose outcome is unknown")
+	errNotSent  = errors.New("the call was not sent: the shared host keeps ending; see `mcpherd logs`")
+)
 
 // A Relay joins a client to whichever host is running.
 type Relay struct {
@@ -103,35 +107,42 @@ func (r *Relay) readClient(ctx context.Context, toClient func([]byte)) error {
 	}
 }
 
-// forward sends a line to the host, and to a second host if the first provably
-// did not get it. After an error, the requests in it are still to be answered.
-func (r *Relay) forward(ctx context.Context, line []byte, toClient func([]byte)) (err error) {
-	for range 2 {
+// forward sends a line to the host, and to another if that one provably did not
+// get it. After an error, the requests in it are still to be answered.
+func (r *Relay) forward(ctx context.Context, line []byte, toClient func([]byte)) error {
+	for range maxTries {
 		r.mu.Lock()
 		host := r.host
-		if host != nil {
+		// Only a request is worth starting a host for.
+		needsHost := host == nil && hasRequest(line)
+		if !needsHost {
 			r.session.expect(line)
 		}
 		r.mu.Unlock()
-		if host == nil {
-			if err = r.redial(ctx, toClient); err != nil {
+		switch {
+		case needsHost:
+			if err := r.redial(ctx, toClient); err != nil {
 				return err
 			}
-			return r.forward(ctx, line, toClient)
-		}
-		if err = host.Send(shared.Outgoing{Data: line}); err == nil {
-			return nil
-		}
-
-		failure, _ := errors.AsType[*shared.Failure](err)
-		r.mu.Lock()
-		unsent := failure != nil && failure.NotRun && r.host == host && r.session.retract(line)
-		r.mu.Unlock()
-		if r.lose(host, toClient); !unsent {
+		case host == nil || !r.send(host, line, toClient):
 			return nil
 		}
 	}
-	return fmt.Errorf("the call was not sent: %w", err)
+	return errNotSent
+}
+
+// send reports whether the line is to be sent again, to another host.
+func (r *Relay) send(host shared.Conn, line []byte, toClient func([]byte)) (again bool) {
+	err := host.Send(shared.Outgoing{Data: line})
+	if err == nil {
+		return false
+	}
+	failure, _ := errors.AsType[*shared.Failure](err)
+	r.mu.Lock()
+	again = failure != nil && failure.NotRun && r.host == host && r.session.retract(line)
+	r.mu.Unlock()
+	r.lose(host, toClient)
+	return again
 }
 
 func (r *Relay) readHost(ctx context.Context, host shared.Conn, toClient func([]byte)) {
@@ -141,14 +152,17 @@ func (r *Relay) readHost(ctx context.Context, host shared.Conn, toClient func([]
 		if err != nil {
 			break
 		}
-		if stopped = string(in.Data) == control.Goodbye; stopped || in.Failure != nil {
+		if stopped = string(in.Data) == control.Goodbye; stopped {
 			continue
 		}
+		// Under the lock, so that the loss of the host cannot answer a call too.
 		r.mu.Lock()
-		wanted := r.host == host && r.session.observe(in.Data)
-		if wanted {
-			// Under the lock, so that the loss of the host cannot answer it too.
-			toClient(in.Data)
+		switch {
+		case r.host != host:
+		case in.Failure != nil:
+			r.session.fail(jsonrpc.OutlineID(in.Data), in.Failure, toClient)
+		default:
+			r.session.observe(in.Data, toClient)
 		}
 		r.mu.Unlock()
 	}

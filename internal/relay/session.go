@@ -3,14 +3,20 @@ package relay
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/mcpherd/mcpherd/internal/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/mcp"
 	"github.com/mcpherd/mcpherd/internal/rawjson"
 )
 
-// replayID is the id of every request that we repeat, whose answers are ours.
-const replayID = `"mcpherd-replay"`
+// replayPrefix begins the id of every request that we repeat, whose answers are ours.
+const replayPrefix = "mcpherd-replay:"
+
+// forReplay returns a request as it is to be repeated. subject tells it from the others.
+func forReplay(request jsonrpc.Message, subject string) rawjson.Value {
+	return request.WithID(rawjson.String(replayPrefix + subject))
+}
 
 // A session is what must be known of a conversation to end it cleanly with one
 // host and take it up with another. Its maps are keyed by the text of ids.
@@ -24,6 +30,7 @@ type session struct {
 	initialize, initialized, level rawjson.Value
 	subscriptions                  map[string]rawjson.Value // by URI
 	listens                        map[string]*listen
+	lists                          map[mcp.List]*listing
 }
 
 // A listen is a modern client's subscriptions/listen, which outlives any one host.
@@ -35,8 +42,17 @@ type listen struct {
 func newSession() session {
 	return session{
 		calls: map[string]jsonrpc.Message{}, asks: map[string]bool{},
-		subscriptions: map[string]rawjson.Value{}, listens: map[string]*listen{},
+		subscriptions: map[string]rawjson.Value{}, listens: map[string]*listen{}, lists: map[mcp.List]*listing{},
 	}
+}
+
+func hasRequest(line []byte) bool {
+	for data := range jsonrpc.Unbatch(line) {
+		if jsonrpc.Split(data).IsRequest() {
+			return true
+		}
+	}
+	return false
 }
 
 // expect notes a line from the client.
@@ -53,7 +69,7 @@ func (s *session) expect(line []byte) {
 		case !msg.IsRequest():
 		case msg.Method == mcp.Listen:
 			s.listens[string(msg.ID)] = &listen{request: msg.Raw.Clone()}
-		case slices.Contains([]string{mcp.Initialize, mcp.SetLevel, mcp.Subscribe, mcp.Unsubscribe}, msg.Method):
+		case slices.Contains([]string{mcp.Initialize, mcp.SetLevel, mcp.Subscribe, mcp.Unsubscribe}, msg.Method), asksForList(msg):
 			s.calls[string(msg.ID)] = msg.Clone()
 		default:
 			s.calls[string(msg.ID)] = jsonrpc.Message{}
@@ -73,8 +89,17 @@ func (s *session) retract(line []byte) (resend bool) {
 	return resend
 }
 
-// observe notes a line from the host, and reports whether it is for the client.
-func (s *session) observe(line []byte) (wanted bool) {
+// fail answers a call whose own answer could not be read.
+func (s *session) fail(id rawjson.Value, cause error, toClient func([]byte)) {
+	if _, open := s.calls[string(id)]; open && id != nil {
+		delete(s.calls, string(id))
+		toClient(jsonrpc.ErrorResponse(id, cause).Raw)
+	}
+}
+
+// observe notes a line from the host, and passes on what is for the client.
+func (s *session) observe(line []byte, toClient func([]byte)) {
+	wanted := false
 	for data := range jsonrpc.Unbatch(line) {
 		var msg jsonrpc.Message
 		if len(data) >= jsonrpc.Large {
@@ -83,12 +108,19 @@ func (s *session) observe(line []byte) (wanted bool) {
 		if msg.ID == nil {
 			msg = jsonrpc.Split(data)
 		}
-		wanted = s.observeMessage(msg) || wanted
+		if subject, ours := strings.CutPrefix(msg.ID.Text(), replayPrefix); ours && msg.IsResponse() {
+			s.compareList(mcp.List(subject), jsonrpc.Split(data), toClient)
+		} else {
+			wanted = s.observeMessage(msg, data) || wanted
+		}
 	}
-	return wanted
+	if wanted {
+		toClient(line)
+	}
 }
 
-func (s *session) observeMessage(msg jsonrpc.Message) (wanted bool) {
+// observeMessage takes a message that may be only the outline of data.
+func (s *session) observeMessage(msg jsonrpc.Message, data []byte) (wanted bool) {
 	switch {
 	case msg.IsRequest():
 		s.asks[string(msg.ID)] = true
@@ -100,8 +132,6 @@ func (s *session) observeMessage(msg jsonrpc.Message) (wanted bool) {
 			return wanted
 		}
 	case !msg.IsResponse():
-	case string(msg.ID) == replayID:
-		return false
 	case s.listens[string(msg.ID)] != nil:
 		// A result only says that this host is going.
 		if msg.Error == nil {
@@ -110,7 +140,7 @@ func (s *session) observeMessage(msg jsonrpc.Message) (wanted bool) {
 		delete(s.listens, string(msg.ID))
 	default:
 		if msg.Error == nil {
-			s.remember(s.calls[string(msg.ID)])
+			s.remember(s.calls[string(msg.ID)], data)
 		}
 		delete(s.calls, string(msg.ID))
 	}
@@ -118,16 +148,21 @@ func (s *session) observeMessage(msg jsonrpc.Message) (wanted bool) {
 }
 
 // remember keeps a request that has changed the session's state.
-func (s *session) remember(request jsonrpc.Message) {
+func (s *session) remember(request jsonrpc.Message, answer []byte) {
 	switch request.Method {
 	case mcp.Initialize:
-		s.initialize = request.WithID(rawjson.Value(replayID))
+		s.initialize = forReplay(request, request.Method)
 	case mcp.SetLevel:
-		s.level = request.WithID(rawjson.Value(replayID))
+		s.level = forReplay(request, request.Method)
 	case mcp.Subscribe:
-		s.subscriptions[request.Params.Get("uri").Text()] = request.WithID(rawjson.Value(replayID))
+		uri := request.Params.Get("uri").Text()
+		s.subscriptions[uri] = forReplay(request, "uri "+uri)
 	case mcp.Unsubscribe:
 		delete(s.subscriptions, request.Params.Get("uri").Text())
+	default:
+		if list, ok := mcp.ListFor(request.Method); ok {
+			s.lists[list] = &listing{request: forReplay(request, string(list)), digest: digestOf(list, jsonrpc.Split(answer))}
+		}
 	}
 }
 
@@ -152,6 +187,9 @@ func (s *session) abandon(cause error) []jsonrpc.Message {
 func (s *session) replay() []rawjson.Value {
 	messages := slices.AppendSeq([]rawjson.Value{s.initialize, s.initialized, s.level}, maps.Values(s.subscriptions))
 	for _, l := range s.listens {
+		messages = append(messages, l.request)
+	}
+	for _, l := range s.lists {
 		messages = append(messages, l.request)
 	}
 	return slices.DeleteFunc(messages, func(msg rawjson.Value) bool { return msg == nil })

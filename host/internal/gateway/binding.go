@@ -3,6 +3,7 @@ package gateway
 import (
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -105,6 +106,10 @@ func (s *Session) bindAs(hello mcp.Client) (changes []mcp.List) {
 	}
 	s.mu.Lock()
 	roots := s.roots
+	if s.Resumed && s.lastAsk == 0 {
+		// The client may yet answer an earlier host, and that must fit no id of ours.
+		s.lastAsk = 1<<29 + rand.Int64N(1<<29)
+	}
 	s.mu.Unlock()
 	unused := map[string]*binding{}
 	for _, b := range s.view.Load().bindings {

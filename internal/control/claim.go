@@ -1,0 +1,114 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// socketCheck is how often a host makes sure that it can still be reached.
+const socketCheck = 3 * time.Second
+
+// Claim makes this process the place's host. With linger 0 it is one in the
+// foreground, to which a host on demand gives way.
+func Claim(ctx context.Context, p Place, linger time.Duration) (*Server, error) {
+	s := &Server{Linger: linger, place: p, build: thisBuild(), lock: flock.New(p.hostLock()), started: time.Now()}
+	s.done, s.finish = context.WithCancelCause(context.Background())
+	ctx, cancel := context.WithTimeoutCause(ctx, startPatience, errors.New("another host for this configuration does not exit"))
+	defer cancel()
+	// A host on demand is started by a command that holds the start lock for it.
+	if linger == 0 {
+		lock, err := p.lockStart(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer lock.Close()
+	}
+	if err := s.lockPlace(ctx); err != nil {
+		return nil, err
+	}
+	listener, err := p.listen()
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("opening the host's socket: %w", err), s.lock.Close())
+	}
+	s.socket = &socket{place: p, listener: listener}
+	return s, nil
+}
+
+// lockPlace waits only for a host that is going. There can be a rival that is not,
+// if the command that started it was killed and so let go of the start lock.
+func (s *Server) lockPlace(ctx context.Context) error {
+	request := Request{Op: Yield}
+	if s.Linger > 0 {
+		request.Op = Servers
+	}
+	for ; ctx.Err() == nil; time.Sleep(pollPause) {
+		if locked, err := s.lock.TryLock(); locked || err != nil {
+			return err
+		}
+		switch reply, err := s.place.Ask(ctx, request); {
+		case errors.Is(err, ErrNoHost):
+		case err != nil:
+			return err
+		case request.Op != Yield:
+			return fmt.Errorf("process %d has become the host first", reply.Host.Process.PID)
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// A socket is a listener that is opened again if its file is deleted, as happens
+// in /tmp. Without that, a host would keep its place and never be reached.
+type socket struct {
+	place Place
+
+	mu       sync.Mutex
+	listener net.Listener
+	closed   bool
+}
+
+// accept hands over connections until the socket is closed.
+func (s *socket) accept(handle func(net.Conn)) {
+	for {
+		listener, open := s.current()
+		if !open {
+			return
+		}
+		if l, ok := listener.(*net.UnixListener); ok {
+			_ = l.SetDeadline(time.Now().Add(socketCheck))
+		}
+		conn, err := listener.Accept()
+		if err == nil {
+			handle(conn)
+		} else if !errors.Is(err, net.ErrClosed) {
+			time.Sleep(10 * pollPause) // We may be out of descriptors.
+		}
+	}
+}
+
+func (s *socket) current() (listener net.Listener, open bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closed && s.place.socketDeleted() {
+		if fresh, err := s.place.listen(); err == nil {
+			if old, ok := s.listener.(*net.UnixListener); ok {
+				old.SetUnlinkOnClose(false)
+			}
+			_ = s.listener.Close()
+			s.listener = fresh
+		}
+	}
+	return s.listener, !s.closed
+}
+
+func (s *socket) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	_ = s.listener.Close()
+}
