@@ -1,0 +1,9 @@
+package userfile
+
+import (
+	"io/fs"
+	"os"
+)
+
+// copyOwner has nothing to do: a new file inherits its folder's access list.
+func copyOwner(*os.File, fs.FileInfo) {}
