@@ -1,10 +1,11 @@
-# build, test and demo need only Go. The other targets install pinned tools into
-# .tools with micromamba, and interop also needs chromium on PATH. test-windows
-# needs Wine and the mingw-w64 C compiler.
+# build, test, demo and dist need only Go. The other targets install pinned tools
+# into .tools with micromamba, and interop also needs chromium on PATH. test-windows
+# needs Wine and the mingw-w64 C compiler, and cluster needs Linux's user namespaces.
 
 BUF_VERSION                := 1.66.0
 GOLANGCI_LINT_VERSION      := 2.12.2
 NODE_VERSION               := 22.22.3
+NOMAD_VERSION              := 1.6.3
 PROTOC_GEN_GO_VERSION      := v1.36.12
 PROTOC_GEN_GO_GRPC_VERSION := v1.6.2
 
@@ -12,6 +13,7 @@ PROTOC_GEN_GO_GRPC_VERSION := v1.6.2
 BUF                := .tools/conda/buf-$(BUF_VERSION)
 GOLANGCI_LINT      := .tools/conda/golangci-lint-$(GOLANGCI_LINT_VERSION)
 NODE               := .tools/conda/nodejs-$(NODE_VERSION)
+NOMAD              := .tools/conda/nomad-$(NOMAD_VERSION)
 PROTOC_GEN_GO      := .tools/go/protoc-gen-go-$(PROTOC_GEN_GO_VERSION)
 PROTOC_GEN_GO_GRPC := .tools/go/protoc-gen-go-grpc-$(PROTOC_GEN_GO_GRPC_VERSION)
 GENERATORS         := $(BUF)/installed $(PROTOC_GEN_GO)/protoc-gen-go $(PROTOC_GEN_GO_GRPC)/protoc-gen-go-grpc
@@ -25,17 +27,41 @@ RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 FAULTS ?= 10000
 SEED   ?= 1
 
-.PHONY: build test test-windows chaos demo lint vet cross generate check-generated interop tools clean
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+TARGETS ?= $(foreach os,linux darwin windows,$(os)-amd64 $(os)-arm64)
+DIST    ?= dist
+
+# The build tags of tests that need more than Go.
+TAGS := cluster,interop,release
+
+# Every build for another system has the flags of a release, so that Go compiles
+# each package once for it.
+AS_RELEASED := CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath"
+
+# Runs a command in this module and in each example that is a module of its own.
+MODULES        := . $(dir $(wildcard examples/*/go.mod))
+in_each_module  = status=0; for module in $(MODULES); do (cd $$module && $(1)) || status=1; done; exit $$status
+
+.PHONY: build dist test test-windows test-release cluster chaos demo lint vet cross generate check-generated interop tools clean
 .DELETE_ON_ERROR:
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/mcpherd ./cmd/mcpherd
 
+dist: build
+	go run ./internal/dist -version '$(VERSION)' -out '$(DIST)' $(TARGETS)
+
 test:
-	go test $(RACE) ./...
+	$(call in_each_module,go test $(RACE) ./...)
 
 test-windows:
-	internal/winetest/wine.sh
+	$(AS_RELEASED) internal/winetest/wine.sh
+
+test-release: $(NODE)/installed interop/node_modules/.package-lock.json
+	$(WITH_NODE) go test -tags release -count=1 ./internal/dist
+
+cluster: $(NOMAD)/installed
+	PATH="$(CURDIR)/$(NOMAD)/bin:$$PATH" go test -tags cluster -count=1 -v ./internal/clustertest
 
 chaos: build
 	go run ./internal/chaos -binary bin/mcpherd -faults $(FAULTS) -seed $(SEED)
@@ -44,20 +70,19 @@ demo: build
 	go run ./examples/demo bin/mcpherd
 
 lint: .tools/bin/golangci-lint
-	.tools/bin/golangci-lint run
-	GOOS=windows .tools/bin/golangci-lint run
+	$(call in_each_module,"$(CURDIR)/$<" run --build-tags $(TAGS))
+	$(AS_RELEASED) GOOS=windows $< run
 
 vet:
-	go vet -tags interop ./...
+	$(call in_each_module,go vet -tags $(TAGS) ./...)
 
 cross: cross-darwin-arm64 cross-windows-amd64
 
 cross-%: export GOOS = $(word 1,$(subst -, ,$*))
 cross-%: export GOARCH = $(word 2,$(subst -, ,$*))
-cross-%: export CGO_ENABLED = 0
 cross-%:
-	go build ./...
-	go vet ./...
+	$(AS_RELEASED) go build ./...
+	$(AS_RELEASED) go vet ./...
 
 generate: $(GENERATORS)
 	$(GENERATE)
@@ -71,10 +96,10 @@ check-generated: $(GENERATORS)
 interop: $(NODE)/installed interop/node_modules/.package-lock.json
 	$(WITH_NODE) go test -tags interop -count=1 ./interop
 
-tools: .tools/bin/golangci-lint $(GENERATORS) interop/node_modules/.package-lock.json
+tools: .tools/bin/golangci-lint $(GENERATORS) $(NOMAD)/installed interop/node_modules/.package-lock.json
 
 clean:
-	rm -rf bin .tools interop/node_modules
+	rm -rf bin dist .tools interop/node_modules
 
 interop/node_modules/.package-lock.json: interop/package.json interop/package-lock.json | $(NODE)/installed
 	cd interop && $(WITH_NODE) npm ci
