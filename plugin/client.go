@@ -39,6 +39,10 @@ type Program struct {
 // two are due even if the first fails. Between them the process is dead but not
 // reaped, which is when its group and session can be swept safely.
 type Client struct {
+	// RefusePipes keeps every message on the gRPC stream, as on Windows, even if
+	// the plugin could hand over its server's pipes.
+	RefusePipes bool
+
 	runner *runner
 	client *goplugin.Client
 	rpc    pb.TransportClient
@@ -119,13 +123,18 @@ func (c *Client) PID() int {
 	return c.runner.child.PID
 }
 
-// Schema asks the transport to describe itself.
+// Schema asks the transport to describe itself. It refuses a schema against
+// which no block could be checked.
 func (c *Client) Schema(ctx context.Context) (shared.Schema, error) {
 	schema, err := c.rpc.GetSchema(ctx, &pb.GetSchemaRequest{})
 	if err != nil {
 		return shared.Schema{}, fmt.Errorf("asking the plugin for its schema: %w", err)
 	}
-	return shared.Schema{Fields: fieldsFromProto(schema.GetFields()), Remote: schema.GetRemote()}, nil
+	fields := fieldsFromProto(schema.GetFields())
+	if err := checkFields(fields); err != nil {
+		return shared.Schema{}, fmt.Errorf("the plugin's schema is invalid: %w", err)
+	}
+	return shared.Schema{Fields: fields, Remote: schema.GetRemote()}, nil
 }
 
 // Connect has the plugin start or dial the server. The Conn is also a

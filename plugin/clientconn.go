@@ -52,7 +52,7 @@ func newClientConn(client *Client, req shared.ConnectRequest) *clientConn {
 
 func (c *clientConn) open(ctx context.Context) error {
 	open := requestToProto(c.req)
-	open.AcceptsPipes = canPassPipes
+	open.AcceptsPipes = c.acceptsPipes()
 	if file, ok := c.req.Log.(interface{ Name() string }); ok {
 		open.LogFile = []byte(file.Name())
 	}
@@ -74,12 +74,17 @@ func (c *clientConn) open(ctx context.Context) error {
 	}
 }
 
+func (c *clientConn) acceptsPipes() bool { return canPassPipes && !c.client.RefusePipes }
+
 func (c *clientConn) accept(opened *pb.Opened) error {
 	for _, pid := range opened.GetPids() {
 		c.pids = append(c.pids, int(pid))
 	}
 	if !opened.GetSentPipes() {
 		return nil
+	}
+	if !c.acceptsPipes() {
+		return errors.New("the plugin sent the server's pipes, which the host did not offer to take")
 	}
 	stdin, stdout, err := receivePipes(c.client.runner.lifeline)
 	if err != nil {

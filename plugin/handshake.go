@@ -2,7 +2,8 @@
 //
 // The author of a transport needs one function, [Serve]. The host uses the
 // other side, [Client]. Plugins in other languages are written from
-// proto/transport.proto.
+// proto/transport.proto and docs/transports.md. Package plugintest checks a
+// plugin in any language.
 package plugin
 
 import (

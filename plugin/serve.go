@@ -25,7 +25,7 @@ import (
 // and exits. The transport must leave os.Stdin alone: it is the lifeline.
 func Serve(transport shared.Transport) {
 	if !IsPlugin() {
-		fmt.Fprintln(os.Stderr, "This program is a transport plugin for mcpherd. Name it in a plugin block of the configuration.")
+		fmt.Fprintln(os.Stderr, "This program is a transport plugin for mcpherd. Put it in the plugins folder, or name it in a plugin block of the configuration.")
 		os.Exit(1)
 	}
 	stderr := os.Stderr // go-plugin is about to swap it.
