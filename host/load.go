@@ -1,6 +1,8 @@
 package host
 
 import (
+	"path/filepath"
+
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/mcpherd/mcpherd/host/config"
@@ -12,30 +14,38 @@ import (
 // LoadConfig reads a configuration file, checking each transport block against
 // its plugin's schema. Warnings may come with a good configuration; print the
 // diagnostics with [config.WriteDiagnostics].
+//
+// A transport with no plugin block is looked for in $MCPHERD_PLUGIN_DIR, and then
+// in the folder "plugins" beside the file.
 func LoadConfig(path string, options Options) (*config.Config, hcl.Diagnostics) {
-	return config.Load(path, options.forConfig())
+	return config.Load(path, options.forConfig(filepath.Dir(path)))
 }
 
 // DecodeConfig is [LoadConfig] for a body inside the program's own HCL file.
-// Relative paths in it start from baseDir.
+// Relative paths in it start from baseDir, which unless empty also holds "plugins".
 func DecodeConfig(body hcl.Body, baseDir string, options Options) (*config.Config, hcl.Diagnostics) {
-	return config.Decode(body, baseDir, options.forConfig())
+	return config.Decode(body, baseDir, options.forConfig(baseDir))
 }
 
-func (o Options) forConfig() config.Options {
+func (o Options) forConfig(baseDir string) config.Options {
 	o, invalid := o.withDefaults()
-	return config.Options{LookupEnv: environ.Env(o.Env).Lookup, Schema: func(p config.Plugin) (shared.Schema, error) {
-		if p.Command == "" {
-			return launch.BuiltinSchema(p.Name)
-		}
-		if invalid != nil {
-			return shared.Schema{}, invalid
-		}
-		launcher, err := o.newLauncher()
-		if err != nil {
-			return shared.Schema{}, err
-		}
-		defer launcher.Close()
-		return launcher.Schema(p)
-	}}
+	env := environ.Env(o.Env)
+	return config.Options{
+		LookupEnv: env.Lookup,
+		Discover:  launch.Folders{Env: env, ConfigDir: baseDir}.Discover,
+		Schema: func(p config.Plugin) (shared.Schema, error) {
+			if p.Command == "" {
+				return launch.BuiltinSchema(p.Name)
+			}
+			if invalid != nil {
+				return shared.Schema{}, invalid
+			}
+			launcher, err := o.newLauncher()
+			if err != nil {
+				return shared.Schema{}, err
+			}
+			defer launcher.Close()
+			return launcher.Schema(p)
+		},
+	}
 }

@@ -13,6 +13,9 @@ import (
 type decoder struct {
 	evaluator
 	schemaOf func(Plugin) (shared.Schema, error)
+	discover func(name string) (command string, tried []string, err error)
+	// discovered holds the plugins in use that have no block.
+	discovered []Plugin
 	// plugins holds nil for a block with a mistake.
 	plugins map[string]*Plugin
 	schemas map[string]schemaResult
@@ -56,6 +59,7 @@ func (d *decoder) config(body hcl.Body) *Config {
 		}
 		config.Servers = append(config.Servers, server)
 	}
+	config.Plugins = append(config.Plugins, d.discovered...)
 	return &config
 }
 

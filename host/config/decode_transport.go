@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -98,24 +99,29 @@ func describe(field shared.Field) string {
 // transport returns nil if the block cannot be checked.
 func (d *decoder) transport(block *hcl.Block, disabled bool) Transport {
 	name, at := block.Labels[0], block.LabelRanges[0]
-	plugin, declared := d.plugins[name]
-	if !declared {
-		plugin = &Plugin{Name: name}
-	} else if plugin == nil {
+	plugin, tried, err := d.findPlugin(name)
+	if plugin == nil {
 		return nil // reported at the plugin block
 	}
 
-	schema, err := d.schema(*plugin)
+	var schema shared.Schema
+	if err == nil {
+		schema, err = d.schema(*plugin)
+	}
 	switch {
 	case errors.Is(err, ErrUnknownTransport):
 		known := slices.Concat(builtInTransports, slices.Sorted(maps.Keys(d.plugins)))
-		d.fail(at, "Unknown transport", fmt.Sprintf("Use %s, or declare it in a plugin %q block.%s", oneOf(builtInTransports), name, didYouMean(name, known)))
+		detail := fmt.Sprintf("Use %s, or declare it in a plugin %q block.%s", oneOf(builtInTransports), name, didYouMean(name, known))
+		if len(tried) > 0 {
+			detail += " There is no plugin at " + strings.Join(tried, " or at ") + "."
+		}
+		d.fail(at, "Unknown transport", detail)
 		return nil
 	case err != nil && disabled:
 		d.warn(at, "Unusable plugin", sentence(err.Error())+" This server is off, so its transport block was not checked.")
 		return Custom{Name: name}
 	case err != nil:
-		d.fail(at, "Unusable plugin", sentence(err.Error())+" Correct the plugin block, or set enabled = false in this server.")
+		d.fail(at, "Unusable plugin", sentence(err.Error())+" Correct the plugin, or set enabled = false in this server.")
 		return nil
 	}
 
@@ -132,6 +138,23 @@ func (d *decoder) transport(block *hcl.Block, disabled bool) Transport {
 		}
 	}
 	return t
+}
+
+// findPlugin returns nil for a plugin whose block has a mistake, and a Plugin with
+// no Command for one that is built in or unknown.
+func (d *decoder) findPlugin(name string) (plugin *Plugin, tried []string, err error) {
+	if plugin, known := d.plugins[name]; known {
+		return plugin, nil, nil
+	}
+	plugin = &Plugin{Name: name}
+	// The name becomes part of a path, so it must not lead out of the folder.
+	if d.discover != nil && !slices.Contains(builtInTransports, name) && checkName(name) == nil {
+		plugin.Command, tried, err = d.discover(name)
+	}
+	if plugin.Command != "" {
+		d.plugins[name], d.discovered = plugin, append(d.discovered, *plugin)
+	}
+	return plugin, tried, err
 }
 
 func (d *decoder) schema(plugin Plugin) (shared.Schema, error) {

@@ -20,11 +20,15 @@ var ErrUnknownTransport = errors.New("unknown transport")
 
 // Options supplies what a configuration refers to but does not hold.
 type Options struct {
-	// Schema returns a transport's schema. For a name with no plugin block it
+	// Schema returns a transport's schema. For a name with no program it
 	// gets a Plugin with no Command, and returns an error wrapping
 	// [ErrUnknownTransport] if it knows none. It is called once for each
 	// transport in use, and never for a plugin block that has a mistake.
 	Schema func(Plugin) (shared.Schema, error)
+	// Discover, if set, looks for the program of a transport that is not built in
+	// and has no plugin block. If there is none it returns "", and the paths that
+	// it tried. What it finds is added to [Config.Plugins].
+	Discover func(name string) (command string, tried []string, err error)
 	// LookupEnv serves env() outside transport blocks; os.LookupEnv if nil.
 	LookupEnv LookupEnv
 }
@@ -89,6 +93,7 @@ func Decode(body hcl.Body, baseDir string, opts Options) (*Config, hcl.Diagnosti
 	d := &decoder{
 		evaluator: evaluator{baseDir: baseDir, env: opts.LookupEnv},
 		schemaOf:  opts.Schema,
+		discover:  opts.Discover,
 		plugins:   map[string]*Plugin{},
 		schemas:   map[string]schemaResult{},
 	}
