@@ -1,0 +1,96 @@
+// Command websocket is an mcpherd transport for servers that take one JSON-RPC
+// message in each WebSocket message. Install it as mcpherd-transport-websocket.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/mcpherd/mcpherd/plugin"
+	"github.com/mcpherd/mcpherd/shared"
+)
+
+func main() { plugin.Serve(transport{}) }
+
+type transport struct{}
+
+func (transport) Schema() shared.Schema {
+	return shared.Schema{Remote: true, Fields: []shared.Field{
+		{Name: "url", Type: shared.TypeString, Required: true, Description: "the server's ws:// or wss:// address"},
+		{Name: "headers", Type: shared.TypeMap, Description: "headers to send with the opening request"},
+	}}
+}
+
+func (transport) Connect(ctx context.Context, req shared.ConnectRequest) (shared.Conn, error) {
+	var settings struct {
+		URL     string
+		Headers map[string]string
+	}
+	if err := json.Unmarshal(req.Settings, &settings); err != nil {
+		return nil, err
+	}
+	options := &websocket.DialOptions{
+		Subprotocols: []string{"mcp"},
+		HTTPHeader:   http.Header{},
+		// A redirect would take the headers to another server.
+		HTTPClient: &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+	}
+	for name, value := range settings.Headers {
+		options.HTTPHeader.Set(name, value)
+	}
+
+	socket, _, err := websocket.Dial(ctx, settings.URL, options) //nolint:bodyclose // Dial closes it.
+	if err != nil {
+		if quoting, ok := errors.AsType[*url.Error](err); ok {
+			err = quoting.Err // The URL may hold a secret.
+		}
+		return nil, &shared.Failure{Kind: shared.Unreachable, Message: err.Error(), NotRun: true}
+	}
+	socket.SetReadLimit(-1) // Receive has a limit that keeps the connection.
+	return conn{socket: socket, limit: req.MaxMessageSize}, nil
+}
+
+type conn struct {
+	socket *websocket.Conn
+	limit  int
+}
+
+func (c conn) Send(msg shared.Outgoing) error {
+	return c.socket.Write(context.Background(), websocket.MessageText, msg.Data)
+}
+
+func (c conn) Receive() (shared.Incoming, error) {
+	_, message, err := c.socket.Reader(context.Background())
+	if err != nil {
+		return shared.Incoming{}, err
+	}
+	data, err := io.ReadAll(io.LimitReader(message, int64(c.limit)+1))
+	if err != nil || len(data) <= c.limit {
+		return shared.Incoming{Data: data}, err
+	}
+	// The host looks in the message's head for the id of the call to fail.
+	_, err = io.Copy(io.Discard, message)
+	return shared.Incoming{Data: data, Failure: &shared.Failure{
+		Kind: shared.TooLarge, Message: fmt.Sprintf("a message is over the limit of %d bytes", c.limit),
+	}}, err
+}
+
+// Close gives the server a second to answer the goodbye. The process then exits,
+// which ends the connection either way.
+func (c conn) Close() error {
+	done := make(chan error, 1)
+	go func() { done <- c.socket.Close(websocket.StatusNormalClosure, "") }()
+	select {
+	case <-done:
+	case <-time.After(time.Second):
+	}
+	return nil
+}
