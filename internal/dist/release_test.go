@@ -56,7 +56,8 @@ func TestInstallFromACloneRunsARealServer(t *testing.T) {
 	clone := env.Path("clone")
 	command(t, env.Dir, "git", "clone", "--quiet", "file://"+absolute(t, checkout), clone)
 	command(t, clone, "git", "tag", "--force", "v0.999.0")
-	command(t, clone, "env", "GOBIN="+env.Path("bin"), "go", "install", "./cmd/mcpherd")
+	// The flag restores the default, which GOFLAGS may have changed.
+	command(t, clone, "env", "GOBIN="+env.Path("bin"), "go", "install", "-buildvcs=auto", "./cmd/mcpherd")
 	check(t, os.RemoveAll(clone))
 
 	binary := env.Path("bin", "mcpherd")
