@@ -118,9 +118,9 @@ func visit(ctx context.Context, h *host.Host, client host.Client, as dialect.Cli
 	conn := shared.NewStreamConn(ours, ours, math.MaxInt32/2)
 	defer conn.Close()
 
-	revision, capabilities := as.Offer()
 	info := rawjson.Object("name", rawjson.String("mcpherd")).With("version", rawjson.String(version.String()))
-	hello := rawjson.Object("protocolVersion", rawjson.String(revision)).With("capabilities", rawjson.Value(capabilities)).With("clientInfo", info)
+	hello := rawjson.Object("protocolVersion", rawjson.String(mcp.LatestLegacy)).
+		With("capabilities", rawjson.Value(as.Capabilities())).With("clientInfo", info)
 	if _, err := roundTrip(conn, jsonrpc.Request(rawjson.Int(1), mcp.Initialize, hello)); err != nil {
 		return err
 	}

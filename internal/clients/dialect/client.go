@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/mcpherd/mcpherd/internal/clients/document"
-	"github.com/mcpherd/mcpherd/internal/mcp"
 )
 
 // A Client is a program that starts MCP servers, named as on the command line.
@@ -49,20 +48,20 @@ func (c Client) Format() document.Format {
 // not only a safe few.
 func (c Client) PassesEnvironment() bool { return c != Codex && c != Hermes && c != ClaudeDesktop }
 
-// Offer returns what the client offers a server in the handshake, as far as that
-// is known. A server may list other tools for another offer.
-func (c Client) Offer() (revision, capabilities string) {
+// Capabilities returns the JSON that the client offers a server in a conversation,
+// as far as that is known. A server may list other tools for another offer.
+func (c Client) Capabilities() string {
 	switch c {
 	case ClaudeCode:
-		return mcp.LatestLegacy, `{"roots":{},"elicitation":{}}`
+		return `{"roots":{"listChanged":true},"elicitation":{"form":{},"url":{}}}`
 	case Codex:
-		return mcp.LatestLegacy, `{"elicitation":{}}`
+		return `{"experimental":{"codex/auth-change":{}},"extensions":{"codex/connection-lease":{}},"elicitation":{"form":{},"url":{}}}`
 	case Gemini:
-		return mcp.LatestLegacy, `{"roots":{"listChanged":true}}`
+		return `{"roots":{"listChanged":true}}`
 	case OpenCode:
-		return mcp.LatestLegacy, `{"roots":{}}`
+		return `{"roots":{}}`
 	}
-	return mcp.LatestLegacy, `{}`
+	return `{}`
 }
 
 // tables returns the paths of the maps that hold the client's servers.

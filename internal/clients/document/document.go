@@ -63,7 +63,7 @@ func Parse(file userfile.File, format Format) (*Document, error) {
 	root, err := parse(file.Text())
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("%s cannot be read as %s: %w%s", file.Path, format, err, pasteHint(file.Text()))
+		return nil, fmt.Errorf("%s cannot be read as %s: %w%s", file.Path, format, err, pasteHint(file.Text(), format))
 	case !root.Given():
 		root = &Node{Kind: Map}
 	case root.Kind != Map:
@@ -72,8 +72,12 @@ func Parse(file userfile.File, format Format) (*Document, error) {
 	return &Document{File: file, Format: format, Root: root}, nil
 }
 
-func pasteHint(text string) string {
+func pasteHint(text string, format Format) string {
 	switch {
+	case strings.HasPrefix(text, "```"):
+		return "; remove the Markdown fence around it"
+	case format == YAML && strings.Contains(text, "\n\t"):
+		return "; it is indented with tabs, which YAML does not allow"
 	case strings.ContainsAny(text, "“”‘’"):
 		return "; it has curly quotes, which may have to be straight ones"
 	case strings.ContainsAny(text, "\u00A0\u202F\u200B"):

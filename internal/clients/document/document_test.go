@@ -10,9 +10,9 @@ import (
 )
 
 func TestRefusalsNameTheCauseAndNoValue(t *testing.T) {
-	laughs := "a0: &a0 [x, x]\n"
+	laughs := []byte("a0: &a0 [x, x]\n")
 	for i := 1; i < 40; i++ {
-		laughs += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
+		laughs = fmt.Appendf(laughs, "a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
 	}
 	for _, c := range []struct {
 		format     document.Format
@@ -29,7 +29,7 @@ func TestRefusalsNameTheCauseAndNoValue(t *testing.T) {
 		{document.YAML, "a: *s3cr3t", "in quotes"},
 		{document.YAML, "a: 1\n---\nb: 2", "more than one"},
 		{document.YAML, "a: &a [*a]", "nested"},
-		{document.YAML, laughs, "too many values"},
+		{document.YAML, string(laughs), "too many values"},
 	} {
 		_, err := document.Parse(userfile.File{Path: "file"}.WithSource(c.text), c.format)
 		if got := fmt.Sprint(err); !strings.Contains(got, c.want) || strings.Contains(got, "s3cr3t") {

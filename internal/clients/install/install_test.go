@@ -106,19 +106,19 @@ func imported(t *testing.T, client dialect.Client, raw []byte) string {
 		t.Fatal(err)
 	}
 	var file serverblock.File
-	var notes string
+	var notes strings.Builder
 	for _, e := range entries {
 		if e = serverblock.Unbridge(e); e.Err != nil {
-			notes += fmt.Sprintf("# %s: %v\n", e.Name, e.Err)
+			fmt.Fprintf(&notes, "# %s: %v\n", e.Name, e.Err)
 			continue
 		}
 		block := must(serverblock.New(e, serverblock.PolicyFor(e, false)))
 		file.Join(block)
 		for _, note := range append(e.Unread, block.Notes...) {
-			notes += fmt.Sprintf("# %s: %s\n", e.Name, note)
+			fmt.Fprintf(&notes, "# %s: %s\n", e.Name, note)
 		}
 	}
-	return notes + file.Added()
+	return notes.String() + file.Added()
 }
 
 // TestSamples compares with testdata/want.txtar. UPDATE=1 writes that anew.
@@ -130,11 +130,11 @@ func TestSamples(t *testing.T) {
 		add(string(client)+" imported", imported(t, client, sample(client)))
 		add(string(client)+" installed", o.Text()+o.stderr+o.hcl)
 
-		shown := o.hcl + o.stderr
+		shown := []string{o.hcl, o.stderr}
 		for _, done := range o.done {
-			shown += fmt.Sprint(done.Removed, done.Added)
+			shown = slices.Concat(shown, done.Removed, done.Added)
 		}
-		if strings.Contains(shown, "s3cr3t") {
+		if strings.Contains(fmt.Sprint(shown), "s3cr3t") {
 			t.Errorf("%s: a secret has left the client's file:\n%s", client, shown)
 		}
 	}
@@ -280,6 +280,7 @@ func FuzzYAML(f *testing.F) { fuzzFormat(f, document.YAML) }
 
 // fuzzFormat checks that uninstall gives back, byte for byte, any file that install took.
 func fuzzFormat(f *testing.F, format document.Format) {
+	f.Helper()
 	clients := slices.DeleteFunc(dialect.Clients(), func(c dialect.Client) bool { return c.Format() != format })
 	for i, client := range clients {
 		f.Add(uint8(i), sample(client))

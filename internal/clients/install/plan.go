@@ -89,7 +89,7 @@ func (p Planner) Plan(e *dialect.Entry, team bool) (*Plan, error) {
 	}
 	plan.words = append(plan.words, plan.Server.Name)
 	if masked, err := serverblock.New(hidden(served), plan.policy); err == nil && plan.Server.HCL != "" {
-		plan.Preview = masked.Text(plan.Server.Label)
+		plan.Preview = masked.Text(plan.Server.Label, plan.Server.Name)
 	}
 	return plan, nil
 }

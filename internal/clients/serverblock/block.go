@@ -25,7 +25,7 @@ type Block struct {
 	Notes []string
 
 	entry *dialect.Entry
-	body  string
+	layout
 }
 
 // New converts an entry that has no Err.
@@ -35,7 +35,7 @@ func New(e *dialect.Entry, policy Policy) (*Block, error) {
 		b.set("enabled", "false")
 	}
 	if e.Project != "" {
-		b.set("workspaces", quotedList([]string{e.Project}))
+		b.quotedList("workspaces", []string{e.Project})
 	}
 	b.set("scope", quote(string(policy.Scope)))
 	b.duration("connect_timeout", e.ConnectTimeout)
@@ -44,7 +44,7 @@ func New(e *dialect.Entry, policy Policy) (*Block, error) {
 	if e.Serial {
 		b.set("max_concurrent_calls", "1")
 	}
-	if b.body += "\n"; e.IsRemote() {
+	if b.add(""); e.IsRemote() {
 		b.remote()
 	} else if err := b.local(); err != nil {
 		return nil, err
@@ -53,10 +53,6 @@ func New(e *dialect.Entry, policy Policy) (*Block, error) {
 	b.tools()
 	return b, b.check()
 }
-
-func (b *Block) set(key, value string) { b.body += key + " = " + value + "\n" }
-func (b *Block) open(header string)    { b.body += header + " {\n" }
-func (b *Block) end()                  { b.body += "}\n" }
 
 func (b *Block) notef(format string, args ...any) {
 	if note := fmt.Sprintf(format, args...); !slices.Contains(b.Notes, note) {
@@ -96,7 +92,7 @@ func (b *Block) local() error {
 		b.noteSecret("args", arg, secret.Word(words, i+1))
 	}
 	if len(args) > 0 {
-		b.set("args", list(args))
+		b.list("args", args)
 	}
 	if cwd != nil {
 		b.set("cwd", expression(cwd))
@@ -106,7 +102,7 @@ func (b *Block) local() error {
 		return slices.ContainsFunc(e.Env, func(v dialect.Pair) bool { return v.Name == name })
 	})
 	if slices.Sort(passed); len(passed) > 0 {
-		b.set("pass_env", quotedList(slices.Compact(passed)))
+		b.quotedList("pass_env", slices.Compact(passed))
 	}
 	b.pairs("env", e.Env)
 	b.end()
@@ -130,7 +126,7 @@ func (b *Block) remote() {
 		b.text("client_id", login.ClientID)
 		b.text("client_secret", login.ClientSecret)
 		if len(login.Scopes) > 0 {
-			b.set("scopes", quotedList(login.Scopes))
+			b.quotedList("scopes", login.Scopes)
 		}
 		if login.RedirectPort > 0 {
 			b.set("redirect_port", strconv.Itoa(login.RedirectPort))
@@ -141,7 +137,8 @@ func (b *Block) remote() {
 }
 
 func (b *Block) lifecycle(policy Policy) {
-	b.open("\nlifecycle")
+	b.add("")
+	b.open("lifecycle")
 	if policy.IdleTimeout == 0 {
 		b.set("idle_timeout", "0 # off")
 	}
@@ -158,12 +155,13 @@ func (b *Block) tools() {
 	if e.Include == nil && len(e.Exclude) == 0 {
 		return
 	}
-	b.open("\ntools")
+	b.add("")
+	b.open("tools")
 	if e.Include != nil {
-		b.set("include", quotedList(e.Include))
+		b.quotedList("include", e.Include)
 	}
 	if len(e.Exclude) > 0 {
-		b.set("exclude", quotedList(e.Exclude))
+		b.quotedList("exclude", e.Exclude)
 	}
 	b.end()
 }

@@ -18,7 +18,7 @@ import (
 
 func entry(name, line string) *dialect.Entry {
 	e := &dialect.Entry{Client: dialect.Cursor, Name: name}
-	for _, word := range strings.Fields(line) {
+	for word := range strings.FieldsSeq(line) {
 		e.Args = append(e.Args, dialect.Plain(word))
 	}
 	e.Command, e.Args = e.Args[0], e.Args[1:]

@@ -12,7 +12,6 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/hashicorp/hcl/v2/hclwrite"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/mcpherd/mcpherd/host/config"
@@ -64,7 +63,7 @@ func (f *File) Join(b *Block) Placed {
 	placed := f.place(b, func(Placed) bool { return true })
 	if name, project := Label(b.entry.Name), b.entry.Project; placed.HCL != "" && project != "" && placed.Label != name &&
 		!slices.ContainsFunc(f.servers, func(p Placed) bool { return p.Name == name && slices.Contains(p.workspaces, project) }) {
-		placed.Name, placed.HCL = name, b.render(placed.Label, "name = "+quote(name)+"\n")
+		placed.Name, placed.HCL = name, b.Text(placed.Label, name)
 	}
 	return f.add(placed)
 }
@@ -80,7 +79,7 @@ func (f *File) Add(b *Block) Placed {
 
 func (f *File) place(b *Block, reusable func(Placed) bool) Placed {
 	name := Label(b.entry.Name)
-	fingerprint := fingerprints(b.render(name, ""))[name]
+	fingerprint := fingerprints(b.Text(name, name))[name]
 	for _, p := range f.servers {
 		if p.fingerprint == fingerprint && reusable(p) {
 			p.HCL = ""
@@ -96,7 +95,7 @@ func (f *File) place(b *Block, reusable func(Placed) bool) Placed {
 			label = fmt.Sprintf("%s-%d", qualified, n)
 		}
 	}
-	return Placed{Label: label, Name: label, HCL: b.render(label, ""), workspaces: []string{b.entry.Project}, fingerprint: fingerprint}
+	return Placed{Label: label, Name: label, HCL: b.Text(label, label), workspaces: []string{b.entry.Project}, fingerprint: fingerprint}
 }
 
 func (f *File) add(p Placed) Placed {
@@ -171,19 +170,22 @@ func Label(name string) string {
 	return cmp.Or(strings.Trim(strings.ToValidUTF8(name[:min(len(name), longest)], ""), "-. "), "server")
 }
 
-// Text returns the block under a label.
-func (b *Block) Text(label string) string { return b.render(label, "") }
-
-func (b *Block) render(label, first string) string {
-	return string(hclwrite.Format([]byte("server " + quote(label) + " {\n" + first + b.body + "}\n")))
+// Text returns the block under a label and a name.
+func (b *Block) Text(label, name string) string {
+	lines := b.lines
+	if name != label {
+		lines = append([]line{{key: "name", text: quote(name)}}, lines...)
+	}
+	return "server " + quote(label) + " {\n" + format(lines) + "}\n"
 }
 
 // check loads the block, so that no entry can spoil a configuration.
 func (b *Block) check() error {
-	if len(b.body) > maxFileSize {
+	text := b.Text("server", "server")
+	if len(text) > maxFileSize {
 		return fmt.Errorf("it is larger than a configuration's limit of %d bytes", maxFileSize)
 	}
-	file, diags := hclsyntax.ParseConfig([]byte(b.Text("server")), "", hcl.InitialPos)
+	file, diags := hclsyntax.ParseConfig([]byte(text), "", hcl.InitialPos)
 	if !diags.HasErrors() {
 		_, diags = config.Decode(file.Body, "", config.Options{Schema: func(p config.Plugin) (shared.Schema, error) {
 			schema, _ := builtin.Schema(p.Name)

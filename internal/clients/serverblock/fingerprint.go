@@ -8,49 +8,48 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/hashicorp/hcl/v2/hclwrite"
 )
 
 // fingerprints says, by label, what each server runs and for whom. Layout does not
 // count, nor do the limits and scope that the user may have tuned since.
 func fingerprints(text string) map[string]string {
 	found := map[string]string{}
-	file, diags := hclwrite.ParseConfig([]byte(text), "", hcl.InitialPos)
-	if diags.HasErrors() {
-		return found
-	}
-	for _, block := range file.Body().Blocks() {
-		if block.Type() != "server" || len(block.Labels()) != 1 {
-			continue
+	file, _ := hclsyntax.ParseConfig([]byte(text), "", hcl.InitialPos) // It has been loaded before.
+	for _, block := range file.Body.(*hclsyntax.Body).Blocks {
+		if block.Type == "server" && len(block.Labels) == 1 {
+			attributes := block.Body.Attributes
+			found[block.Labels[0]] = tokensOf(attributes["enabled"], text) + ";" + tokensOf(attributes["workspaces"], text) +
+				nestedFingerprint(block.Body, text)
 		}
-		fingerprint := tokensOf(block.Body().GetAttribute("enabled")) + ";" + tokensOf(block.Body().GetAttribute("workspaces"))
-		found[block.Labels()[0]] = fingerprint + nestedFingerprint(block.Body())
 	}
 	return found
 }
 
-func nestedFingerprint(body *hclwrite.Body) string {
+func nestedFingerprint(body *hclsyntax.Body, text string) string {
 	var parts []string
-	for _, block := range body.Blocks() {
-		if block.Type() == "lifecycle" {
+	for _, block := range body.Blocks {
+		if block.Type == "lifecycle" {
 			continue
 		}
-		part, attributes := fmt.Sprint(block.Type(), block.Labels()), block.Body().Attributes()
-		for _, key := range slices.Sorted(maps.Keys(attributes)) {
-			part += ";" + key + "=" + tokensOf(attributes[key])
+		var part strings.Builder
+		fmt.Fprint(&part, block.Type, block.Labels)
+		for _, key := range slices.Sorted(maps.Keys(block.Body.Attributes)) {
+			fmt.Fprintf(&part, ";%s=%s", key, tokensOf(block.Body.Attributes[key], text))
 		}
-		parts = append(parts, "{"+part+nestedFingerprint(block.Body())+"}")
+		parts = append(parts, "{"+part.String()+nestedFingerprint(block.Body, text)+"}")
 	}
 	slices.Sort(parts)
 	return strings.Join(parts, "")
 }
 
-func tokensOf(attribute *hclwrite.Attribute) string {
+func tokensOf(attribute *hclsyntax.Attribute, text string) string {
 	if attribute == nil {
 		return ""
 	}
+	at := attribute.Expr.Range()
+	tokens, _ := hclsyntax.LexExpression([]byte(text[at.Start.Byte:at.End.Byte]), "", hcl.InitialPos)
 	var b strings.Builder
-	for _, token := range attribute.Expr().BuildTokens(nil) {
+	for _, token := range tokens {
 		if token.Type != hclsyntax.TokenComma && token.Type != hclsyntax.TokenNewline && token.Type != hclsyntax.TokenComment {
 			b.Write(token.Bytes)
 			b.WriteByte(' ')

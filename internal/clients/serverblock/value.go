@@ -75,23 +75,6 @@ func mapKey(name string) string {
 	return name
 }
 
-// list gives each item a line if one would be too long for all.
-func list(items []string) string {
-	const width = 84
-	if line := "[" + strings.Join(items, ", ") + "]"; len(line) <= width {
-		return line
-	}
-	return "[\n" + strings.Join(items, ",\n") + ",\n]"
-}
-
-func quotedList(texts []string) string {
-	items := make([]string, len(texts))
-	for i, text := range texts {
-		items[i] = quote(text)
-	}
-	return list(items)
-}
-
 // Duration writes 15m where Go would write 15m0s.
 func Duration(d time.Duration) string {
 	switch {
