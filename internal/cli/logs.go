@@ -46,7 +46,7 @@ func (a *app) logsCommand() *cobra.Command {
 		older, _ := os.ReadFile(path + ".1")
 		log := &logReader{path: path}
 		defer log.close()
-		text := append(older, log.read()...)
+		text := slices.Concat(older, log.read())
 		if all := slices.Collect(bytes.Lines(text)); *lines > 0 && len(all) > int(*lines) {
 			text = bytes.Join(all[len(all)-int(*lines):], nil)
 		}

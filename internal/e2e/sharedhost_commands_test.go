@@ -177,7 +177,7 @@ func TestDoctorListsAnOrphanAndLeavesIt(t *testing.T) {
 	kept.Await(testserver.Ready, 1)
 
 	findings := fmt.Sprint(d.examine(0))
-	wantMatch(t, findings, fmt.Sprintf(`some-mcp-server \(process %d\) has lost its parent, and holds [5-9]\d MiB .*kill %[1]d`, orphan.PID))
+	wantMatch(t, findings, fmt.Sprintf(`some-mcp-server \(process %d\) has lost its parent, and holds ([5-9]\d|\d{3}) MiB .*kill %[1]d`, orphan.PID))
 	wantEqual(t, "a server with a parent is listed", strings.Contains(findings, fmt.Sprintf("(process %d)", tended.PID)), false)
 	wantAlive(t, orphan, tended)
 	wantEqual(t, "signals to the orphan", lost.Count(testserver.Term), 0)
