@@ -86,12 +86,19 @@ func checkSizeLimit(r *rig) error {
 	select {
 	case msg, open := <-r.incoming:
 		if open && (msg.Failure == nil || msg.Failure.Kind != shared.TooLarge) {
-			return fmt.Errorf("an answer over the limit was not reported as too large: got %d bytes, failure %v", len(msg.Data), msg.Failure)
+			return fmt.Errorf("an answer over the limit was not reported as too large: got %s", describe(msg))
 		}
 		return nil
 	case <-time.After(r.patience):
 		return errors.New("an answer over the limit was dropped without a failure")
 	}
+}
+
+func describe(msg shared.Incoming) string {
+	if msg.Failure != nil {
+		return fmt.Sprintf("the failure %q", msg.Failure.Message)
+	}
+	return fmt.Sprintf("the message %.100q (%d bytes)", msg.Data, len(msg.Data))
 }
 
 func (r *rig) exchange(requests ...[]byte) error { return r.exchangeWithin(r.patience, requests...) }

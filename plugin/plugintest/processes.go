@@ -45,7 +45,7 @@ func checkServerProcess(r *rig) error {
 	select {
 	case msg, open := <-r.incoming:
 		if open {
-			return fmt.Errorf("the server's death should end the connection; got %.300q, failure %v", msg.Data, msg.Failure)
+			return fmt.Errorf("the server's death should end the connection; got %s", describe(msg))
 		}
 		return r.stop()
 	case <-time.After(r.patience):
