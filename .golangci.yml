@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [interop, wine]
+  build-tags: [cluster, release, interop, wine]
   allow-parallel-runners: true
 
 linters:

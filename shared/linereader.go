@@ -166,6 +166,9 @@ func (l *lineReader) grow() {
 		l.moveTo(*lent)
 		return
 	}
+	if len(l.buf) >= wideMessage {
+		widen(l.r)
+	}
 	l.moveTo(make([]byte, min(4*len(l.buf), l.limit+smallBuffer)))
 }
 

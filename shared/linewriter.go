@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync"
 	"time"
 )
@@ -17,11 +18,17 @@ const (
 	writePatience = 100 * time.Millisecond
 	// flushPatience is how long close waits for the queue.
 	flushPatience = 500 * time.Millisecond
+	// burstGap is shorter than any round trip. A line that follows the last write
+	// this closely is part of a burst, which is cheaper to write in one piece.
+	burstGap = 8 * time.Microsecond
+	// wideMessage is the size from which a message is worth a wider pipe.
+	wideMessage = 1 << 20
 )
 
 // A lineWriter writes whole lines from many goroutines. A sender writes for
 // itself while the reader keeps up, which saves a copy and a thread switch;
-// otherwise lines are queued, so that a stalled reader holds nobody up.
+// otherwise lines are queued, so that a stalled reader holds nobody up. Lines
+// that come in a burst are queued too.
 type lineWriter struct {
 	w     io.WriteCloser
 	limit int
@@ -29,9 +36,12 @@ type lineWriter struct {
 	setDeadline func(time.Time) error
 
 	mu       sync.Mutex
-	deadline time.Time
+	deadline time.Time // the draining goroutine's, while there is one
+	written  time.Time // when the last write ended
+	widened  bool
 	scratch  []byte
 	queue    [][]byte
+	spare    []byte        // for the queue's next piece
 	queued   int           // bytes in queue or being written from it
 	drained  chan struct{} // non-nil while a goroutine drains the queue
 	err      error
@@ -56,6 +66,10 @@ func (l *lineWriter) write(msg []byte) error {
 		return &Failure{Message: fmt.Sprintf("%d bytes sent earlier are still unread", l.queued), NotRun: true}
 	}
 
+	if len(msg) >= wideMessage && !l.widened {
+		l.widened = true
+		widen(l.w)
+	}
 	var written int
 	var err error
 	if len(msg) < smallBuffer {
@@ -75,26 +89,34 @@ func (l *lineWriter) write(msg []byte) error {
 // put writes or queues p, and returns how much of it is on its way.
 func (l *lineWriter) put(p []byte) (int, error) {
 	size := len(p)
-	if l.drained == nil && l.setDeadline != nil {
-		// Moving a deadline wakes the poller, so a busy stream moves it rarely.
-		if now := time.Now(); l.deadline.Sub(now) < writePatience/2 {
-			l.deadline = now.Add(writePatience)
-			_ = l.setDeadline(l.deadline) // A dead stream fails the write too.
-		}
+	wholeLine := len(p) > 1 && len(p) < smallBuffer
+	if inBurst := wholeLine && time.Since(l.written) < burstGap; l.drained == nil && l.setDeadline != nil && !inBurst {
+		l.renewDeadline()
 		n, err := l.w.Write(p)
-		if !errors.Is(err, os.ErrDeadlineExceeded) {
+		if l.written = time.Now(); !errors.Is(err, os.ErrDeadlineExceeded) {
 			return n, err
 		}
-		p, l.deadline = p[n:], time.Time{}
-		_ = l.setDeadline(l.deadline)
+		p = p[n:]
 	}
-	l.queue = append(l.queue, bytes.Clone(p))
+	if last := len(l.queue) - 1; last >= 0 && len(l.queue[last])+len(p) <= cap(l.queue[last]) {
+		l.queue[last] = append(l.queue[last], p...)
+	} else {
+		l.queue, l.spare = append(l.queue, append(slices.Grow(l.spare, smallBuffer), p...)), nil
+	}
 	l.queued += len(p)
 	if l.drained == nil {
 		l.drained = make(chan struct{})
 		go l.drain()
 	}
 	return size, nil
+}
+
+// renewDeadline moves the deadline rarely, since doing so wakes the poller.
+func (l *lineWriter) renewDeadline() {
+	if time.Until(l.deadline) < writePatience/2 {
+		l.deadline = time.Now().Add(writePatience)
+		_ = l.setDeadline(l.deadline) // A dead stream fails the write too.
+	}
 }
 
 func (l *lineWriter) drain() {
@@ -104,9 +126,17 @@ func (l *lineWriter) drain() {
 		p := l.queue[0]
 		l.queue[0], l.queue = nil, l.queue[1:]
 		l.mu.Unlock()
-		_, err := l.w.Write(p)
+		n, err := l.w.Write(p)
+		if errors.Is(err, os.ErrDeadlineExceeded) && l.setDeadline != nil {
+			// That deadline was a sender's. We have all the time there is.
+			l.deadline = time.Time{}
+			_ = l.setDeadline(l.deadline)
+			_, err = l.w.Write(p[n:])
+		}
 		l.mu.Lock()
-		l.queued -= len(p)
+		if l.queued -= len(p); cap(p) <= smallBuffer {
+			l.spare = p[:0]
+		}
 		if err != nil {
 			l.err = err
 			break

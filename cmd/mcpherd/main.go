@@ -5,10 +5,12 @@ import (
 	"os"
 
 	"github.com/mcpherd/mcpherd/internal/cli"
+	"github.com/mcpherd/mcpherd/internal/footprint"
 	"github.com/mcpherd/mcpherd/transports/builtin"
 )
 
 func main() {
+	footprint.TrimWhenCalm()
 	builtin.ServeIfPlugin()
 	os.Exit(cli.Main(os.Args[1:]))
 }

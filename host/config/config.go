@@ -58,7 +58,8 @@ type Server struct {
 	Scope    Scope
 	Protocol Protocol
 	// InheritEnv gives the server its client's whole environment, not just the
-	// safe list. It has no HCL key: there, pass_env does that.
+	// safe list. It needs [ScopeSession]: a shared process must not get one
+	// client's secrets.
 	InheritEnv bool
 
 	// ConnectTimeout bounds a start, from the spawn to the first list.

@@ -35,6 +35,7 @@ func (d *decoder) server(block *hcl.Block, defaults Server) Server {
 		server.Name = ""
 	}
 	decodeInherited(s, &server)
+	s.report(server.sharingProblems())
 
 	if transport := s.block("transport"); transport != nil {
 		server.Transport = d.transport(transport, server.Disabled)
@@ -84,6 +85,7 @@ func decodeInherited(s section, server *Server) {
 		server.Eager = start == "eager"
 	}
 	choice(s, "scope", &server.Scope, scopes...)
+	s.flag("inherit_env", &server.InheritEnv)
 	choice(s, "protocol", &server.Protocol, protocols...)
 	quantity(s, "connect_timeout", &server.ConnectTimeout, parseTimeout, hcl.DiagError)
 	quantity(s, "timeout", &server.Timeout, parseTimeout, hcl.DiagError)

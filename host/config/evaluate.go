@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
 
+	"github.com/mcpherd/mcpherd/internal/lazy"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -144,18 +144,18 @@ func as(value cty.Value, want cty.Type, complaint string) (cty.Value, error) {
 func asNumber(value cty.Value) (cty.Value, error) {
 	const complaint = "must be a number"
 	text, err := as(value, cty.String, complaint)
-	if err == nil && text.IsKnown() && !modestNumber.MatchString(strings.TrimPrefix(text.AsString(), "-")) {
+	if err == nil && text.IsKnown() && !modestNumber().MatchString(strings.TrimPrefix(text.AsString(), "-")) {
 		return value, errors.New(complaint)
 	}
 	return as(value, cty.Number, complaint)
 }
 
 // mangledPath matches "C:\temp" once HCL has read its \t as a tab.
-var mangledPath = regexp.MustCompile(`^[A-Z]:[\t\n\r]\w`)
+var mangledPath = lazy.Regexp(`^[A-Z]:[\t\n\r]\w`)
 
 func asItem(value cty.Value, complaint string) (cty.Value, error) {
 	value, err := as(value, cty.String, complaint)
-	if err == nil && value.IsKnown() && !value.IsNull() && mangledPath.MatchString(value.AsString()) {
+	if err == nil && value.IsKnown() && !value.IsNull() && mangledPath().MatchString(value.AsString()) {
 		return value, errors.New("holds a path with a tab or line break. " + backslashRemedy) //nolint:staticcheck // It becomes a diagnostic.
 	}
 	return value, err

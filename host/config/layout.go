@@ -22,7 +22,7 @@ type layout struct {
 var (
 	aliasKeys     = []string{"idle_timeout_seconds", "max_lifetime_seconds"}
 	inheritedKeys = slices.Concat([]string{
-		"enabled", "start", "scope", "protocol", "connect_timeout", "timeout",
+		"enabled", "start", "scope", "inherit_env", "protocol", "connect_timeout", "timeout",
 		"keepalive_interval", "max_concurrent_calls", "max_message_size",
 	}, aliasKeys)
 

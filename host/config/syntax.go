@@ -3,11 +3,12 @@ package config
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/mcpherd/mcpherd/internal/lazy"
 )
 
 // HCL's parser and evaluator recurse and have no limits of their own.
@@ -24,9 +25,9 @@ const (
 const backslashRemedy = `In quotes, a backslash starts an escape. Write a Windows path with forward slashes, as in "C:/Users/me", or double each backslash.`
 
 var (
-	windowsPath = regexp.MustCompile(`\b[A-Za-z]:\\[^\\]`)
+	windowsPath = lazy.Regexp(`\b[A-Za-z]:\\[^\\]`)
 	// Writing 1e999999999 out in full would take hours.
-	modestNumber = regexp.MustCompile(`^[\d.]{1,64}([eE][+-]?\d{1,2})?$`)
+	modestNumber = lazy.Regexp(`^[\d.]{1,64}([eE][+-]?\d{1,2})?$`)
 )
 
 func parse(text []byte, path string) (hcl.Body, hcl.Diagnostics) {
@@ -82,7 +83,7 @@ func checkLimits(tokens hclsyntax.Tokens) *hcl.Diagnostic {
 		}
 		switch token.Type {
 		case hclsyntax.TokenNumberLit:
-			if !modestNumber.Match(token.Bytes) {
+			if !modestNumber().Match(token.Bytes) {
 				return errorAt(token.Range, "Number out of range", "A number may have 64 digits and a two-digit exponent. If this is text, put it in quotes.")
 			}
 		case hclsyntax.TokenComma:
@@ -165,7 +166,7 @@ func explainSyntax(diags hcl.Diagnostics, text []byte) hcl.Diagnostics {
 		before, after := lineAround(text, diag.Subject.Start.Byte)
 		line := slices.Concat(before, after)
 		switch {
-		case bytes.HasPrefix(after, []byte(`\`)), windowsPath.Match(line):
+		case bytes.HasPrefix(after, []byte(`\`)), windowsPath().Match(line):
 			diag.Detail = backslashRemedy
 		case bytes.ContainsAny(line, "“”„‘’«»"):
 			diag.Detail += ` This line has curly quotes: replace them with straight ones (").`

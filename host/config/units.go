@@ -3,11 +3,12 @@ package config
 import (
 	"errors"
 	"math"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/mcpherd/mcpherd/internal/lazy"
 )
 
 // These do not quote the text, which may have come from a secret variable.
@@ -21,8 +22,8 @@ var (
 const decimal = `(\d+\.?\d*|\.\d+)`
 
 var (
-	plainSeconds = regexp.MustCompile(`^` + decimal + `$`)
-	durationTerm = regexp.MustCompile(`^` + decimal + `\s*(\pL+)\s*`)
+	plainSeconds = lazy.Regexp(`^` + decimal + `$`)
+	durationTerm = lazy.Regexp(`^` + decimal + `\s*(\pL+)\s*`)
 )
 
 // ParseDuration reads a duration with units from "ns" to "d", such as "15m",
@@ -33,12 +34,12 @@ func ParseDuration(text string) (time.Duration, error) {
 	if strings.HasPrefix(text, "-") {
 		return 0, errNegative
 	}
-	if plainSeconds.MatchString(text) {
+	if plainSeconds().MatchString(text) {
 		text += "s"
 	}
 	var total time.Duration
 	for {
-		term := durationTerm.FindStringSubmatch(text)
+		term := durationTerm().FindStringSubmatch(text)
 		if term == nil {
 			return 0, errDuration
 		}

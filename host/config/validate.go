@@ -103,10 +103,16 @@ func (s Server) problems() (found problems) {
 	found.addIf(!slices.Contains(protocols, s.Protocol), "protocol", "must be "+oneOf(protocols))
 	found.addIf(s.ConnectTimeout < 0, "connect_timeout", negative)
 	found.addIf(s.Timeout < 0, "timeout", negative)
+	found = append(found, s.sharingProblems()...)
 	found.addIf(s.MaxConcurrentCalls < 0, "max_concurrent_calls", negative)
 	found.addIf(s.MaxMessageSize < 0 || s.MaxMessageSize > largestMessageSize, "max_message_size", "must be between 0 and 1 GiB")
 	found.addIf(s.Lifecycle.IdleTimeout < 0, "idle_timeout", negative)
 	found.addIf(s.Lifecycle.MaxLifetime < 0, "max_lifetime", negative)
+	return found
+}
+
+func (s Server) sharingProblems() (found problems) {
+	found.addIf(s.InheritEnv && s.Scope != ScopeSession, "inherit_env", `needs scope = "session", or one client's variables would serve another; name them in pass_env instead`)
 	return found
 }
 

@@ -33,6 +33,7 @@ var largeTools = [4]string{"base64_first", "base64_last", "escaped_first", "esca
 func (b *bench) calls() {
 	b.configure(1, 5, "")
 	contenders, samples := b.contenders(), map[string][]sample{}
+	contenders = contenders[:min(len(contenders), b.paths)]
 	for range b.launches {
 		for _, c := range contenders {
 			samples[c.name] = append(samples[c.name], c.measure())

@@ -20,7 +20,7 @@ type bench struct {
 	mcpherd, parts string
 	// gateways and servers are node_modules folders; gateways may be empty.
 	gateways, servers string
-	launches          int
+	launches, paths   int
 	dir               string
 }
 
@@ -32,6 +32,7 @@ func main() {
 	flag.StringVar(&b.gateways, "gateways", "", "node_modules with supergateway and mcp-proxy; they are left out if empty")
 	flag.StringVar(&b.servers, "servers", "interop/node_modules", "node_modules with server-everything")
 	flag.IntVar(&b.launches, "launches", 20, "fresh launches to take each median over")
+	flag.IntVar(&b.paths, "paths", 8, "how many rows of the calls section to measure")
 	only := flag.String("only", "", "comma-separated sections: calls, memory, starts, scale, soak, burst")
 	flag.Parse()
 	if err := b.run(*only); err != nil {

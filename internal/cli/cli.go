@@ -96,5 +96,6 @@ To fix one leaking server, put this before its command in your client:
 	root.AddCommand(a.runCommand(), a.serveCommand(), a.toolsCommand(), a.callCommand(), a.loginCommand(), a.logoutCommand(), a.validateCommand(), a.reapCommand(), a.versionCommand())
 	root.AddCommand(a.connectCommand(), a.statusCommand(), a.logsCommand(), a.restartCommand(), a.stopCommand(), a.reloadCommand())
 	root.AddCommand(slices.Concat(a.doctorCommands(), a.onDemandCommands())...)
+	root.AddCommand(a.clientCommands()...)
 	return root
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/internal/control"
+	"github.com/mcpherd/mcpherd/internal/footprint"
 	"github.com/mcpherd/mcpherd/internal/relay"
 	"github.com/mcpherd/mcpherd/shared"
 )
@@ -48,6 +49,7 @@ func (a *app) connect(ctx context.Context, client host.Client) error {
 	if err != nil {
 		return err
 	}
+	footprint.SingleThread()
 	ctx, stop := untilClientLeaves(ctx)
 	defer stop()
 	request, limit := connectRequest(client), 0

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/footprint"
 	"github.com/mcpherd/mcpherd/internal/proc"
 )
 
@@ -51,6 +52,7 @@ func localClient(server string) host.Client {
 
 // serveStdio runs a host for the one client that started us.
 func (a *app) serveStdio(ctx context.Context, cfg *config.Config, server string) error {
+	footprint.SingleThread()
 	options := host.Options{Logger: a.logger(hclog.Info), Stderr: a.textLog(hclog.Info)}
 	h, err := newHost(cfg, options)
 	if err != nil {

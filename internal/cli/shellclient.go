@@ -94,6 +94,10 @@ func ask(ctx context.Context, b backend, server, method string, params rawjson.V
 	if err == nil {
 		result, err = roundTrip(conn, jsonrpc.Request(rawjson.Int(2), method, params))
 	}
+	if _, private := b.(privateHost); private && err == nil && method == mcp.CallTool {
+		// The host corrects its catalogue just after a call, and is about to be closed.
+		_, _ = roundTrip(conn, jsonrpc.Request(rawjson.Int(3), mcp.Tools.Method(), nil))
+	}
 	if err != nil && ctx.Err() != nil {
 		return nil, errors.New("interrupted")
 	}

@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/mcpherd/mcpherd/internal/lazy"
 	"github.com/mcpherd/mcpherd/internal/textfile"
 )
 
@@ -30,7 +30,7 @@ var ErrNotRemoved = errors.New("the container could not be removed")
 type ID string
 
 // An engine takes anything shorter for a prefix, or for a name.
-var fullID = regexp.MustCompile(`\A[0-9a-f]{64}\z`)
+var fullID = lazy.Regexp(`\A[0-9a-f]{64}\z`)
 
 // String gives the id as the engines print it.
 func (id ID) String() string { return fmt.Sprintf("%.12s", string(id)) }
@@ -94,7 +94,7 @@ func (c *Container) remove(ctx context.Context, id ID) error {
 // filter selects by id. The label stands in for as long as the id is unwritten.
 func (c *Container) filter() string {
 	data, _ := textfile.Read(c.IDFile, maxIDFile)
-	if id := strings.TrimSpace(string(data)); fullID.MatchString(id) {
+	if id := strings.TrimSpace(string(data)); fullID().MatchString(id) {
 		return "id=" + id
 	}
 	return "label=" + c.Engine.label()
@@ -112,7 +112,7 @@ func (e Engine) list(ctx context.Context, filter string) ([]ID, error) {
 	out, err := e.run(ctx, "ps", "--all", "--quiet", "--no-trunc", "--filter", filter)
 	var ids []ID
 	for line := range strings.Lines(out) {
-		if id := strings.TrimSpace(line); fullID.MatchString(id) && !slices.Contains(ids, ID(id)) {
+		if id := strings.TrimSpace(line); fullID().MatchString(id) && !slices.Contains(ids, ID(id)) {
 			ids = append(ids, ID(id))
 		}
 	}

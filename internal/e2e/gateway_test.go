@@ -88,7 +88,7 @@ func TestListWaitsOnlySoLongAndLatecomersAreAnnounced(t *testing.T) {
 	wantEqual(t, "the second list", fmt.Sprint(client.ToolNames()), "[late__echo ok__echo]")
 }
 
-func TestClientsHearOfAChangeOnlyIfThereIsOne(t *testing.T) {
+func TestLegacyClientsHearOfAChangeOnlyIfThereIsOne(t *testing.T) {
 	eachEra(t, func(t *testing.T, f *fixture, era string) {
 		s := f.server("s", "-era", era, "-tools", "notify")
 		h := f.hub(s)
@@ -101,7 +101,7 @@ func TestClientsHearOfAChangeOnlyIfThereIsOne(t *testing.T) {
 		s.AwaitReceived("tools/list", 2)
 		old.ToolNames()
 		old.wantSilence(t)
-		modern.wantSilence(t)
+		modern.AwaitMethod(mcp.Tools.Changed()) // It asked for whatever the server reports.
 
 		old.CallTool("s__notify", `{"add_tool":"new"}`)
 		old.AwaitMethod(mcp.Tools.Changed())

@@ -85,6 +85,7 @@ func TestGeneratedTokenIsRequiredPrivateAndKept(t *testing.T) {
 		t.Errorf("the token's file is missing or not private: %v, %v", info, err)
 	}
 
+	first.Kill()
 	second := f.site(hcl)
 	wantEqual(t, "the next host's token", second.token, first.token)
 	second.token = ""

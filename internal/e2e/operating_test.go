@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
 	"strings"
 	"testing"
@@ -62,9 +63,7 @@ type withHeaders http.Header
 
 func (h withHeaders) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
-	for name, values := range h {
-		request.Header[name] = values
-	}
+	maps.Copy(request.Header, h)
 	return http.DefaultTransport.RoundTrip(request)
 }
 

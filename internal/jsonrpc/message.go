@@ -28,7 +28,13 @@ func (m Message) IsRequest() bool { return m.Method != "" && m.ID.Exists() }
 func (m Message) IsResponse() bool { return m.Method == "" }
 
 // Clone returns a copy that outlives the buffer that m was read into.
-func (m Message) Clone() Message { return Split(m.Raw.Clone()) }
+func (m Message) Clone() Message {
+	raw := m.Raw.Clone()
+	return Message{
+		Raw: raw, Method: m.Method,
+		ID: m.ID.In(m.Raw, raw), Params: m.Params.In(m.Raw, raw), Result: m.Result.In(m.Raw, raw), Error: m.Error.In(m.Raw, raw),
+	}
+}
 
 // WithID returns a copy of the message's text with another id.
 func (m Message) WithID(id rawjson.Value) rawjson.Value {

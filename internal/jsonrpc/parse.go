@@ -1,9 +1,10 @@
 package jsonrpc
 
 import (
+	"bytes"
 	"errors"
 	"iter"
-	"strings"
+	"unicode/utf8"
 
 	"github.com/mcpherd/mcpherd/internal/rawjson"
 )
@@ -25,16 +26,16 @@ func Split(raw rawjson.Value) Message {
 }
 
 func (m *Message) take(name, value rawjson.Value) {
-	switch {
-	case name.Is("id"):
+	switch string(name.Unquoted()) {
+	case "id":
 		m.ID = value
-	case name.Is("method"):
+	case "method":
 		m.Method = value.Text()
-	case name.Is("params"):
+	case "params":
 		m.Params = value
-	case name.Is("result"):
+	case "result":
 		m.Result = value
-	case name.Is("error"):
+	case "error":
 		m.Error = value
 	}
 }
@@ -45,16 +46,17 @@ func ParseStrict(raw rawjson.Value) (Message, error) {
 	if !raw.IsObject() {
 		return Message{}, Errorf(CodeInvalidRequest, "a JSON-RPC message must be an object")
 	}
-	if err := Unambiguous(raw, "jsonrpc", "id", "method", "params", "result", "error"); err != nil {
+	var found [6]rawjson.Value
+	if err := Pick(raw, found[:], "jsonrpc", "id", "method", "params", "result", "error"); err != nil {
 		return Message{}, err
 	}
-	m := Split(raw)
+	version, m := found[0], Message{Raw: raw, ID: found[1], Method: found[2].Text(), Params: found[3], Result: found[4], Error: found[5]}
 	nullResponse := m.IsResponse() && !m.ID.Exists()
 	if m.ID != nil && !nullResponse && (!m.ID.IsString() && !m.ID.IsNumber() || len(m.ID) > maxIDSize) {
 		return Message{}, Errorf(CodeInvalidRequest, "id must be a string or a number, of at most %d bytes", maxIDSize)
 	}
 	switch answers := m.Result != nil || m.Error != nil; {
-	case !raw.Get("jsonrpc").Is("2.0"):
+	case !version.Is("2.0"):
 		return m, Errorf(CodeInvalidRequest, `jsonrpc must be "2.0"`)
 	case m.IsResponse() != answers:
 		return m, Errorf(CodeInvalidRequest, "a message must have either a method, or a result or an error")
@@ -67,18 +69,26 @@ func ParseStrict(raw rawjson.Value) (Message, error) {
 // Unambiguous fails if the object has one of the names twice or in another
 // case. Parsers disagree about those, so a server could act on another tool or
 // id than the one that we checked.
-func Unambiguous(object rawjson.Value, names ...string) error {
+func Unambiguous(object rawjson.Value, names ...string) error { return Pick(object, nil, names...) }
+
+// Pick is [Unambiguous] that also stores, in the same pass, the values of as many
+// of the names as found has room for.
+func Pick(object rawjson.Value, found []rawjson.Value, names ...string) error {
 	var seen uint64
-	for quoted := range object.Members() {
-		member := quoted.Text()
+	for quoted, value := range object.Members() {
+		member := quoted.Unquoted()
 		for i, name := range names {
-			if !strings.EqualFold(member, name) {
+			// The first two tests are quick ways to fail the third.
+			if len(member) < len(name) || member[0]|0x20 != name[0]|0x20 && member[0] < utf8.RuneSelf || !bytes.EqualFold(member, []byte(name)) {
 				continue
 			}
-			if member != name || seen&(1<<i) != 0 {
+			if string(member) != name || seen&(1<<i) != 0 {
 				return Errorf(CodeInvalidRequest, "member %q must appear once, spelled so", name)
 			}
-			seen |= 1 << i
+			if seen |= 1 << i; i < len(found) {
+				found[i] = value
+			}
+			break
 		}
 	}
 	return nil

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/mcpherd/mcpherd/internal/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/lazy"
 	"github.com/mcpherd/mcpherd/internal/rawjson"
 )
 
@@ -29,7 +29,7 @@ const (
 	maxSchemaDepth = 64
 )
 
-var headerToken = regexp.MustCompile("^[!#$%&'*+.^_`|~0-9A-Za-z-]+$")
+var headerToken = lazy.Regexp("^[!#$%&'*+.^_`|~0-9A-Za-z-]+$")
 
 // A ParamHeader is a tool's argument that modern HTTP mirrors in a header.
 type ParamHeader struct {
@@ -76,7 +76,7 @@ func walkSchema(schema rawjson.Value, path []string, reachable bool, depth int, 
 func annotate(name string, schemaType rawjson.Value, path []string, reachable bool, found *[]ParamHeader) error {
 	header := paramPrefix + name
 	switch {
-	case !headerToken.MatchString(name):
+	case !headerToken().MatchString(name):
 		return fmt.Errorf("%s %q is not a header name", annotation, name)
 	case !reachable || len(path) == 0:
 		return fmt.Errorf("%s %q is not on a plain property", annotation, name)

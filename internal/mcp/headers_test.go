@@ -88,7 +88,7 @@ func FuzzParamHeaders(f *testing.F) {
 		headers := Headers(jsonrpc.Request(rawjson.Int(1), CallTool, rawjson.Object("arguments", arguments)), params)
 		for _, p := range params {
 			value, sent := headers[p.Header]
-			if !headerToken.MatchString(p.Header) || !isPlain(value) {
+			if !headerToken().MatchString(p.Header) || !isPlain(value) {
 				t.Fatalf("unsafe header %q: %q", p.Header, value)
 			}
 			if err := CheckHeader(p.Header, []string{value}, arguments.Get(p.Path...)); sent && err != nil {

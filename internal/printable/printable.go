@@ -2,12 +2,13 @@
 package printable
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/mcpherd/mcpherd/internal/lazy"
 )
 
-var colours = regexp.MustCompile(`\x1b\[[0-9;]*m`)
+var colours = lazy.Regexp(`\x1b\[[0-9;]*m`)
 
 // Text drops colours and carriage returns, and replaces every other control
 // character but newline and tab.
@@ -20,7 +21,7 @@ func Text(s string) string {
 			return unicode.ReplacementChar
 		}
 		return r
-	}, colours.ReplaceAllString(s, ""))
+	}, colours().ReplaceAllString(s, ""))
 }
 
 // Line is [Text] on one line, of at most width characters.

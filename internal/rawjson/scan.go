@@ -67,6 +67,15 @@ func skipSpace(b []byte, i int) int {
 
 // skipString returns the end of the string that opens at i, or -1.
 func skipString(b []byte, i int) int {
+	// Most strings are names, which end before a vector search has got going.
+	const short = 24
+	for j, c := range b[i+1 : min(i+short, len(b))] {
+		if c == '"' {
+			return i + j + 2
+		} else if c == '\\' {
+			break
+		}
+	}
 	for {
 		n := bytes.IndexByte(b[i+1:], '"')
 		if n < 0 {

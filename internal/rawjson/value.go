@@ -50,13 +50,30 @@ func (v Value) Text() string {
 
 // Is reports whether v is the string s, however it is escaped.
 func (v Value) Is(s string) bool {
-	if !v.IsString() || len(v)-2 < len(s) {
+	if !v.IsString() || len(v)-2 < len(s) || s != "" && v[1] != s[0] && v[1] != '\\' {
 		return false
 	}
 	if bytes.IndexByte(v, '\\') < 0 {
 		return string(v[1:len(v)-1]) == s
 	}
 	return v.Text() == s
+}
+
+// Unquoted is [Value.Text] without the copy, where there are no escapes.
+func (v Value) Unquoted() []byte {
+	if v.IsString() && bytes.IndexByte(v, '\\') < 0 {
+		return v[1 : len(v)-1]
+	}
+	return []byte(v.Text())
+}
+
+// In returns the same part of clone, a copy of the whole that v was read from.
+func (v Value) In(whole, clone Value) Value {
+	if v == nil {
+		return nil
+	}
+	start := cap(whole) - cap(v)
+	return clone[start : start+len(v)]
 }
 
 // Int returns the integer that v holds.

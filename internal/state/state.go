@@ -8,8 +8,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
+
+	"github.com/mcpherd/mcpherd/internal/lazy"
 )
 
 // DirVariable moves the state folder.
@@ -69,11 +70,11 @@ func Hash(parts ...string) string {
 	return hex.EncodeToString(digest.Sum(nil)[:16])
 }
 
-var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+var unsafeInName = lazy.Regexp(`[^A-Za-z0-9_-]+`)
 
 // LogPath returns the file that holds a server's stderr.
 func LogPath(dir, label string) string {
-	name := unsafeInName.ReplaceAllString(label, "_")
+	name := unsafeInName().ReplaceAllString(label, "_")
 	if name != label || len(name) > 64 {
 		name = name[:min(len(name), 64)] + "-" + Hash(label)[:8]
 	}

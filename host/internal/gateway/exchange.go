@@ -147,7 +147,7 @@ func (x *exchange) Reply(msg jsonrpc.Message) {
 	if lease.Peer.IsModern() && len(msg.Raw) < jsonrpc.Large && msg.Result.Get("resultType").Is(inputRequired) {
 		x.share.holdForInput()
 	}
-	if mcp.IsModernError(jsonrpc.Code(msg.Err())) && lease.Peer.Remote {
+	if lease.Peer.Remote && mcp.IsModernError(jsonrpc.Code(msg.Err())) {
 		// Its tools' header annotations may have changed.
 		if l := x.share.running(); l != nil {
 			l.markStale(mcp.Tools)

@@ -12,9 +12,8 @@ import (
 // identify returns the client as this request presents it. The first to do so
 // binds the session to its servers, and so does any initialize: a client may
 // fall back on that after server/discover.
-func (s *Session) identify(r *request) (mcp.Client, error) {
-	hello, meta := s.currentHello(), r.Params.Get(mcp.Meta)
-	revision := meta.Get(mcp.MetaRevision)
+func (s *Session) identify(r *request, meta rawjson.Value) (mcp.Client, error) {
+	hello, revision := s.currentHello(), meta.Get(mcp.MetaRevision)
 	legacy := mcp.IsLegacy(hello.Revision)
 	switch {
 	case s.Stateless, revision != nil && (!legacy || revision.Is(mcp.Modern)), r.Method == mcp.Discover && !legacy:

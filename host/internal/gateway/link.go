@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/host/internal/catalog"
@@ -11,6 +12,9 @@ import (
 	"github.com/mcpherd/mcpherd/host/internal/upstream"
 	"github.com/mcpherd/mcpherd/internal/mcp"
 )
+
+// headStart lets the waking call reach the server before the lists are asked for.
+const headStart = time.Millisecond
 
 // A link is one start of a share's server. It is the [supervise.Server], and
 // the [upstream.Handler] for what the server sends unasked.
@@ -68,6 +72,7 @@ func (l *link) Start(ctx context.Context) (*upstream.Peer, error) {
 }
 
 func (l *link) open(ctx context.Context) error {
+	known := l.currentEntry()
 	identity, err := l.peer.Handshake(ctx, l.offer, l.eras()...)
 	if err != nil {
 		l.doubtEra()
@@ -83,14 +88,26 @@ func (l *link) open(ctx context.Context) error {
 	l.expectRootsRequest()
 	// Listen before listing, so that no change falls between the two.
 	l.syncSubscriptions(ctx)
-	if err := l.fetch(ctx, mcp.Lists()); err != nil {
-		return err
+	if l.canServeBeforeListing(known) {
+		l.markStale(mcp.Lists()...)
+		time.AfterFunc(headStart, l.refresh)
+	} else {
+		if err := l.fetch(ctx, mcp.Lists()); err != nil {
+			return err
+		}
+		go l.refresh()
 	}
-	go l.refresh()
 	for _, b := range l.currentMembers() {
 		l.raiseLevel(ctx, b.session.currentHello().Level)
 	}
 	return nil
+}
+
+// canServeBeforeListing reports whether the call that woke the server may go
+// ahead of its lists, which some servers take a while to make. A remote server's
+// tools decide our headers, and the wait for lists is a server's time to ask for roots.
+func (l *link) canServeBeforeListing(known *catalog.Entry) bool {
+	return known.Listed() && known.Revision == l.peer.Revision() && !l.server.Schema.Remote && !l.offer.Can("roots")
 }
 
 // eras orders the ways to open. Some stdio servers exit or fall silent when

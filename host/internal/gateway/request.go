@@ -34,6 +34,8 @@ type request struct {
 	session *Session
 	client  mcp.Client
 	header  http.Header
+	// state is the requestState that it came with.
+	state string
 	// arrived is set only if someone observes calls.
 	arrived time.Time
 
@@ -45,13 +47,13 @@ type request struct {
 
 // accept checks a request, works out who sent it, and registers it.
 func (s *Session) accept(r *request) error {
-	err := cmp.Or(
-		jsonrpc.Unambiguous(r.Params, "name", "uri", "ref", "arguments", "task", "taskId", "requestState", "inputResponses", mcp.Meta),
-		jsonrpc.Unambiguous(r.Params.Get("ref"), "type", "name", "uri"),
-		jsonrpc.Unambiguous(r.Params.Get(mcp.Meta), mcp.ProgressToken, mcp.MetaRevision, mcp.MetaCapabilities),
-	)
+	var found [3]rawjson.Value
+	err := jsonrpc.Pick(r.Params, found[:], mcp.Meta, "ref", "requestState", "name", "uri", "arguments", "task", "taskId", "inputResponses")
+	meta, ref := found[0], found[1]
+	r.state = found[2].Text()
+	err = cmp.Or(err, jsonrpc.Unambiguous(ref, "type", "name", "uri"), jsonrpc.Unambiguous(meta, mcp.ProgressToken, mcp.MetaRevision, mcp.MetaCapabilities))
 	if err == nil {
-		r.client, err = s.identify(r)
+		r.client, err = s.identify(r, meta)
 	}
 	if err != nil {
 		return err

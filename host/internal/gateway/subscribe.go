@@ -18,7 +18,7 @@ const maxSubscriptions = 10_000
 // subscribe serves a legacy client's resources/subscribe and resources/unsubscribe.
 func (s *Session) subscribe(r *request) {
 	uri := r.Params.Get("uri").Text()
-	s.withRoute(r, func(b *binding, _ routing.Route) {
+	s.withRoute(r, func(r *request, b *binding, _ routing.Route) {
 		b.subscribing.push(func() {
 			var err error
 			if has := slices.Contains(b.subscribedURIs(), uri); r.Method == mcp.Subscribe && !has {

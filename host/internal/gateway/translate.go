@@ -42,7 +42,7 @@ func (x *exchange) translateResponse(msg jsonrpc.Message, lease *supervise.Lease
 		}
 		return msg
 	}
-	recycled, hadState := x.binding.catchUp(lease)
+	recycled, hadState := x.binding.catchUp(x.share, lease)
 	if recycled == "" && !toModern && x.client.Revision >= revision {
 		return msg
 	}
@@ -68,7 +68,10 @@ func (x *exchange) translateResponse(msg jsonrpc.Message, lease *supervise.Lease
 
 // catchUp returns why the server has been restarted since the client last heard
 // from it, if it has, and whether the client had used it by then.
-func (b *binding) catchUp(lease *supervise.Lease) (recycled string, hadState bool) {
+func (b *binding) catchUp(from *share, lease *supervise.Lease) (recycled string, hadState bool) {
+	if from != b.share.Load() {
+		return "", false // It is a late answer from a server that the client has left.
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if recycled, hadState, b.restarted = b.restarted, b.used, ""; lease.Generation > b.generation {

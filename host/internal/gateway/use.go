@@ -15,26 +15,33 @@ import (
 
 // use handles a request that only a server can answer.
 func (s *Session) use(r *request) {
-	switch state := r.Params.Get("requestState").Text(); {
-	case state == rootsState && !s.Stateless:
+	switch {
+	case r.state == rootsState && !s.Stateless:
 		r.takeRoots()
-	case strings.HasPrefix(state, statePrefix) && s.gateway.resume(r, state):
+	case strings.HasPrefix(r.state, statePrefix) && s.gateway.resume(r, r.state):
 		return
 	}
-	s.withRoute(r, func(b *binding, route routing.Route) {
-		if err := r.checkParams(route); err != nil {
-			r.fail(err)
-			return
-		}
-		if list, path := subjectOf(r); s.Server == "" && (list == mcp.Tools || list == mcp.Prompts) {
-			r.Message = r.WithParams(r.Params.Set(rawjson.String(route.Name), path...))
-		}
-		newExchange(r, b, route.Params).submit()
-	})
+	s.withRoute(r, forward)
 }
 
+func forward(r *request, b *binding, route routing.Route) {
+	if err := r.checkParams(route); err != nil {
+		r.fail(err)
+		return
+	}
+	if r.session.Server == "" {
+		if list, path := subjectOf(r); list == mcp.Tools || list == mcp.Prompts {
+			r.Message = jsonrpc.Split(r.Raw.AppendReplaced(nil, r.Params.Get(path...), rawjson.String(route.Name)))
+		}
+	}
+	newExchange(r, b, route.Params).submit()
+}
+
+// A routed function goes on with a request whose server is known.
+type routed func(*request, *binding, routing.Route)
+
 // withRoute finds the request's server, and calls then once the client may use it.
-func (s *Session) withRoute(r *request, then func(*binding, routing.Route)) {
+func (s *Session) withRoute(r *request, then routed) {
 	b, route, err := s.route(r)
 	if err == nil {
 		b.whenPrepared(r, route, then)
@@ -126,11 +133,11 @@ func (s *Session) routeOther(r *request, v *view) (*binding, error) {
 
 // whenPrepared calls then once the server's lists and the client's roots are
 // known, and after the binding's earlier requests.
-func (b *binding) whenPrepared(r *request, route routing.Route, then func(*binding, routing.Route)) {
+func (b *binding) whenPrepared(r *request, route routing.Route, then routed) {
 	sh := b.share.Load()
 	f := sh.fill()
 	if f == nil && b.lane.idle() && !b.needsRoots() {
-		then(b, route)
+		then(r, b, route)
 		return
 	}
 	b.lane.push(func() {
@@ -143,7 +150,7 @@ func (b *binding) whenPrepared(r *request, route routing.Route, then func(*bindi
 		}
 		switch {
 		case err == nil:
-			then(b, route)
+			then(r, b, route)
 		case errors.Is(err, errAskForRoots):
 			r.requireRoots()
 		default:

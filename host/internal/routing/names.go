@@ -1,9 +1,9 @@
 package routing
 
 import (
-	"regexp"
 	"strings"
 
+	"github.com/mcpherd/mcpherd/internal/lazy"
 	"github.com/mcpherd/mcpherd/internal/mcp"
 	"github.com/mcpherd/mcpherd/internal/state"
 )
@@ -16,10 +16,10 @@ const (
 	separator = "__"
 )
 
-var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
+var unsafeInName = lazy.Regexp(`[^A-Za-z0-9_-]`)
 
 func flatten(prefix, name string) string {
-	return unsafeInName.ReplaceAllString(prefix+separator+name, "_")
+	return unsafeInName().ReplaceAllString(prefix+separator+name, "_")
 }
 
 // MayOffer reports whether a server with this prefix could be the one that

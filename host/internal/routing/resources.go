@@ -1,14 +1,14 @@
 package routing
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/mcpherd/mcpherd/internal/glob"
+	"github.com/mcpherd/mcpherd/internal/lazy"
 	"github.com/mcpherd/mcpherd/internal/mcp"
 )
 
-var templateExpression = regexp.MustCompile(`\{[^}]*\}`)
+var templateExpression = lazy.Regexp(`\{[^}]*\}`)
 
 // A template is a URI template, loosened to a glob. It only has to tell servers
 // apart; the server decides whether the URI is a good one.
@@ -18,7 +18,7 @@ type template struct {
 }
 
 func newTemplate(uriTemplate string, source int) template {
-	return template{glob: templateExpression.ReplaceAllString(uriTemplate, "*"), source: source}
+	return template{glob: templateExpression().ReplaceAllString(uriTemplate, "*"), source: source}
 }
 
 // FindResource returns the source for a URI or a URI template: the one that

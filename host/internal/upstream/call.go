@@ -76,8 +76,12 @@ func (p *Peer) send(call *Call) error {
 		return &shared.Failure{Kind: shared.Unreachable, Message: context.Cause(p.life).Error(), NotRun: true}
 	}
 	out := p.frame(call.seq, msg, call.Params)
-	out.Data = msg.WithID(id)
-	return p.conn.Send(out)
+	var err error
+	msg.LendWithID(id, func(data []byte) {
+		out.Data = data
+		err = p.conn.Send(out)
+	})
+	return err
 }
 
 func (p *Peer) register(call *Call) bool {

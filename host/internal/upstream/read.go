@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/mcpherd/mcpherd/internal/jsonrpc"
@@ -80,7 +81,7 @@ func (p *Peer) noise(data []byte) {
 
 // parseSeq reads one of our ids, also as "7" or 7.0; anything else is 0.
 func parseSeq(id rawjson.Value) uint64 {
-	seq, _ := strconv.ParseUint(string(bytes.TrimSuffix(bytes.Trim(id, `"`), []byte(".0"))), 10, 64)
+	seq, _ := strconv.ParseUint(strings.TrimSuffix(strings.Trim(string(id), `"`), ".0"), 10, 64)
 	return seq
 }
 

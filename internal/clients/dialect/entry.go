@@ -28,10 +28,12 @@ type Entry struct {
 	// Unread lists the keys that mean nothing to mcpherd.
 	Unread []string
 
-	Command      Text
-	Args         []Text
-	Env          []Pair
-	PassEnv      []string
+	Command Text
+	Args    []Text
+	Env     []Pair
+	PassEnv []string
+	// Inherits says that the server is to get all that its client passes, if it is not shared.
+	Inherits     bool
 	EnvFile, Cwd Text
 
 	URL                           Text

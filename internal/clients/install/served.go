@@ -28,7 +28,7 @@ func (p Planner) served(plan *Plan) *dialect.Entry {
 		s.Cwd = dialect.Text{} // The client starts connect there.
 	}
 
-	s.Env, s.Args, s.Headers = nil, nil, nil
+	s.Env, s.Args, s.Headers, s.Inherits = nil, nil, nil, !e.IsRemote()
 	s.PassEnv = slices.Concat(e.PassEnv, p.ambient(e))
 	for _, v := range e.Env {
 		s.PassEnv = append(s.PassEnv, v.Name)

@@ -38,6 +38,9 @@ func New(e *dialect.Entry, policy Policy) (*Block, error) {
 		b.quotedList("workspaces", []string{e.Project})
 	}
 	b.set("scope", quote(string(policy.Scope)))
+	if e.Inherits && policy.Scope == config.ScopeSession {
+		b.set("inherit_env", "true")
+	}
 	b.duration("connect_timeout", e.ConnectTimeout)
 	b.duration("timeout", e.Timeout)
 	b.duration("keepalive_interval", e.Keepalive)

@@ -1,11 +1,11 @@
 package osv
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/mcpherd/mcpherd/internal/cmdline"
+	"github.com/mcpherd/mcpherd/internal/lazy"
 )
 
 // The flags that take a value. Such a value is neither the package nor OSV's business.
@@ -33,7 +33,7 @@ const (
 	maxWrappers = 16
 )
 
-var python = regexp.MustCompile(`^(?:py|python|pypy)[\d.]*(?:@.*)?$`)
+var python = lazy.Regexp(`^(?:py|python|pypy)[\d.]*(?:@.*)?$`)
 
 // releasesOf lists the packages that a command line would fetch and run.
 func releasesOf(argv []string) []release {
@@ -120,7 +120,7 @@ func inspectUv(args []string) ([]release, [][]string) {
 func uvToolRun(args []string) ([]release, [][]string) {
 	flags, command := cmdline.Valued(uvFlags).Split(args)
 	specs, with := flags.Values("--from"), flags.Values("-w", "--with")
-	if len(specs) > 0 || len(command) == 0 || python.MatchString(command[0]) {
+	if len(specs) > 0 || len(command) == 0 || python().MatchString(command[0]) {
 		return pythonReleases(append(specs, with...)...), [][]string{command}
 	}
 	return pythonReleases(append([]string{command[0]}, with...)...), nil

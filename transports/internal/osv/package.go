@@ -3,6 +3,8 @@ package osv
 import (
 	"regexp"
 	"strings"
+
+	"github.com/mcpherd/mcpherd/internal/lazy"
 )
 
 // OSV's names for the registries.
@@ -20,28 +22,28 @@ func (r release) String() string {
 }
 
 var (
-	archive = regexp.MustCompile(`(?i)\.(tgz|tar|tar\.gz|zip|whl)$`)
+	archive = lazy.Regexp(`(?i)\.(tgz|tar|tar\.gz|zip|whl)$`)
 
 	// Paths, URLs and GitHub's user/repo have a slash or colon where this has none.
-	npmSpec    = regexp.MustCompile(`^((?:@[\w.~-]+/)?[\w~-][\w.~-]*)(?:@((?:[^/\\:.][^/\\:]*)?))?$`)
-	npmAlias   = regexp.MustCompile(`^(?:(?:@[\w.~-]+/)?[\w.~-]+@)?npm:`)
-	npmVersion = regexp.MustCompile(`^=?v?(\d+\.\d+\.\d+(?:-[\w.-]+)?)(?:\+[\w.-]+)?$`)
+	npmSpec    = lazy.Regexp(`^((?:@[\w.~-]+/)?[\w~-][\w.~-]*)(?:@((?:[^/\\:.][^/\\:]*)?))?$`)
+	npmAlias   = lazy.Regexp(`^(?:(?:@[\w.~-]+/)?[\w.~-]+@)?npm:`)
+	npmVersion = lazy.Regexp(`^=?v?(\d+\.\d+\.\d+(?:-[\w.-]+)?)(?:\+[\w.-]+)?$`)
 
 	// A name, extras, versions (which uv lets follow an @) and markers.
-	pythonSpec    = regexp.MustCompile(`^([A-Za-z0-9][\w.-]*)\s*(?:\[[\w\s.,-]*\])?\s*([@(<>=!~][^/\\:;]*)?(?:;.*)?$`)
-	pythonVersion = regexp.MustCompile(`^(?:@|\(?\s*===?)\s*v?(\d[\w.!+-]*)\s*\)?\s*$`)
-	separators    = regexp.MustCompile(`[-_.]+`)
+	pythonSpec    = lazy.Regexp(`^([A-Za-z0-9][\w.-]*)\s*(?:\[[\w\s.,-]*\])?\s*([@(<>=!~][^/\\:;]*)?(?:;.*)?$`)
+	pythonVersion = lazy.Regexp(`^(?:@|\(?\s*===?)\s*v?(\d[\w.!+-]*)\s*\)?\s*$`)
+	separators    = lazy.Regexp(`[-_.]+`)
 	// requirement matches an item of a list. A comma also separates extras, and
 	// the bounds of a version.
-	requirement = regexp.MustCompile(`(?:\[[^\]]*\]|,\s*[<>=!~]|[^,])+`)
+	requirement = lazy.Regexp(`(?:\[[^\]]*\]|,\s*[<>=!~]|[^,])+`)
 )
 
 func npmReleases(specs ...string) []release {
 	var releases []release
 	for _, spec := range specs {
-		match := npmSpec.FindStringSubmatch(npmAlias.ReplaceAllString(spec, ""))
-		if match != nil && !archive.MatchString(spec) {
-			releases = append(releases, release{npm, match[1], firstGroup(npmVersion, match[2])})
+		match := npmSpec().FindStringSubmatch(npmAlias().ReplaceAllString(spec, ""))
+		if match != nil && !archive().MatchString(spec) {
+			releases = append(releases, release{npm, match[1], firstGroup(npmVersion(), match[2])})
 		}
 	}
 	return releases
@@ -50,11 +52,11 @@ func npmReleases(specs ...string) []release {
 func pythonReleases(lists ...string) []release {
 	var releases []release
 	for _, list := range lists {
-		for _, spec := range requirement.FindAllString(list, -1) {
-			match := pythonSpec.FindStringSubmatch(strings.TrimSpace(spec))
-			if match != nil && !archive.MatchString(spec) {
-				name := separators.ReplaceAllString(strings.ToLower(match[1]), "-") // PEP 503
-				releases = append(releases, release{pypi, name, firstGroup(pythonVersion, match[2])})
+		for _, spec := range requirement().FindAllString(list, -1) {
+			match := pythonSpec().FindStringSubmatch(strings.TrimSpace(spec))
+			if match != nil && !archive().MatchString(spec) {
+				name := separators().ReplaceAllString(strings.ToLower(match[1]), "-") // PEP 503
+				releases = append(releases, release{pypi, name, firstGroup(pythonVersion(), match[2])})
 			}
 		}
 	}

@@ -1,24 +1,24 @@
 package osv
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/mcpherd/mcpherd/internal/cmdline"
+	"github.com/mcpherd/mcpherd/internal/lazy"
 )
 
 var (
-	assignment = regexp.MustCompile(`^\w+=`)
+	assignment = lazy.Regexp(`^\w+=`)
 	// token matches a word of a script, or what ends one of its commands.
-	token    = regexp.MustCompile(`(?:"[^"]*"|'[^']*'|[^\s;&|()"'])+|[;&|()\n]`)
-	quoted   = regexp.MustCompile(`"([^"]*)"|'([^']*)'`)
-	cmdFlags = regexp.MustCompile(`(?i)^/[ck]$`)
+	token    = lazy.Regexp(`(?:"[^"]*"|'[^']*'|[^\s;&|()"'])+|[;&|()\n]`)
+	quoted   = lazy.Regexp(`"([^"]*)"|'([^']*)'`)
+	cmdFlags = lazy.Regexp(`(?i)^/[ck]$`)
 )
 
 // unwrap returns the commands that a wrapper runs, or nothing for any other program.
 func unwrap(argv []string) [][]string {
-	if at := slices.IndexFunc(argv, func(arg string) bool { return !assignment.MatchString(arg) }); at > 0 {
+	if at := slices.IndexFunc(argv, func(arg string) bool { return !assignment().MatchString(arg) }); at > 0 {
 		return [][]string{argv[at:]}
 	}
 	program, args := cmdline.Program(argv[0]), argv[1:]
@@ -34,7 +34,7 @@ func unwrap(argv []string) [][]string {
 			return splitScript(script[0])
 		}
 	case "cmd":
-		if at := slices.IndexFunc(args, cmdFlags.MatchString); at >= 0 {
+		if at := slices.IndexFunc(args, cmdFlags().MatchString); at >= 0 {
 			// The command may come as one argument, or as several.
 			command := args[at+1:]
 			if len(command) == 1 || slices.Contains(command, "&&") {
@@ -43,7 +43,7 @@ func unwrap(argv []string) [][]string {
 			return [][]string{command}
 		}
 	}
-	if python.MatchString(program) {
+	if python().MatchString(program) {
 		if at := slices.Index(args, "-m"); at >= 0 {
 			return [][]string{args[at+1:]}
 		}
@@ -55,11 +55,11 @@ func unwrap(argv []string) [][]string {
 func splitScript(script string) [][]string {
 	var commands [][]string
 	var command []string
-	for _, word := range token.FindAllString(script, -1) {
+	for _, word := range token().FindAllString(script, -1) {
 		if len(word) == 1 && strings.ContainsAny(word, ";&|()\n") {
 			commands, command = append(commands, command), nil
 		} else {
-			command = append(command, quoted.ReplaceAllString(word, "$1$2"))
+			command = append(command, quoted().ReplaceAllString(word, "$1$2"))
 		}
 	}
 	return append(commands, command)

@@ -2,9 +2,10 @@ package stdio
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode/utf16"
+
+	"github.com/mcpherd/mcpherd/internal/lazy"
 )
 
 const (
@@ -18,9 +19,9 @@ const (
 
 var (
 	// plainWord matches what neither cmd.exe nor a program takes for syntax.
-	plainWord = regexp.MustCompile(`\A[\w@+./:\\-]+\z`)
+	plainWord = lazy.Regexp(`\A[\w@+./:\\-]+\z`)
 	// backslashesBeforeQuote matches those that a program would take for escapes.
-	backslashesBeforeQuote = regexp.MustCompile(`(\\+)("|\z)`)
+	backslashesBeforeQuote = lazy.Regexp(`(\\+)("|\z)`)
 )
 
 // batchCommandLine returns the command line on which cmd.exe runs a batch file
@@ -36,8 +37,8 @@ func batchCommandLine(script string, args []string) (string, error) {
 		if strings.ContainsAny(arg, "\r\n\x00\x1a") {
 			return "", fmt.Errorf("argument %d holds a line break, NUL or Ctrl-Z, which cannot be passed to the batch file %s", i+1, script)
 		}
-		if !plainWord.MatchString(arg) {
-			arg = backslashesBeforeQuote.ReplaceAllString(arg, "$1$1$2")
+		if !plainWord().MatchString(arg) {
+			arg = backslashesBeforeQuote().ReplaceAllString(arg, "$1$1$2")
 			arg = `"` + strings.ReplaceAll(arg, `"`, `""`) + `"`
 		}
 		words = append(words, arg)

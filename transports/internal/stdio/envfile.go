@@ -2,9 +2,9 @@ package stdio
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
+	"github.com/mcpherd/mcpherd/internal/lazy"
 	"github.com/mcpherd/mcpherd/internal/textfile"
 )
 
@@ -13,9 +13,9 @@ const maxEnvFile = 1 << 20
 var (
 	// assignment matches a blank line, a comment or a variable, whose value is
 	// double-quoted, single-quoted or bare.
-	assignment = regexp.MustCompile(`\A[ \t]*(?:(?:export[ \t]+)?([\w.-]+)[ \t]*=` +
+	assignment = lazy.Regexp(`\A[ \t]*(?:(?:export[ \t]+)?([\w.-]+)[ \t]*=` +
 		`(?:[ \t]*"((?s:[^"\\]|\\.)*)"|[ \t]*'([^']*)'|([ \t]*(?:[^\s"'].*)?)))?[ \t]*(?:#.*)?(?:\n|\z)`)
-	trailingComment = regexp.MustCompile(`[ \t]#.*`)
+	trailingComment = lazy.Regexp(`[ \t]#.*`)
 	unescape        = strings.NewReplacer(`\n`, "\n", `\"`, `"`, `\\`, `\`)
 )
 
@@ -36,12 +36,12 @@ func readEnvFile(path string) (map[string]string, error) {
 func parseEnvFile(text string) (map[string]string, error) {
 	variables := map[string]string{}
 	for line := 1; text != ""; {
-		match := assignment.FindStringSubmatch(text)
+		match := assignment().FindStringSubmatch(text)
 		if match == nil {
 			return nil, fmt.Errorf("line %d is not NAME=value, or leaves a quote open", line)
 		}
 		if name, double, single, bare := match[1], match[2], match[3], match[4]; name != "" {
-			variables[name] = unescape.Replace(double) + single + strings.TrimSpace(trailingComment.ReplaceAllString(bare, ""))
+			variables[name] = unescape.Replace(double) + single + strings.TrimSpace(trailingComment().ReplaceAllString(bare, ""))
 		}
 		text, line = text[len(match[0]):], line+strings.Count(match[0], "\n")
 	}

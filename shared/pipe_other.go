@@ -1,0 +1,7 @@
+//go:build !linux
+
+package shared
+
+import "io"
+
+func widen(io.Closer) {}
