@@ -11,8 +11,8 @@ import (
 
 	"github.com/mcpherd/mcpherd/host/internal/launch"
 	"github.com/mcpherd/mcpherd/internal/builtin"
+	"github.com/mcpherd/mcpherd/internal/pluginrpc"
 	"github.com/mcpherd/mcpherd/internal/state"
-	"github.com/mcpherd/mcpherd/plugin"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -49,7 +49,7 @@ type Options struct {
 
 func (o Options) withDefaults() (Options, error) {
 	// Otherwise a program that forgot the call would start itself without end.
-	if plugin.IsPlugin() && len(os.Args) > 1 && os.Args[1] == builtin.Argument {
+	if pluginrpc.IsPlugin() && len(os.Args) > 1 && os.Args[1] == builtin.Argument {
 		return o, errors.New("this process was started as a transport plugin: " +
 			"call builtin.ServeIfPlugin at the top of main, or set Options.Binary")
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpherd/mcpherd/internal/mcp"
+	"github.com/mcpherd/mcpherd/internal/pluginrpc"
 	"github.com/mcpherd/mcpherd/internal/version"
-	"github.com/mcpherd/mcpherd/plugin"
 )
 
 type versionInfo struct {
@@ -23,7 +23,7 @@ func (a *app) versionCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
-		info := versionInfo{version.String(), runtime.GOOS + "/" + runtime.GOARCH, plugin.ProtocolVersion, mcp.Revisions()}
+		info := versionInfo{version.String(), runtime.GOOS + "/" + runtime.GOARCH, pluginrpc.ProtocolVersion, mcp.Revisions()}
 		if *asJSON {
 			return printJSON(a, info)
 		}

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/mcpherd/mcpherd/internal/environ"
+	"github.com/mcpherd/mcpherd/internal/pluginrpc"
 	"github.com/mcpherd/mcpherd/internal/proc"
-	"github.com/mcpherd/mcpherd/plugin"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -29,12 +29,12 @@ type rig struct {
 	t        *testing.T
 	actor    string
 	patience time.Duration
-	program  plugin.Program
+	program  pluginrpc.Program
 	request  shared.ConnectRequest
 	// pidFile is where the echo server, if run as a program, says who it is.
 	pidFile string
 
-	client plugin.Client
+	client pluginrpc.Client
 	conn   shared.Conn
 	seq    uint64
 	// incoming is closed at the connection's end, whose cause is then in ended.
@@ -54,7 +54,7 @@ func newRig(t *testing.T, subject Subject, actor string) *rig {
 	env := environ.Env(os.Environ()).Safe().With(proc.MarkerVariable, marker)
 	r := &rig{
 		t: t, actor: actor, pidFile: filepath.Join(t.TempDir(), "pid"), tree: proc.Tree{Marker: marker},
-		program: plugin.Program{Path: path, Args: append([]string{path}, subject.Args...), Env: env},
+		program: pluginrpc.Program{Path: path, Args: append([]string{path}, subject.Args...), Env: env},
 		request: shared.ConnectRequest{
 			Server: "echo", Dir: t.TempDir(), StateDir: t.TempDir(), RunDir: t.TempDir(),
 			Env: env.With(requestVariable, marker), StopGrace: stopGrace, MaxMessageSize: maxMessageSize,

@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/mcpherd/mcpherd/internal/builtin"
+	"github.com/mcpherd/mcpherd/internal/pluginrpc"
 	"github.com/mcpherd/mcpherd/internal/proc"
 	"github.com/mcpherd/mcpherd/plugin"
 	"github.com/mcpherd/mcpherd/transports/http"
@@ -17,7 +18,7 @@ import (
 // embeds the host. The host runs each built-in transport by executing the
 // program again; in such a process this serves the transport and never returns.
 func ServeIfPlugin() {
-	if !plugin.IsPlugin() || len(os.Args) < 3 || os.Args[1] != builtin.Argument {
+	if !pluginrpc.IsPlugin() || len(os.Args) < 3 || os.Args[1] != builtin.Argument {
 		return
 	}
 	name := os.Args[2]

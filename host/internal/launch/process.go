@@ -12,10 +12,10 @@ import (
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/environ"
 	"github.com/mcpherd/mcpherd/internal/ledger"
+	"github.com/mcpherd/mcpherd/internal/pluginrpc"
 	"github.com/mcpherd/mcpherd/internal/proc"
 	"github.com/mcpherd/mcpherd/internal/serverlog"
 	"github.com/mcpherd/mcpherd/internal/state"
-	"github.com/mcpherd/mcpherd/plugin"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -37,7 +37,7 @@ type Process struct {
 	launcher *Launcher
 	spec     Spec
 	log      *serverlog.Log
-	client   plugin.Client
+	client   pluginrpc.Client
 
 	mu    sync.Mutex
 	entry *ledger.Entry // nil until the start, and from the stop on

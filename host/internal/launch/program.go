@@ -17,9 +17,9 @@ import (
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/builtin"
 	"github.com/mcpherd/mcpherd/internal/environ"
+	"github.com/mcpherd/mcpherd/internal/pluginrpc"
 	"github.com/mcpherd/mcpherd/internal/proc"
 	"github.com/mcpherd/mcpherd/internal/state"
-	"github.com/mcpherd/mcpherd/plugin"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -29,8 +29,8 @@ const (
 )
 
 // program says how to run a transport. One with no command is built in.
-func (l *Launcher) program(p config.Plugin, server string, env environ.Env) (plugin.Program, error) {
-	program := plugin.Program{Env: env.Safe(), Logger: l.Logger.With("server", server)}
+func (l *Launcher) program(p config.Plugin, server string, env environ.Env) (pluginrpc.Program, error) {
+	program := pluginrpc.Program{Env: env.Safe(), Logger: l.Logger.With("server", server)}
 	var err error
 	if p.Command != "" {
 		program.Path, err = exec.LookPath(p.Command)

@@ -20,7 +20,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/mcpherd/mcpherd/plugin"
+	"github.com/mcpherd/mcpherd/internal/pluginrpc"
 	"github.com/mcpherd/mcpherd/plugin/plugintest"
 	"github.com/mcpherd/mcpherd/shared"
 )
@@ -76,13 +76,13 @@ func startChild() error {
 // host reads a program and a request from stdin, and prints the plugin's pid
 // once the message has been answered.
 func host(message []byte) error {
-	var program plugin.Program
+	var program pluginrpc.Program
 	var request shared.ConnectRequest
 	input := json.NewDecoder(os.Stdin)
 	if err := errors.Join(input.Decode(&program), input.Decode(&request)); err != nil {
 		return err
 	}
-	var client plugin.Client
+	var client pluginrpc.Client
 	if err := client.Start(context.Background(), program); err != nil {
 		return err
 	}

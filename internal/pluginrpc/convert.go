@@ -1,11 +1,11 @@
-package plugin
+package pluginrpc
 
 import (
 	"errors"
 	"strings"
 	"time"
 
-	"github.com/mcpherd/mcpherd/plugin/internal/pb"
+	"github.com/mcpherd/mcpherd/internal/pluginrpc/pb"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

@@ -1,6 +1,6 @@
 //go:build unix
 
-package plugin
+package pluginrpc
 
 import (
 	"errors"

@@ -1,4 +1,4 @@
-package plugin
+package pluginrpc
 
 import (
 	"context"
@@ -17,12 +17,7 @@ import (
 	"github.com/mcpherd/mcpherd/shared"
 )
 
-// Serve runs the transport as a plugin, and is all that a plugin's main
-// function has to do. It never returns.
-//
-// When the host is done, or dead, or the plugin gets TERM, INT or HUP, Serve
-// closes the connection, kills whatever remains in the plugin's process group,
-// and exits. The transport must leave os.Stdin alone: it is the lifeline.
+// Serve is plugin.Serve, which documents it.
 func Serve(transport shared.Transport) {
 	if !IsPlugin() {
 		fmt.Fprintln(os.Stderr, "This program is a transport plugin for mcpherd. Put it in the plugins folder, or name it in a plugin block of the configuration.")

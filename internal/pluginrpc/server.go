@@ -1,4 +1,4 @@
-package plugin
+package pluginrpc
 
 import (
 	"bytes"
@@ -12,7 +12,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/mcpherd/mcpherd/plugin/internal/pb"
+	"github.com/mcpherd/mcpherd/internal/pluginrpc/pb"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

@@ -1,9 +1,9 @@
-package plugin
+package pluginrpc
 
 import (
 	"sync"
 
-	"github.com/mcpherd/mcpherd/plugin/internal/pb"
+	"github.com/mcpherd/mcpherd/internal/pluginrpc/pb"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

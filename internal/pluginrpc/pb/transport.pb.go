@@ -1085,7 +1085,7 @@ const file_transport_proto_rawDesc = "" +
 	"\tTOO_LARGE\x10\x062\xb1\x01\n" +
 	"\tTransport\x12Q\n" +
 	"\tGetSchema\x12&.mcpherd.transport.v1.GetSchemaRequest\x1a\x1c.mcpherd.transport.v1.Schema\x12Q\n" +
-	"\aConnect\x12\x1f.mcpherd.transport.v1.HostFrame\x1a!.mcpherd.transport.v1.PluginFrame(\x010\x01B/Z-github.com/mcpherd/mcpherd/plugin/internal/pbb\x06proto3"
+	"\aConnect\x12\x1f.mcpherd.transport.v1.HostFrame\x1a!.mcpherd.transport.v1.PluginFrame(\x010\x01B2Z0github.com/mcpherd/mcpherd/internal/pluginrpc/pbb\x06proto3"
 
 var (
 	file_transport_proto_rawDescOnce sync.Once

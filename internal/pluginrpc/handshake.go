@@ -1,10 +1,7 @@
-// Package plugin runs a [shared.Transport] as a HashiCorp go-plugin process.
-//
-// The author of a transport needs one function, [Serve]. The host uses the
-// other side, [Client]. Plugins in other languages are written from
-// proto/transport.proto and docs/transports.md. Package plugintest checks a
-// plugin in any language.
-package plugin
+// Package pluginrpc is both ends of the plugin protocol: [Serve] in a plugin,
+// and [Client] in the host. The protocol is plugin/proto/transport.proto, over
+// HashiCorp's go-plugin.
+package pluginrpc
 
 import (
 	"context"
@@ -13,7 +10,7 @@ import (
 	goplugin "github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
 
-	"github.com/mcpherd/mcpherd/plugin/internal/pb"
+	"github.com/mcpherd/mcpherd/internal/pluginrpc/pb"
 )
 
 // ProtocolVersion is the version of the plugin protocol.

@@ -1,11 +1,11 @@
-package plugin
+package pluginrpc
 
 import (
 	"os"
 	"time"
 
 	"github.com/mcpherd/mcpherd/internal/logqueue"
-	"github.com/mcpherd/mcpherd/plugin/internal/pb"
+	"github.com/mcpherd/mcpherd/internal/pluginrpc/pb"
 )
 
 const (

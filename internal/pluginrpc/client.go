@@ -1,4 +1,4 @@
-package plugin
+package pluginrpc
 
 import (
 	"context"
@@ -14,8 +14,8 @@ import (
 	goplugin "github.com/hashicorp/go-plugin"
 	gorunner "github.com/hashicorp/go-plugin/runner"
 
+	"github.com/mcpherd/mcpherd/internal/pluginrpc/pb"
 	"github.com/mcpherd/mcpherd/internal/proc"
-	"github.com/mcpherd/mcpherd/plugin/internal/pb"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
