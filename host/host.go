@@ -60,10 +60,11 @@ func New(cfg *config.Config, options Options) (*Host, error) {
 	if err != nil {
 		return nil, errors.Join(err, launcher.Close())
 	}
-	return &Host{launcher: launcher, listenerSettings: listenerSettings(cfg), metrics: options.Metrics, gateway: gateway.New(servers, gateway.Options{
+	g := gateway.New(servers, gateway.Options{
 		Launcher: launcher, Logger: options.Logger, Observer: options.Observer, Dir: options.Dir, Env: options.Env,
 		Policies: supervise.Policies{Idle: options.IdlePolicy, Lifecycle: options.LifecyclePolicy, Restart: options.RestartPolicy},
-	})}, nil
+	})
+	return &Host{launcher: launcher, gateway: g, listenerSettings: listenerSettings(cfg), metrics: options.Metrics}, nil
 }
 
 func enabledServers(cfg *config.Config, launcher *launch.Launcher) ([]*gateway.Server, error) {
@@ -91,7 +92,8 @@ func enabledServers(cfg *config.Config, launcher *launch.Launcher) ([]*gateway.S
 	return servers, nil
 }
 
-// A Client describes who is at the other end of a connection.
+// A Client describes who is at the other end of a connection. The zero value has
+// no workspace, and sees as one all servers that need none.
 type Client struct {
 	// Server names the one server that the client sees, under its own identity.
 	// If it is empty, the client sees all servers as one.

@@ -23,12 +23,15 @@ type ServerStatus struct {
 	Clients int    `json:"clients"`
 	// PIDs are its processes, the plugin first.
 	PIDs []int `json:"pids"`
-	// Memory is that of all its processes, in bytes.
-	Memory   uint64    `json:"memory"`
-	Calls    uint64    `json:"calls"`
-	InFlight int       `json:"in_flight"`
-	LastUse  time.Time `json:"last_use,omitzero"`
-	// Next is when it will be stopped or retried, and NextReason why.
+	// Memory is that of all its processes, in bytes; 0 if none runs.
+	Memory uint64 `json:"memory"`
+	// Calls counts those of all its starts.
+	Calls    uint64 `json:"calls"`
+	InFlight int    `json:"in_flight"`
+	// LastUse is when its last call ended; zero if none has.
+	LastUse time.Time `json:"last_use,omitzero"`
+	// Next is when it will be stopped or retried, and NextReason why. Both are
+	// zero if nothing is due.
 	Next       time.Time `json:"next,omitzero"`
 	NextReason string    `json:"next_reason,omitempty"`
 	LastError  string    `json:"last_error,omitempty"`

@@ -25,7 +25,9 @@ const (
 	// EventStarted is a start that has made its handshake, and took Duration.
 	EventStarted EventKind = "started"
 	// EventStopped is the end of a start's last process, for a Reason. Err is
-	// set if the start failed or the server crashed.
+	// set if the start failed or the server crashed. The reason is a policy's, or
+	// one of "crash", "failed_start", "session_expired", "stop", "restart",
+	// "reload", "unused", "client_changed" and "shutdown".
 	EventStopped EventKind = "stopped"
 	// EventParked is a server that is given up on for now, after Err.
 	EventParked EventKind = "parked"
@@ -41,10 +43,3 @@ const (
 // An Observer is told of events, by whichever goroutine causes them. It must
 // return quickly, and must not call the host.
 type Observer func(Event)
-
-// Tell calls o, unless that is nil.
-func (o Observer) Tell(e Event) {
-	if o != nil {
-		o(e)
-	}
-}

@@ -27,6 +27,7 @@ type Failure struct {
 	NotRun bool
 }
 
+// Error returns the message.
 func (f *Failure) Error() string { return f.Message }
 
 // A FailureKind classifies a [Failure]. The values are those of the plugin

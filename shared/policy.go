@@ -28,6 +28,7 @@ type RestartPolicy interface {
 
 // A Snapshot is the state of a running server.
 type Snapshot struct {
+	// Server is the server's label.
 	Server string
 	Limits Limits
 	Now    time.Time
@@ -44,13 +45,15 @@ type Snapshot struct {
 type Limits struct {
 	IdleTimeout time.Duration
 	MaxLifetime time.Duration
-	MaxMemory   uint64
+	// MaxMemory is in bytes.
+	MaxMemory uint64
 	// CallTimeout is the longest that a call may go without progress.
 	CallTimeout time.Duration
 }
 
 // A FailureHistory is the record of a server that has just failed.
 type FailureHistory struct {
+	// Server is the server's label.
 	Server string
 	Now    time.Time
 	// Failures counts them, this one included, since the server last served a
@@ -63,10 +66,11 @@ type FailureHistory struct {
 	Jitter float64
 }
 
-// A Decision is a policy's answer.
+// A Decision is a policy's answer. The zero value is [Keep], with no deadline.
 type Decision struct {
 	Action Action
-	// Reason is a short word for logs, metrics and clients, such as "idle".
+	// Reason is one snake_case word for logs, metric labels and clients, such
+	// as "idle". Take it from a small, fixed set.
 	Reason string
 	// Next is the deadline that goes with the action; see each [Action].
 	Next time.Time

@@ -13,6 +13,8 @@ import (
 // framing too, and reports a message longer than maxMessageSize as a [TooLarge]
 // failure without holding it in memory. Send never waits long for a reader that
 // has stalled: it queues up to twice maxMessageSize, and then fails.
+//
+// maxMessageSize is in bytes, and must be positive: zero is not "no limit".
 func NewStreamConn(r io.ReadCloser, w io.WriteCloser, maxMessageSize int) Conn {
 	c := &streamConn{
 		reader: newLineReader(r, maxMessageSize),

@@ -37,7 +37,8 @@ type ConnectRequest struct {
 	StateDir string
 	// RunDir is a private folder that is deleted once the server is gone.
 	RunDir string
-	// StopGrace is how long a process may take between TERM and KILL.
+	// StopGrace is how long a process may take between TERM and KILL. Zero
+	// means no time at all.
 	StopGrace time.Duration
 	// MaxMessageSize is the largest message to accept, in bytes.
 	MaxMessageSize int

@@ -27,14 +27,16 @@ type Listener struct {
 	// AllowedHosts and AllowedOrigins are accepted beside the loopback ones.
 	AllowedHosts   []string
 	AllowedOrigins []string
-	// TLSCert and TLSKey name PEM files.
+	// TLSCert and TLSKey name PEM files. Without them it speaks plain HTTP.
 	TLSCert string
 	TLSKey  string
 }
 
 // A Plugin is a third-party transport.
 type Plugin struct {
-	Name    string
+	// Name is what a server's [Transport] calls it.
+	Name string
+	// Command and Args run its program.
 	Command string
 	Args    []string
 	// SHA256, if set, is the hex digest that the program must have.
@@ -47,24 +49,29 @@ type Server struct {
 	Label string
 	// Name is what clients see; the label if empty. Servers with different
 	// Workspaces may have the same name.
-	Name      string
-	Disabled  bool
+	Name string
+	// Disabled hides the server from all clients.
+	Disabled bool
+	// Transport is required: a [Stdio], an [HTTP] or a [Custom].
 	Transport Transport
 	// Workspaces are the absolute folders whose clients see the server. If
 	// there are none, all clients do.
 	Workspaces []string
 	// Eager starts the server without waiting for a call.
-	Eager    bool
-	Scope    Scope
+	Eager bool
+	// Scope is [ScopeWorkspace] if empty.
+	Scope Scope
+	// Protocol is [ProtocolAuto] if empty.
 	Protocol Protocol
 	// InheritEnv gives the server its client's whole environment, not just the
 	// safe list. It needs [ScopeSession]: a shared process must not get one
 	// client's secrets.
 	InheritEnv bool
 
-	// ConnectTimeout bounds a start, from the spawn to the first list.
+	// ConnectTimeout bounds a start, from the spawn to the first list. Zero
+	// means [DefaultConnectTimeout].
 	ConnectTimeout time.Duration
-	// Timeout bounds a call. Progress renews it.
+	// Timeout bounds a call. Progress renews it. Zero means [DefaultTimeout].
 	Timeout time.Duration
 	// KeepaliveInterval is the silence after which the server is pinged. Zero
 	// means [DefaultKeepalive] for a remote transport and off for others;
@@ -72,7 +79,7 @@ type Server struct {
 	KeepaliveInterval time.Duration
 	// MaxConcurrentCalls is unlimited if zero.
 	MaxConcurrentCalls int
-	// MaxMessageSize is in bytes.
+	// MaxMessageSize is in bytes. Zero means [DefaultMaxMessageSize].
 	MaxMessageSize int
 
 	Lifecycle Lifecycle
@@ -85,7 +92,9 @@ type Server struct {
 
 // Lifecycle holds the limits on a running server. Zero turns a limit off.
 type Lifecycle struct {
+	// IdleTimeout stops a server that has gone unused for this long.
 	IdleTimeout time.Duration
+	// MaxLifetime recycles a server of this age, once its calls have finished.
 	MaxLifetime time.Duration
 	// MaxMemory is in bytes, over the server's whole process tree.
 	MaxMemory uint64
@@ -104,7 +113,8 @@ type Scope string
 const (
 	// ScopeWorkspace is for clients with the same directory and roots.
 	ScopeWorkspace Scope = "workspace"
-	ScopeGlobal    Scope = "global"
+	// ScopeGlobal is for all clients, wherever they are.
+	ScopeGlobal Scope = "global"
 	// ScopeSession gives each client a process of its own.
 	ScopeSession Scope = "session"
 )
@@ -114,6 +124,7 @@ type Protocol string
 
 // The protocols.
 const (
+	// ProtocolAuto finds out which era the server speaks.
 	ProtocolAuto Protocol = "auto"
 	// ProtocolLegacy is revision 2025-11-25 and those before it.
 	ProtocolLegacy Protocol = "legacy"

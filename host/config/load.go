@@ -20,8 +20,8 @@ var ErrUnknownTransport = errors.New("unknown transport")
 
 // Options supplies what a configuration refers to but does not hold.
 type Options struct {
-	// Schema returns a transport's schema. For a name with no program it
-	// gets a Plugin with no Command, and returns an error wrapping
+	// Schema is required, and returns a transport's schema. For a name with no
+	// program it gets a Plugin with no Command, and returns an error wrapping
 	// [ErrUnknownTransport] if it knows none. It is called once for each
 	// transport in use, and never for a plugin block that has a mistake.
 	Schema func(Plugin) (shared.Schema, error)
@@ -52,6 +52,8 @@ func DefaultPath() (string, error) {
 
 // Load reads a configuration file. The Config is nil if there are errors, and
 // may come with warnings. Print both with [WriteDiagnostics].
+//
+// Most programs want host.LoadConfig, which supplies the options.
 func Load(path string, opts Options) (*Config, hcl.Diagnostics) {
 	text, err := textfile.Read(path, maxFileSize)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -81,7 +83,7 @@ func loadText(text []byte, path string, opts Options) (*Config, hcl.Diagnostics)
 }
 
 // Decode is [Load] for a body inside an embedder's own file. Relative paths
-// start from baseDir.
+// start from baseDir. Most programs want host.DecodeConfig.
 func Decode(body hcl.Body, baseDir string, opts Options) (*Config, hcl.Diagnostics) {
 	baseDir, err := filepath.Abs(baseDir)
 	if err != nil {

@@ -29,15 +29,24 @@ type LookupEnv func(name string) (value string, ok bool)
 // Stdio is a server that runs as a local process.
 type Stdio struct {
 	// Direct chooses stdio-direct instead of stdio-watchdog.
-	Direct       bool              `json:"-"`
-	Command      string            `json:"command"`
-	Args         []string          `json:"args,omitempty"`
-	Env          map[string]string `json:"env,omitempty"`
-	EnvFile      string            `json:"env_file,omitempty"`
-	PassEnv      []string          `json:"pass_env,omitempty"`
-	Cwd          string            `json:"cwd,omitempty"`
-	MalwareCheck bool              `json:"malware_check,omitempty"`
-	Spare        []string          `json:"spare,omitempty"`
+	Direct bool `json:"-"`
+	// Command is required. It is a path, or a name to look for on PATH.
+	Command string   `json:"command"`
+	Args    []string `json:"args,omitempty"`
+	// Env holds variables to set, and EnvFile names a file of NAME=value lines.
+	Env     map[string]string `json:"env,omitempty"`
+	EnvFile string            `json:"env_file,omitempty"`
+	// PassEnv are globs for the client's variables to pass on. With none, the
+	// server gets only a safe list of them.
+	PassEnv []string `json:"pass_env,omitempty"`
+	// Cwd is the folder to run in. If it is empty, that is the client's workspace,
+	// or the host's own folder for a server that has none.
+	Cwd string `json:"cwd,omitempty"`
+	// MalwareCheck asks OSV about an npx, uvx or pipx package before it starts.
+	MalwareCheck bool `json:"malware_check,omitempty"`
+	// Spare are globs for helpers that may outlive the server. It does not go
+	// with Direct.
+	Spare []string `json:"spare,omitempty"`
 }
 
 // Plugin implements [Transport].
@@ -53,6 +62,7 @@ func (s Stdio) Settings(LookupEnv) (json.RawMessage, error) { return json.Marsha
 
 // HTTP is a remote server.
 type HTTP struct {
+	// URL is required. Headers are sent with each request to it.
 	URL     string            `json:"url"`
 	Headers map[string]string `json:"headers,omitempty"`
 	// SSE says whether the server speaks the old HTTP+SSE. Nil detects it.
@@ -93,7 +103,9 @@ func (h HTTP) Settings(LookupEnv) (json.RawMessage, error) { return json.Marshal
 
 // Custom is a server behind any transport, with settings given as JSON.
 type Custom struct {
+	// Name is that of a built-in transport or of a [Plugin].
 	Name string
+	// JSON is an object that fits its schema; {} if empty.
 	JSON json.RawMessage
 }
 

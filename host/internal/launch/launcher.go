@@ -98,7 +98,7 @@ func (l *Launcher) logKill(server, action string, processes []proc.Process, reas
 }
 
 func (l *Launcher) countReaped(server, by string, processes int) {
-	if processes > 0 {
-		l.Observer.Tell(shared.Event{Kind: shared.EventReaped, Server: server, Reason: by, Processes: processes})
+	if processes > 0 && l.Observer != nil {
+		l.Observer(shared.Event{Kind: shared.EventReaped, Server: server, Reason: by, Processes: processes})
 	}
 }

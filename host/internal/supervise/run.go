@@ -82,7 +82,7 @@ func (i *Instance) live(r *run) {
 		failure = err
 	}
 	i.Logger.Info("stopped", "reason", reason)
-	i.Observer.Tell(shared.Event{Kind: shared.EventStopped, Server: i.Name, Reason: reason, Err: failure})
+	i.tell(shared.Event{Kind: shared.EventStopped, Reason: reason, Err: failure})
 
 	var waiting []*Ticket
 	var parked bool
@@ -92,7 +92,7 @@ func (i *Instance) live(r *run) {
 		}
 	})
 	if parked {
-		i.Observer.Tell(shared.Event{Kind: shared.EventParked, Server: i.Name, Err: failure})
+		i.tell(shared.Event{Kind: shared.EventParked, Err: failure})
 	}
 	refuse(waiting, cause)
 }
@@ -117,7 +117,7 @@ func (i *Instance) start(r *run, server Server) (*upstream.Peer, error) {
 		return peer, fmt.Errorf("failed to start: %w", err)
 	}
 	i.Logger.Info("started", "took", time.Since(began).Round(time.Millisecond), "revision", peer.Revision())
-	i.Observer.Tell(shared.Event{Kind: shared.EventStarted, Server: i.Name, Duration: time.Since(began)})
+	i.tell(shared.Event{Kind: shared.EventStarted, Duration: time.Since(began)})
 	return peer, nil
 }
 
@@ -166,4 +166,11 @@ func (i *Instance) beginStop(r *run, cause error) (reason string, failure error)
 	}
 	refuse(waiting, failure)
 	return reason, failure
+}
+
+func (i *Instance) tell(event shared.Event) {
+	if i.Observer != nil {
+		event.Server = i.Name
+		i.Observer(event)
+	}
 }
