@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
-	"net"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -21,9 +19,6 @@ import (
 	"github.com/mcpherd/mcpherd/internal/clients/serverblock"
 	"github.com/mcpherd/mcpherd/internal/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/mcp"
-	"github.com/mcpherd/mcpherd/internal/rawjson"
-	"github.com/mcpherd/mcpherd/internal/version"
-	"github.com/mcpherd/mcpherd/shared"
 )
 
 // trialsAtOnce keeps cold starts from timing each other out.
@@ -113,21 +108,12 @@ func freeLabel(wanted string, servers []config.Server) string {
 
 // visit lists a server's tools, offering it what the real client does.
 func visit(ctx context.Context, h *host.Host, client host.Client, as dialect.Client) error {
-	ours, theirs := net.Pipe()
-	go func() { _ = h.Serve(ctx, theirs, theirs, client) }() // Its end shows as ours.
-	conn := shared.NewStreamConn(ours, ours, math.MaxInt32/2)
-	defer conn.Close()
-
-	info := rawjson.Object("name", rawjson.String("mcpherd")).With("version", rawjson.String(version.String()))
-	hello := rawjson.Object("protocolVersion", rawjson.String(mcp.LatestLegacy)).
-		With("capabilities", rawjson.Value(as.Capabilities())).With("clientInfo", info)
-	if _, err := roundTrip(conn, jsonrpc.Request(rawjson.Int(1), mcp.Initialize, hello)); err != nil {
+	session := newShellClient(dialInProcess(ctx, h, client))
+	defer session.close()
+	if err := session.initialize(as.Capabilities()); err != nil {
 		return err
 	}
-	if err := conn.Send(shared.Outgoing{Data: jsonrpc.Notification(mcp.Initialized, nil).Raw}); err != nil {
-		return err
-	}
-	_, err := roundTrip(conn, jsonrpc.Request(rawjson.Int(2), mcp.Tools.Method(), nil))
+	_, err := session.request(mcp.Tools.Method(), nil)
 	if jsonrpc.Code(err) == jsonrpc.CodeMethodNotFound {
 		return nil
 	}

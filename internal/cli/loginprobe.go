@@ -9,7 +9,6 @@ import (
 	"github.com/mcpherd/mcpherd/internal/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/mcp"
 	"github.com/mcpherd/mcpherd/internal/rawjson"
-	"github.com/mcpherd/mcpherd/internal/version"
 	"github.com/mcpherd/mcpherd/shared"
 	"github.com/mcpherd/mcpherd/transports/http"
 )
@@ -27,7 +26,7 @@ func probe(ctx context.Context, stateDir string, settings json.RawMessage) error
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 
-	p := prober{conn: conn, info: rawjson.Object("name", rawjson.String("mcpherd")).With("version", rawjson.String(version.String()))}
+	p := prober{conn: conn}
 	err = p.listModern()
 	if failure, ok := errors.AsType[*shared.Failure](err); err != nil && (!ok || failure.Kind == shared.Rejected) {
 		err = p.listLegacy()
@@ -40,14 +39,13 @@ func probe(ctx context.Context, stateDir string, settings json.RawMessage) error
 
 type prober struct {
 	conn     shared.Conn
-	info     rawjson.Value
 	revision string
 	seq      uint64
 }
 
 func (p *prober) listModern() error {
 	p.revision = mcp.Modern
-	meta := rawjson.Object(mcp.MetaRevision, rawjson.String(mcp.Modern)).With(mcp.MetaCapabilities, rawjson.Value("{}")).With(mcp.MetaClientInfo, p.info)
+	meta := rawjson.Object(mcp.MetaRevision, rawjson.String(mcp.Modern)).With(mcp.MetaCapabilities, rawjson.Value(noCapabilities)).With(mcp.MetaClientInfo, mcp.OwnInfo())
 	identity, err := p.request(mcp.Discover, rawjson.Object(mcp.Meta, meta))
 	switch {
 	case err != nil:
@@ -60,8 +58,7 @@ func (p *prober) listModern() error {
 
 func (p *prober) listLegacy() error {
 	p.revision = ""
-	identity, err := p.request(mcp.Initialize,
-		rawjson.Object("protocolVersion", rawjson.String(mcp.LatestLegacy)).With("capabilities", rawjson.Value("{}")).With("clientInfo", p.info))
+	identity, err := p.request(mcp.Initialize, legacyHello(noCapabilities))
 	if err != nil {
 		return err
 	}

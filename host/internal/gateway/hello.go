@@ -128,7 +128,7 @@ func withoutTasks(capabilities rawjson.Value) rawjson.Value {
 
 // combinedIdentity offers everything, since any server may yet turn out to.
 func combinedIdentity(bindings []*binding) *catalog.Entry {
-	identity := rawjson.Object("serverInfo", ownInfo()).With("capabilities", rawjson.Value(`{"tools":{},"prompts":{},`+
+	identity := rawjson.Object("serverInfo", mcp.OwnInfo()).With("capabilities", rawjson.Value(`{"tools":{},"prompts":{},`+
 		`"resources":{"subscribe":true},"completions":{},"logging":{},"tasks":{"cancel":{},"requests":{"tools":{"call":{}}}}}`))
 	var sections []string
 	for _, b := range bindings {
@@ -146,10 +146,10 @@ func combinedIdentity(bindings []*binding) *catalog.Entry {
 func (s *Session) serverInfo() rawjson.Value {
 	bindings := s.view.Load().bindings
 	if s.Server == "" || len(bindings) == 0 {
-		return ownInfo()
+		return mcp.OwnInfo()
 	}
 	if entry := bindings[0].share.Load().currentEntry(); entry != nil && entry.ServerInfo().IsObject() {
 		return entry.ServerInfo()
 	}
-	return ownInfo().Set(rawjson.String(s.Server), "name")
+	return mcp.OwnInfo().Set(rawjson.String(s.Server), "name")
 }

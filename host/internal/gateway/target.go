@@ -3,20 +3,15 @@ package gateway
 import (
 	"cmp"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/host/internal/catalog"
 	"github.com/mcpherd/mcpherd/host/internal/launch"
-	"github.com/mcpherd/mcpherd/internal/environ"
 	"github.com/mcpherd/mcpherd/internal/mcp"
 	"github.com/mcpherd/mcpherd/internal/oauth/logins"
 	"github.com/mcpherd/mcpherd/internal/rawjson"
 	"github.com/mcpherd/mcpherd/internal/state"
-	"github.com/mcpherd/mcpherd/internal/version"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -35,10 +30,6 @@ type target struct {
 	files []string
 	// err is why it cannot be started.
 	err error
-}
-
-func ownInfo() rawjson.Value {
-	return rawjson.Object("name", rawjson.String("mcpherd")).With("version", rawjson.String(version.String()))
 }
 
 func (g *Gateway) resolve(server *Server, client Client, hello mcp.Client) *target {
@@ -92,7 +83,7 @@ func (sh *share) catalogKey() catalog.Key {
 // offerFor returns the client itself for a server of its own. A shared server is
 // offered a fixed set, since its next client may be another.
 func offerFor(scope config.Scope, hello mcp.Client) mcp.Client {
-	offer := mcp.Client{Revision: mcp.LatestLegacy, Info: ownInfo(), Capabilities: rawjson.Value(`{"sampling":{},"elicitation":{}}`)}
+	offer := mcp.Client{Revision: mcp.LatestLegacy, Info: mcp.OwnInfo(), Capabilities: rawjson.Value(`{"sampling":{},"elicitation":{}}`)}
 	switch {
 	case scope == config.ScopeSession:
 		if offer.Capabilities = hello.Capabilities; hello.Info.IsObject() {
@@ -123,51 +114,4 @@ func settingsOfType(schema shared.Schema, settings []byte, kind shared.FieldType
 		}
 	}
 	return found
-}
-
-// programFiles finds the files that make up the server: its command on this
-// client's PATH, and any script among its arguments. They tell apart two
-// projects' "node server.js", and show when a server has been rebuilt.
-func programFiles(schema shared.Schema, settings []byte, dir string, env environ.Env) []string {
-	dir = cmp.Or(rawjson.Value(settings).Get("cwd").Text(), dir)
-	inDir := func(path string) string {
-		if filepath.IsAbs(path) {
-			return path
-		}
-		return filepath.Join(dir, path)
-	}
-	var files []string
-	for _, command := range settingsOfType(schema, settings, shared.TypeCommand) {
-		if filepath.Base(command) != command {
-			files = append(files, inDir(command))
-			continue
-		}
-		for _, folder := range filepath.SplitList(env.Get("PATH")) {
-			if path, err := exec.LookPath(filepath.Join(folder, command)); err == nil {
-				// Some version managers give each shell its own link to one program.
-				resolved, _ := filepath.EvalSymlinks(filepath.Dir(path))
-				files = append(files, filepath.Join(resolved, filepath.Base(path)))
-				break
-			}
-		}
-	}
-	scripts := []string{".js", ".mjs", ".cjs", ".ts", ".py", ".rb", ".php", ".sh", ".jar", ".dll", ".go"}
-	for _, arg := range settingsOfType(schema, settings, shared.TypeList) {
-		if slices.Contains(scripts, filepath.Ext(arg)) {
-			if _, err := os.Stat(inDir(arg)); err == nil {
-				files = append(files, inDir(arg))
-			}
-		}
-	}
-	return files
-}
-
-func stamp(files []string) string {
-	var parts []string
-	for _, path := range files {
-		if info, err := os.Stat(path); err == nil {
-			parts = append(parts, fmt.Sprint(info.Size(), info.ModTime().UnixNano()))
-		}
-	}
-	return state.Hash(parts...)
 }

@@ -58,9 +58,7 @@ func (p *Peer) Handshake(ctx context.Context, self mcp.Client, eras ...Era) (raw
 
 func (p *Peer) initialize(ctx context.Context, self mcp.Client) (rawjson.Value, error) {
 	p.self.Store(&mcp.Client{})
-	params := rawjson.Object("protocolVersion", rawjson.String(self.Revision)).
-		With("capabilities", self.Capabilities).With("clientInfo", self.Info)
-	identity, err := p.Request(ctx, mcp.Initialize, params)
+	identity, err := p.Request(ctx, mcp.Initialize, self.InitializeParams())
 	if refused(err) {
 		return nil, errOtherEra{fmt.Errorf("initialize was refused: %w", err)}
 	} else if err != nil {
