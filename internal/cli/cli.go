@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"slices"
 	"syscall"
 	"time"
 
@@ -93,9 +92,25 @@ To fix one leaking server, put this before its command in your client:
 	flags.StringVar(&a.configPath, "config", "", "configuration `file` (default $MCPHERD_CONFIG, else mcpherd/config.hcl in your configuration folder)")
 	flags.StringVar(&a.logLevel, "log-level", "", "`level` of mcpherd's own log on stderr: debug, info, warn, error or off")
 	flags.StringVar(&a.logFormat, "log-format", "text", "`format` of that log: text or json")
-	root.AddCommand(a.runCommand(), a.serveCommand(), a.toolsCommand(), a.callCommand(), a.loginCommand(), a.logoutCommand(), a.validateCommand(), a.reapCommand(), a.versionCommand())
-	root.AddCommand(a.connectCommand(), a.statusCommand(), a.logsCommand(), a.restartCommand(), a.stopCommand(), a.reloadCommand())
-	root.AddCommand(slices.Concat(a.doctorCommands(), a.onDemandCommands())...)
-	root.AddCommand(a.clientCommands()...)
+	a.addCommands(root)
 	return root
+}
+
+// addCommands lists every command, under its heading in --help.
+func (a *app) addCommands(root *cobra.Command) {
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	group("Serve clients", a.runCommand(), a.connectCommand(), a.serveCommand())
+	group("Set up clients", a.installCommand(), a.uninstallCommand(), a.importCommand())
+	group("Use servers", a.toolsCommand(), a.callCommand(), a.loginCommand(), a.logoutCommand())
+	group("Manage the shared host", a.statusCommand(), a.logsCommand(), a.restartCommand(), a.stopCommand(), a.reloadCommand())
+	group("Check and repair", a.doctorCommand(), a.validateCommand(), a.reapCommand())
+	root.AddCommand(a.versionCommand())
+	// These are hidden: only mcpherd itself runs them.
+	root.AddCommand(a.detachCommand(), a.hostCommand(), canaryCommand())
 }

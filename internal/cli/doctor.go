@@ -11,7 +11,7 @@ import (
 	"github.com/mcpherd/mcpherd/internal/printable"
 )
 
-func (a *app) doctorCommands() []*cobra.Command {
+func (a *app) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the configuration, the machine and each server",
@@ -37,10 +37,14 @@ those are never ended.`,
 		}
 		return err
 	}
-	canary := &cobra.Command{Use: doctor.CanaryCommand, Hidden: true, RunE: func(_ *cobra.Command, args []string) error {
+	return cmd
+}
+
+// canaryCommand is the leak with which doctor tries the machine.
+func canaryCommand() *cobra.Command {
+	return &cobra.Command{Use: doctor.CanaryCommand, Hidden: true, RunE: func(_ *cobra.Command, args []string) error {
 		return doctor.Canary(firstOf(args))
 	}}
-	return []*cobra.Command{cmd, canary}
 }
 
 func (a *app) printFindings(findings []doctor.Finding) {

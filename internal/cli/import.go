@@ -4,28 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpherd/mcpherd/host"
-	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/clients/dialect"
 	"github.com/mcpherd/mcpherd/internal/clients/install"
-	"github.com/mcpherd/mcpherd/internal/clients/locate"
 	"github.com/mcpherd/mcpherd/internal/clients/serverblock"
-	"github.com/mcpherd/mcpherd/internal/printable"
 	"github.com/mcpherd/mcpherd/internal/state"
 )
 
 const shareUsage = "share every server but browsers between the clients in one folder, not just those known to be safe"
-
-func (a *app) clientCommands() []*cobra.Command {
-	return []*cobra.Command{a.importCommand(), a.installCommand(), a.uninstallCommand()}
-}
 
 type importFlags struct {
 	client       dialect.Client
@@ -154,80 +143,10 @@ func (a *app) importEntry(target *serverblock.File, e *dialect.Entry, f importFl
 	}
 }
 
-// notef says something about an entry, on stderr.
-func (a *app) notef(file, name, format string, args ...any) {
-	fmt.Fprintf(a.stderr, "%s: %.200q: %s\n", file, name, fmt.Sprintf(format, args...))
-}
-
-// sayf prints a line that may hold text from a client's file.
-func (a *app) sayf(format string, args ...any) {
-	fmt.Fprintln(a.stdout, printable.Text(fmt.Sprintf(format, args...)))
-}
-
-// findSources returns the named files, or else the user's own of one client or all.
-func findSources(client dialect.Client, files []string) ([]dialect.Source, error) {
-	machine, err := locate.Local()
-	if err != nil {
-		return nil, err
-	}
-	var sources []dialect.Source
-	for _, file := range files {
-		path, err := filepath.Abs(file)
-		if err != nil {
-			return nil, err
-		}
-		sources = append(sources, machine.Named(client, path))
-	}
-	for _, each := range dialect.Clients() {
-		if len(files) == 0 && (client == "" || client == each) {
-			sources = append(sources, machine.User(each)...)
-		}
-	}
-	return sources, nil
-}
-
-// openConfig returns the configuration, which need not exist, and its absolute
-// path. One with a mistake is not added to.
-func (a *app) openConfig() (*serverblock.File, string, error) {
-	path, err := a.configFile()
-	if err == nil {
-		path, err = filepath.Abs(path)
-	}
-	if err != nil {
-		return nil, "", err
-	}
-	cfg := &config.Config{}
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-		loaded, diagnostics := host.LoadConfig(path, host.Options{})
-		if cfg = loaded; diagnostics.HasErrors() {
-			_ = config.WriteDiagnostics(a.stderr, diagnostics, false) // That writer cannot fail.
-			return nil, "", errReported
-		}
-	}
-	file, err := serverblock.Open(path, cfg)
-	return file, path, err
-}
-
 func lockInstalls(ctx context.Context) (unlock func(), err error) {
 	dir, err := state.DefaultDir()
 	if err != nil {
 		return nil, err
 	}
 	return install.NewStore(dir).Lock(ctx)
-}
-
-func clientNames() (names []string) {
-	for _, client := range dialect.Clients() {
-		names = append(names, string(client))
-	}
-	return names
-}
-
-func clientNamed(name string) (dialect.Client, error) {
-	for _, client := range dialect.Clients() {
-		if strings.EqualFold(name, string(client)) {
-			return client, nil
-		}
-	}
-	return "", usagef("%q is not one of %s", name, strings.Join(clientNames(), ", "))
 }

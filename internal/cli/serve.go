@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -16,18 +15,10 @@ import (
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/control"
-	"github.com/mcpherd/mcpherd/internal/logqueue"
 	"github.com/mcpherd/mcpherd/internal/metrics"
-	"github.com/mcpherd/mcpherd/internal/printable"
-	"github.com/mcpherd/mcpherd/internal/serverlog"
 )
 
-const (
-	defaultDrain = 10 * time.Second
-	// lingerVariable sets how long a host on demand outlasts its last client.
-	lingerVariable = "MCPHERD_HOST_LINGER"
-	defaultLinger  = "1m"
-)
+const defaultDrain = 10 * time.Second
 
 type serveFlags struct {
 	listen string
@@ -63,31 +54,6 @@ As one, tools and prompts are named <server>__<name>.`,
 	durationFlag(cmd, &f.drain, "drain-timeout", "on INT or TERM, give calls in flight this `duration` to finish (default 10s)")
 	cmd.MarkFlagsMutuallyExclusive("stdio", "listen")
 	return cmd
-}
-
-// onDemandCommands are the two steps by which connect starts the shared host.
-func (a *app) onDemandCommands() []*cobra.Command {
-	detach := &cobra.Command{Use: control.DetachCommand, Hidden: true, RunE: func(*cobra.Command, []string) error {
-		place, err := a.place()
-		if err != nil {
-			return err
-		}
-		return place.Detach(a.stdout)
-	}}
-	run := &cobra.Command{Use: control.HostCommand, Hidden: true, RunE: func(cmd *cobra.Command, _ []string) error {
-		place, err := a.place()
-		if err != nil {
-			return err
-		}
-		log := serverlog.Open(place.LogPath(), nil)
-		a.stderr = logqueue.New(func(text []byte) { fmt.Fprint(log, printable.Text(string(text))) })
-		linger, err := config.ParseDuration(cmp.Or(os.Getenv(lingerVariable), defaultLinger))
-		if err != nil {
-			return fmt.Errorf("%s: %w", lingerVariable, err)
-		}
-		return a.serve(cmd.Context(), serveFlags{drain: defaultDrain, linger: max(linger, time.Second)})
-	}}
-	return []*cobra.Command{detach, run}
 }
 
 func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
