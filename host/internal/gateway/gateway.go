@@ -105,7 +105,7 @@ func (g *Gateway) Close() {
 	g.mu.Lock()
 	g.end(ErrClosed)
 	for _, sh := range g.shares {
-		g.discard(sh, "shutdown")
+		g.discard(sh, reasonShutdown)
 	}
 	g.mu.Unlock()
 

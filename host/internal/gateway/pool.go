@@ -11,6 +11,18 @@ import (
 // if its idle timeout does not stop it first.
 const linger = 5 * time.Minute
 
+// The gateway's reasons for ending or replacing a server. They become metric
+// labels and reach clients, so each is one word.
+const (
+	reasonUnused        = "unused"
+	reasonClientChanged = "client_changed"
+	reasonReload        = "reload"
+	reasonStop          = "stop"
+	reasonRestart       = "restart"
+	reasonShutdown      = "shutdown"
+	reasonHostRestart   = "host_restart"
+)
+
 // A shareKey is equal for the clients that may use one process.
 type shareKey struct {
 	settings string
@@ -56,7 +68,7 @@ func (g *Gateway) join(b *binding, t *target, key shareKey) *share {
 	}
 	if g.shares[key] = sh; g.life.Err() != nil {
 		delete(g.shares, key)
-		sh.instance.Close("shutdown") // It is new and has not started, so this does not wait.
+		sh.instance.Close(reasonShutdown) // It is new and has not started, so this does not wait.
 	}
 	if sh != old {
 		sh.addMember(b)
@@ -70,7 +82,7 @@ func reasonMoved(from, to *share) string {
 	if from != nil && !from.sameServer(to.target) {
 		return reasonReload
 	}
-	return "its client changed"
+	return reasonClientChanged
 }
 
 func (g *Gateway) leave(b *binding, reason string) {
@@ -90,7 +102,7 @@ func (g *Gateway) leaveLocked(b *binding, sh *share, reason string) {
 	case useless && reason != "":
 		g.retire(sh, reason)
 	case useless:
-		g.discard(sh, "its client left")
+		g.discard(sh, reasonUnused)
 	case sh.key.dir != "" || sh.key.roots != "":
 		if sh.linger != nil {
 			sh.linger.Stop()
@@ -99,7 +111,7 @@ func (g *Gateway) leaveLocked(b *binding, sh *share, reason string) {
 			g.mu.Lock()
 			defer g.mu.Unlock()
 			if g.shares[sh.key] == sh && len(sh.currentMembers()) == 0 {
-				g.discard(sh, "its clients left")
+				g.discard(sh, reasonUnused)
 			}
 		})
 	}

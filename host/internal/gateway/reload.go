@@ -10,13 +10,6 @@ import (
 	"github.com/mcpherd/mcpherd/internal/state"
 )
 
-// The reasons that a client is given for a restart that its server's instance
-// did not see.
-const (
-	reasonReload      = "reload"
-	reasonHostRestart = "host_restart"
-)
-
 // fingerprint covers the settings that a running server depends on, apart from
 // its transport's, which are resolved for each client. Names and filters can
 // change without a restart.
