@@ -1,17 +1,10 @@
 package gateway
 
 import (
-	"fmt"
-	"maps"
 	"math/rand/v2"
-	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
-	"weak"
 
-	"github.com/mcpherd/mcpherd/host/internal/routing"
 	"github.com/mcpherd/mcpherd/internal/mcp"
 )
 
@@ -33,60 +26,6 @@ type binding struct {
 	used       bool
 	// restarted is why the client's server was replaced by another, until it is told.
 	restarted string
-}
-
-// A view is what a session sees. It is never changed once stored.
-type view struct {
-	bindings []*binding
-	// table is up to date if version is the session's.
-	table   *routing.Table
-	version uint64
-}
-
-// Names lists the servers that a client in this directory sees.
-func (g *Gateway) Names(dir string) []string {
-	var names []string
-	for _, server := range g.visibleTo(Client{Dir: dir}) {
-		names = append(names, server.Name)
-	}
-	return names
-}
-
-// visibleTo picks a client's servers. Of two with one name, the one whose
-// workspace is nearer to the client's directory wins.
-func (g *Gateway) visibleTo(client Client) []*Server {
-	var visible []*Server
-	at := map[string]int{}
-	for _, server := range g.servers() {
-		nearness := server.nearness(client.Dir)
-		if nearness < 0 || client.Server != "" && client.Server != server.Name {
-			continue
-		}
-		if i, seen := at[server.Name]; !seen {
-			at[server.Name], visible = len(visible), append(visible, server)
-		} else if nearness > visible[i].nearness(client.Dir) {
-			visible[i] = server
-		}
-	}
-	return visible
-}
-
-// nearness is the length of the longest workspace that holds dir: 0 for a server
-// that is everyone's, and -1 for one that is not for dir.
-func (s *Server) nearness(dir string) int {
-	if len(s.Workspaces) == 0 {
-		return 0
-	}
-	nearest := -1
-	for _, workspace := range s.Workspaces {
-		if resolved, err := filepath.EvalSymlinks(workspace); err == nil {
-			workspace = resolved
-		}
-		if below, err := filepath.Rel(workspace, dir); err == nil && dir != "" && filepath.IsLocal(below) {
-			nearest = max(nearest, len(workspace))
-		}
-	}
-	return nearest
 }
 
 // bind puts each of the session's bindings in the share where it now belongs.
@@ -179,62 +118,5 @@ func (s *Session) unbind() {
 	defer s.binding.Unlock()
 	for _, b := range s.view.Swap(&view{}).bindings {
 		b.release("")
-	}
-}
-
-// currentView returns the view with its table up to date.
-func (s *Session) currentView() *view {
-	version, old := s.version.Load(), s.view.Load()
-	if old.table != nil && old.version == version {
-		return old
-	}
-	fresh := &view{bindings: old.bindings, version: version, table: s.gateway.table(old.bindings, s.Server == "")}
-	s.view.CompareAndSwap(old, fresh)
-	return fresh
-}
-
-func (g *Gateway) table(bindings []*binding, combined bool) *routing.Table {
-	sources := make([]routing.Source, len(bindings))
-	var key strings.Builder
-	fmt.Fprint(&key, combined)
-	for i, b := range bindings {
-		server, entry := b.server.Load(), b.share.Load().currentEntry()
-		sources[i] = routing.Source{Name: server.Name, Tools: server.Tools, Entry: entry, Remote: server.Schema.Remote}
-		// A table keeps its entries alive, so this address is not reused before it goes.
-		fmt.Fprintf(&key, " %q %t %q %p", server.Name, server.Tools.Include == nil, server.Tools, entry)
-	}
-	g.mu.Lock()
-	table := g.tables[key.String()].Value()
-	g.mu.Unlock()
-	if table != nil {
-		return table
-	}
-
-	if combined || len(sources) == 0 {
-		table = routing.Combined(sources)
-	} else {
-		table = routing.Single(sources[0])
-	}
-	for _, problem := range table.Problems {
-		bindings[problem.Source].share.Load().noteProblem(problem.Text)
-	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	maps.DeleteFunc(g.tables, func(_ string, t weak.Pointer[routing.Table]) bool { return t.Value() == nil })
-	g.tables[key.String()] = weak.Make(table)
-	return table
-}
-
-// noteProblem logs something about the server's lists, once.
-func (sh *share) noteProblem(text string) {
-	const maxProblems = 100
-	sh.mu.Lock()
-	known := slices.Contains(sh.problems, text) || len(sh.problems) >= maxProblems
-	if !known {
-		sh.problems = append(sh.problems, text)
-	}
-	sh.mu.Unlock()
-	if !known {
-		sh.logger.Warn("problem in its lists", "problem", text)
 	}
 }
