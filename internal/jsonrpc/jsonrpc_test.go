@@ -61,7 +61,7 @@ func TestBuild(t *testing.T) {
 		`"id":1,"method":"m","params":{}`:                      request.Clone().WithID(value("1")),
 		`"id":"a","method":"m"`:                                request.WithParams(nil).Raw,
 		`"method":"m"`:                                         jsonrpc.Notification("m", nil).Raw,
-		`"id":1,"result":2`:                                    jsonrpc.Response(value("1"), value("{}")).WithResult(value("2")).Raw,
+		`"id":1,"result":2`:                                    jsonrpc.Response(value("1"), value("2")).Raw,
 		`"id":null,"error":{"code":-32603,"message":"x"}`:      jsonrpc.ErrorResponse(nil, errors.New("x")).Raw,
 		`"id":1,"error":{"code":7,"message":"x: y","data":[]}`: jsonrpc.ErrorResponse(value("1"), coded).Raw,
 	} {

@@ -46,11 +46,6 @@ func (m Message) WithParams(params rawjson.Value) Message {
 	return Split(m.Raw.Set(params, "params"))
 }
 
-// WithResult returns a copy of the response with another result.
-func (m Message) WithResult(result rawjson.Value) Message {
-	return Split(m.Raw.Set(result, "result"))
-}
-
 // buffers spares each large result an allocation, which would cost more than
 // relaying it does.
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
