@@ -65,7 +65,8 @@ func (l *lineReader) line() (Incoming, error) {
 			l.start += searched + i + 1
 			return Incoming{Data: trim(unread[:searched+i])}, nil
 		}
-		if searched = len(unread); searched > l.limit {
+		searched = len(unread)
+		if searched > l.limit {
 			return l.discardLine()
 		}
 		if err := l.fill(); err != nil {
@@ -152,7 +153,8 @@ func (l *lineReader) fill() error {
 	}
 	for {
 		n, err := l.r.Read(l.buf[l.end:])
-		if l.end += n; n > 0 {
+		l.end += n
+		if n > 0 {
 			return nil
 		}
 		if err != nil {

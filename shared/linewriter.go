@@ -93,7 +93,8 @@ func (l *lineWriter) put(p []byte) (int, error) {
 	if inBurst := wholeLine && time.Since(l.written) < burstGap; l.drained == nil && l.setDeadline != nil && !inBurst {
 		l.renewDeadline()
 		n, err := l.w.Write(p)
-		if l.written = time.Now(); !errors.Is(err, os.ErrDeadlineExceeded) {
+		l.written = time.Now()
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
 			return n, err
 		}
 		p = p[n:]
@@ -134,7 +135,8 @@ func (l *lineWriter) drain() {
 			_, err = l.w.Write(p[n:])
 		}
 		l.mu.Lock()
-		if l.queued -= len(p); cap(p) <= smallBuffer {
+		l.queued -= len(p)
+		if cap(p) <= smallBuffer {
 			l.spare = p[:0]
 		}
 		if err != nil {

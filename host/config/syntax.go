@@ -102,7 +102,8 @@ func checkLimits(tokens hclsyntax.Tokens) *hcl.Diagnostic {
 		}
 		closer, opens := closerOf(token.Type)
 		if isOperator(token.Type) || opens && token.Type != hclsyntax.TokenOQuote {
-			if branches++; branches > maxBranches {
+			branches++
+			if branches > maxBranches {
 				return errorAt(token.Range, "File too complex", fmt.Sprintf("A file may hold %d blocks, brackets and operators. Remove the servers that you do not use.", maxBranches))
 			}
 		}

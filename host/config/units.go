@@ -52,7 +52,8 @@ func ParseDuration(text string) (time.Duration, error) {
 			return 0, errTooLong
 		}
 		total += amount * factor //nolint:durationcheck // factor is a plain multiple, such as 24 for days.
-		if text = text[len(term[0]):]; text == "" {
+		text = text[len(term[0]):]
+		if text == "" {
 			return total, nil
 		}
 	}

@@ -74,7 +74,8 @@ func (c *census) scan() (descendants []process) {
 			continue
 		}
 		// Until it has a marker, it may be a fork that has yet to exec.
-		if p.labels = known[p.identity]; p.marker == "" {
+		p.labels = known[p.identity]
+		if p.marker == "" {
 			if fresh := readLabels(p.pid); fresh.home != "" {
 				p.labels = fresh
 			}

@@ -112,7 +112,8 @@ func (c *client) read() {
 	for {
 		chunk, err := lines.ReadSlice('\n')
 		c.bytesRead.Add(int64(len(chunk)))
-		if line = append(line, chunk...); errors.Is(err, bufio.ErrBufferFull) {
+		line = append(line, chunk...)
+		if errors.Is(err, bufio.ErrBufferFull) {
 			continue
 		} else if err != nil {
 			return

@@ -64,7 +64,8 @@ func (r *round) startHost(ctx context.Context) (*host, error) {
 		h.read()
 	}()
 	go func() {
-		if <-h.exited; !h.doomed.Load() {
+		<-h.exited
+		if !h.doomed.Load() {
 			r.fail(hostsGoneAwry.brokenf("it ended unasked: %v", h.cmd.ProcessState))
 		}
 		stopCalling()

@@ -55,7 +55,8 @@ func (c *liveConfig) Reload() (notes string, err error) {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.seen = content; err != nil {
+	c.seen = content
+	if err != nil {
 		c.problem = err.Error()
 		// The error quotes the file, which may hold secrets.
 		c.logger.Error("the configuration was refused, and the last good one stays in force; see `mcpherd validate`")

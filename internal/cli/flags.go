@@ -28,7 +28,8 @@ func sizeFlag(cmd *cobra.Command, into *uint64, name, usage string) {
 
 func choiceFlag[T ~string](cmd *cobra.Command, into *T, name, usage string, choices ...string) {
 	cmd.Flags().Func(name, fmt.Sprintf("%s: %s (default %s)", usage, strings.Join(choices, ", "), choices[0]), func(text string) error {
-		if *into = T(text); !slices.Contains(choices, text) {
+		*into = T(text)
+		if !slices.Contains(choices, text) {
 			return fmt.Errorf("it must be one of %s", strings.Join(choices, ", "))
 		}
 		return nil

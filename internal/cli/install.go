@@ -117,10 +117,12 @@ func (in *installation) planFile(ctx context.Context, planner install.Planner, s
 	if file.record, err = in.store.Load(in.client, source.Path); err != nil {
 		return nil, err
 	}
-	if entries = slices.DeleteFunc(entries, (*dialect.Entry).UsesHerd); len(entries) == 0 {
+	entries = slices.DeleteFunc(entries, (*dialect.Entry).UsesHerd)
+	if len(entries) == 0 {
 		return file, nil
 	}
-	if file.record.Team = locate.Tracked(ctx, source.Path); file.record.Team && !in.project {
+	file.record.Team = locate.Tracked(ctx, source.Path)
+	if file.record.Team && !in.project {
 		return nil, errTracked(source.Path)
 	}
 	if err := d.CheckWritable(); err != nil {
@@ -154,7 +156,8 @@ func (in *installation) saveServers(planner install.Planner, planned []*filePlan
 			}
 		}
 	}
-	if planner.Config.Keep(labels); in.dryRun || planner.Config.Added() == "" {
+	planner.Config.Keep(labels)
+	if in.dryRun || planner.Config.Added() == "" {
 		return nil
 	}
 	if err := planner.Config.Save(); err != nil {

@@ -41,7 +41,8 @@ func (in *installation) command(name string, work func(ctx context.Context, file
 			if in.stateDir, err = state.DefaultDir(); err != nil {
 				return err
 			}
-			if in.store = install.NewStore(in.stateDir); !in.dryRun {
+			in.store = install.NewStore(in.stateDir)
+			if !in.dryRun {
 				unlock, err := in.store.Lock(cmd.Context())
 				if err != nil {
 					return err

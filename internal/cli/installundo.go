@@ -26,7 +26,8 @@ configuration, as other clients may use them.`
 
 func (in *installation) uninstall(_ context.Context, files []string) error {
 	records, err := in.records(files)
-	if in.fail(err); len(records) == 0 && err == nil {
+	in.fail(err)
+	if len(records) == 0 && err == nil {
 		in.sayf("There is nothing to undo for %s.", in.client)
 	}
 	for _, record := range records {
@@ -42,7 +43,8 @@ func (in *installation) records(files []string) (records []*install.Record, err 
 	sources, err := findSources(in.client, files)
 	for _, source := range sources {
 		record, failure := in.store.Load(in.client, source.Path)
-		if err = errors.Join(err, failure); failure == nil && len(record.Entries) > 0 {
+		err = errors.Join(err, failure)
+		if failure == nil && len(record.Entries) > 0 {
 			records = append(records, record)
 		}
 	}

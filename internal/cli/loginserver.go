@@ -30,7 +30,8 @@ func (a *app) remoteNamed(name string) (json.RawMessage, error) {
 	var labels []string
 	var found []config.Server
 	for _, server := range cfg.Servers {
-		if labels = append(labels, server.Label); server.Label == name {
+		labels = append(labels, server.Label)
+		if server.Label == name {
 			found = []config.Server{server}
 			break
 		} else if server.Name == name {

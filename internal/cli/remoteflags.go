@@ -83,7 +83,8 @@ func (f *remoteFlags) transport() (config.HTTP, error) {
 	}
 	if f.secretVariable != "" {
 		// The name is not quoted, in case the secret itself was given.
-		if transport.OAuth.ClientSecret = os.Getenv(f.secretVariable); transport.OAuth.ClientSecret == "" {
+		transport.OAuth.ClientSecret = os.Getenv(f.secretVariable)
+		if transport.OAuth.ClientSecret == "" {
 			return transport, usagef("--oauth-client-secret-env takes the name of a variable that is set")
 		}
 	}

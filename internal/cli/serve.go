@@ -100,7 +100,8 @@ func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
 	}
 	if err == nil {
 		socket.Serve(live.host, live)
-		if live.logger.Info("serving", "config", place.Config, "pid", os.Getpid()); f.linger == 0 {
+		live.logger.Info("serving", "config", place.Config, "pid", os.Getpid())
+		if f.linger == 0 {
 			live.host.StartEager()
 		}
 		err = awaitEnd(ctx, socket, web, live.logger)

@@ -130,7 +130,8 @@ func (v statusView) remark(colour, title, text string) {
 
 // roughly gives a duration in its two largest units.
 func roughly(d time.Duration) string {
-	switch d = max(d, 0).Round(time.Second); {
+	d = max(d, 0).Round(time.Second)
+	switch {
 	case d < time.Minute:
 		return d.String()
 	case d < time.Hour:

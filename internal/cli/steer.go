@@ -74,7 +74,8 @@ func (a *app) stopCommand() *cobra.Command {
 			case len(args) > 0:
 				fmt.Fprintf(a.stdout, "Stopped %s.\n", args[0])
 			default:
-				if reply.Host.Process.Wait(cmd.Context()); cmd.Context().Err() == nil {
+				reply.Host.Process.Wait(cmd.Context())
+				if cmd.Context().Err() == nil {
 					fmt.Fprintln(a.stdout, "Stopped the shared host.")
 				}
 			}

@@ -54,7 +54,8 @@ func Switches(list string) Syntax {
 func (takesValue Syntax) Split(args []string) (flags Flags, rest []string) {
 	for len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' {
 		arg := args[0]
-		if args = args[1:]; arg == "--" {
+		args = args[1:]
+		if arg == "--" {
 			break
 		}
 		read, complete := takesValue.read(arg)

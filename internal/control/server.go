@@ -154,7 +154,8 @@ func (s *Server) handle(conn net.Conn, h *host.Host, configuration Configuration
 }
 
 func (s *Server) perform(req Request, reply *Reply, h *host.Host, configuration Configuration) (err error) {
-	if reply.Outdated = req.Upgrade && s.Linger > 0 && req.Build.supersedes(s.build); reply.Outdated {
+	reply.Outdated = req.Upgrade && s.Linger > 0 && req.Build.supersedes(s.build)
+	if reply.Outdated {
 		return errors.New("the shared host is of an older mcpherd")
 	}
 	if req.Version > protocolVersion && req.Op != Yield && req.Op != Stop {
@@ -162,12 +163,14 @@ func (s *Server) perform(req Request, reply *Reply, h *host.Host, configuration 
 	}
 	switch req.Op {
 	case Connect, Servers:
-		if reply.Names = h.Servers(req.Dir); req.Server != "" && !slices.Contains(reply.Names, req.Server) {
+		reply.Names = h.Servers(req.Dir)
+		if req.Server != "" && !slices.Contains(reply.Names, req.Server) {
 			// The file may have gained it a moment ago.
 			if _, err := configuration.Reload(); err != nil {
 				return fmt.Errorf("%w: %q; the latest %s was refused:\n%w", host.ErrUnknownServer, req.Server, s.place.Config, err)
 			}
-			if reply.Names = h.Servers(req.Dir); !slices.Contains(reply.Names, req.Server) {
+			reply.Names = h.Servers(req.Dir)
+			if !slices.Contains(reply.Names, req.Server) {
 				return fmt.Errorf("%w: %q; there are %q", host.ErrUnknownServer, req.Server, reply.Names)
 			}
 		}

@@ -53,7 +53,8 @@ func (p Place) Open(ctx context.Context, req Request) (net.Conn, Reply, error) {
 
 	var started *startedHost
 	for ; ctx.Err() == nil; time.Sleep(pollPause) {
-		switch conn, reply, err = p.open(ctx, req); {
+		conn, reply, err = p.open(ctx, req)
+		switch {
 		case reply.Outdated:
 			_, _ = p.Ask(ctx, Request{Op: Yield}) // If it will not, we run out of time.
 		case !errors.Is(err, ErrNoHost):

@@ -46,7 +46,8 @@ func checkServers(ctx context.Context, cfg *config.Config, client host.Client, r
 }
 
 func startOnce(ctx context.Context, subject string, plugins []config.Plugin, server config.Server, client host.Client) Finding {
-	if client.Server = server.Name; len(server.Workspaces) > 0 {
+	client.Server = server.Name
+	if len(server.Workspaces) > 0 {
 		client.Dir = server.Workspaces[0]
 	}
 	began := time.Now()

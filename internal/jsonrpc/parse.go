@@ -85,7 +85,8 @@ func Pick(object rawjson.Value, found []rawjson.Value, names ...string) error {
 			if string(member) != name || seen&(1<<i) != 0 {
 				return Errorf(CodeInvalidRequest, "member %q must appear once, spelled so", name)
 			}
-			if seen |= 1 << i; i < len(found) {
+			seen |= 1 << i
+			if i < len(found) {
 				found[i] = value
 			}
 			break

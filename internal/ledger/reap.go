@@ -116,7 +116,8 @@ func reap(ctx context.Context, dir string, dryRun bool) Finding {
 	case e.Version > 0 && e.Boot != boot && dryRun:
 		found.Containers, found.Err = e.Containers(ctx)
 	case e.Version > 0 && e.Boot != boot:
-		if found.Containers, found.Err = e.RemoveContainers(ctx); found.Err == nil {
+		found.Containers, found.Err = e.RemoveContainers(ctx)
+		if found.Err == nil {
 			discard()
 		}
 	case lockErr != nil:
@@ -192,7 +193,8 @@ func (e *Entry) clear(ctx context.Context, found *Finding) error {
 		e.Plugin.Signal(proc.Continue)
 		limit, cancel := context.WithTimeout(ctx, e.StopGrace+stopMargin)
 		defer cancel()
-		if e.Plugin.Wait(limit); ctx.Err() != nil {
+		e.Plugin.Wait(limit)
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}

@@ -49,7 +49,8 @@ func (w *Writer) take() []byte {
 	if w.dropped > 0 {
 		text = append(fmt.Appendf(nil, "\nmcpherd: %d bytes of log were dropped\n", w.dropped), text...)
 	}
-	if w.backlog, w.dropped = nil, 0; text == nil {
+	w.backlog, w.dropped = nil, 0
+	if text == nil {
 		close(w.drained)
 		w.drained = nil
 	}

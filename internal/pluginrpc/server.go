@@ -162,7 +162,8 @@ func (f *frameStream) relayToServer(conn shared.Conn) {
 		if msg == nil {
 			continue
 		}
-		if data = joinChunk(data, msg.GetData()); msg.GetMore() {
+		data = joinChunk(data, msg.GetData())
+		if msg.GetMore() {
 			continue
 		}
 		err = conn.Send(shared.Outgoing{Seq: msg.GetSeq(), Data: data, Revision: msg.GetRevision(), Metadata: msg.GetMetadata()})

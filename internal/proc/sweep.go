@@ -45,7 +45,8 @@ func (s Sweep) Run() error {
 		overdue := time.Now().After(giveUp)
 		s.send(Kill, members)
 		waitUntilGone(members, time.Now().Add(time.Second))
-		if members = s.find(); overdue && len(members) > 0 {
+		members = s.find()
+		if overdue && len(members) > 0 {
 			return fmt.Errorf("%w: %v", shared.ErrSurvivors, members)
 		}
 	}
@@ -63,7 +64,8 @@ func (s *Sweep) find() []Process {
 	members, _, dead := s.Tree.survey()
 	for looks := 1; len(members) == 0 && looks < maxLooks; looks++ {
 		before := dead
-		if members, _, dead = s.Tree.survey(); slices.Equal(dead, before) {
+		members, _, dead = s.Tree.survey()
+		if slices.Equal(dead, before) {
 			break
 		}
 	}

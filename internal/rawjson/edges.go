@@ -20,7 +20,8 @@ func (v Value) Edges() iter.Seq2[Value, Value] {
 			if end <= m.valueStart || !yield(v[m.start:m.nameEnd], v[m.valueStart:end]) {
 				return
 			}
-			if m.end = skipSpace(v, end); m.end >= len(v) || v[m.end] != ',' {
+			m.end = skipSpace(v, end)
+			if m.end >= len(v) || v[m.end] != ',' {
 				return
 			}
 		}

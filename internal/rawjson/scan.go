@@ -44,7 +44,8 @@ func (v Value) nameAt(i int) (m member, ok bool) {
 	if m.start >= len(v) || v[m.start] != '"' {
 		return m, false
 	}
-	if m.nameEnd = skipString(v, m.start); m.nameEnd < 0 {
+	m.nameEnd = skipString(v, m.start)
+	if m.nameEnd < 0 {
 		return m, false
 	}
 	colon := skipSpace(v, m.nameEnd)
@@ -97,7 +98,8 @@ func skipValue(b []byte, i int) int {
 	for depth := 0; i < len(b); {
 		switch c := b[i]; {
 		case c == '"':
-			if i = skipString(b, i); i < 0 || depth == 0 {
+			i = skipString(b, i)
+			if i < 0 || depth == 0 {
 				return i
 			}
 			continue
@@ -106,7 +108,8 @@ func skipValue(b []byte, i int) int {
 		case depth == 0:
 			return skipScalar(b, i)
 		case c == '}' || c == ']':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}

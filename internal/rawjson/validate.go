@@ -33,7 +33,8 @@ type checker struct {
 }
 
 func (c *checker) value(depth int) bool {
-	switch c.pos = skipSpace(c.data, c.pos); {
+	c.pos = skipSpace(c.data, c.pos)
+	switch {
 	case c.take('"'):
 		return c.stringRest()
 	case c.take('{'):
@@ -45,7 +46,8 @@ func (c *checker) value(depth int) bool {
 }
 
 func (c *checker) container(depth int, closer byte) bool {
-	if c.tooDeep = depth >= MaxDepth; c.tooDeep {
+	c.tooDeep = depth >= MaxDepth
+	if c.tooDeep {
 		return false
 	}
 	if c.token(closer) {
@@ -70,7 +72,8 @@ func (c *checker) stringRest() bool {
 		for i < len(data) && data[i] >= ' ' && data[i] != '"' && data[i] != '\\' {
 			i++
 		}
-		if c.pos = i; !c.take('\\') {
+		c.pos = i
+		if !c.take('\\') {
 			return c.take('"')
 		}
 		if !c.escape() {

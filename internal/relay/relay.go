@@ -152,7 +152,8 @@ func (r *Relay) readHost(ctx context.Context, host shared.Conn, toClient func([]
 		if err != nil {
 			break
 		}
-		if stopped = string(in.Data) == control.Goodbye; stopped {
+		stopped = string(in.Data) == control.Goodbye
+		if stopped {
 			continue
 		}
 		// Under the lock, so that the loss of the host cannot answer a call too.

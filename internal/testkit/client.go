@@ -54,7 +54,8 @@ func (c *Client) read(r *bufio.Reader) {
 	for {
 		line, err := r.ReadBytes('\n')
 		c.mu.Lock()
-		if c.ended = err != nil; !c.ended {
+		c.ended = err != nil
+		if !c.ended {
 			c.accept(line)
 		}
 		close(c.changed)

@@ -106,7 +106,8 @@ func fromUTF16(raw []byte, order binary.ByteOrder) []byte {
 			if len(raw) < 2 {
 				return append(text, 0)
 			}
-			if r = utf16.DecodeRune(r, rune(order.Uint16(raw))); r == utf8.RuneError {
+			r = utf16.DecodeRune(r, rune(order.Uint16(raw)))
+			if r == utf8.RuneError {
 				return append(text, 0)
 			}
 			raw = raw[2:]

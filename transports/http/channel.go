@@ -146,7 +146,8 @@ func (ch *channel) failAll(failure *shared.Failure, ended bool) {
 	for _, outcome := range ch.waiting {
 		outcome <- failure
 	}
-	if clear(ch.waiting); ended {
+	clear(ch.waiting)
+	if ended {
 		ch.waiting = nil
 	}
 }

@@ -31,7 +31,8 @@ func newHandshake() *handshake {
 func (h *handshake) finishWith(x *exchange) sendFunc {
 	return func(ctx context.Context) *shared.Failure {
 		defer close(h.finished)
-		if h.failure = x.send(ctx); h.failure != nil {
+		h.failure = x.send(ctx)
+		if h.failure != nil {
 			return h.failure
 		}
 		if x.conn.currentChannel() != nil {

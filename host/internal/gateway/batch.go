@@ -25,7 +25,8 @@ type batch struct {
 func (s *Session) HandleBatch(array rawjson.Value, responder Responder) {
 	var elements []rawjson.Value
 	for element := range array.Elements() {
-		if elements = append(elements, element); len(elements) > maxBatch {
+		elements = append(elements, element)
+		if len(elements) > maxBatch {
 			break
 		}
 	}
@@ -56,7 +57,8 @@ func (b *batch) Finish(answer []byte) {
 	if answer != nil {
 		b.answers = append(b.answers, slices.Clone(answer))
 	}
-	switch b.open--; {
+	b.open--
+	switch {
 	case b.open > 0:
 	case len(b.answers) == 0:
 		b.responder.Finish(nil)

@@ -58,7 +58,8 @@ func (s *Session) bindAs(hello mcp.Client) (changes []mcp.List) {
 	var bindings []*binding
 	for _, server := range s.gateway.visibleTo(s.Client) {
 		b := unused[server.Label]
-		if delete(unused, server.Label); b == nil {
+		delete(unused, server.Label)
+		if b == nil {
 			b = &binding{session: s}
 			if s.Resumed && s.currentHello().Revision == "" {
 				b.restarted, b.used = reasonHostRestart, true

@@ -40,7 +40,8 @@ func (x *exchange) gatherInput(result rawjson.Value) {
 		g.round = x.gathering.round + 1
 	}
 	via, empty := x.request, g.missing == 0
-	if x.gathering = g; empty {
+	x.gathering = g
+	if empty {
 		g.timer = time.AfterFunc(emptyRoundPause, func() { x.sendInput(g) })
 	} else {
 		g.timer = time.AfterFunc(x.share.server.Timeout, func() {

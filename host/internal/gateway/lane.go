@@ -18,7 +18,8 @@ func (l *lane) idle() bool {
 func (l *lane) push(work func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.queue = append(l.queue, work); len(l.queue) == 1 {
+	l.queue = append(l.queue, work)
+	if len(l.queue) == 1 {
 		go l.run()
 	}
 }

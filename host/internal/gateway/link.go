@@ -135,7 +135,8 @@ func (l *link) doubtEra() {
 	if entry := l.currentEntry(); !l.server.Schema.Remote && entry.IsModern() && !entry.Doubted {
 		doubted := *entry
 		doubted.Doubted = true
-		if l.publish(func(*catalog.Entry) *catalog.Entry { return &doubted }); doubted.Listed() {
+		l.publish(func(*catalog.Entry) *catalog.Entry { return &doubted })
+		if doubted.Listed() {
 			l.save(&doubted)
 		}
 	}

@@ -32,7 +32,8 @@ func (s *Session) listen(r *request) {
 			}
 		}
 		watched := s.watchAll(asked.Get("resourceSubscriptions"))
-		if l.uris = slices.Sorted(maps.Keys(watched)); len(l.uris) > 0 {
+		l.uris = slices.Sorted(maps.Keys(watched))
+		if len(l.uris) > 0 {
 			l.filter = l.filter.With("resourceSubscriptions", rawjson.Strings(l.uris))
 		}
 		end := func(rawjson.Value) {

@@ -41,7 +41,8 @@ func (x *exchange) requireInput(peer *upstream.Peer, msg jsonrpc.Message) bool {
 	if able && x.parking == nil {
 		x.parking = &parking{peer: peer, open: map[string]jsonrpc.Message{}}
 	}
-	if able = able && x.parking.outcome.Raw == nil && len(x.parking.open) < maxAsks; able {
+	able = able && x.parking.outcome.Raw == nil && len(x.parking.open) < maxAsks
+	if able {
 		x.parking.lastKey++
 		x.parking.open[mcp.CapabilityFor(msg.Method)+"-"+strconv.Itoa(x.parking.lastKey)] = msg
 	}

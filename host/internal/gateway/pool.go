@@ -41,7 +41,8 @@ func keyFor(t *target, s *Session, roots jsonrpc.Message) shareKey {
 	case config.ScopeSession:
 		key.session = s
 	case config.ScopeWorkspace:
-		if key.dir = s.Dir; t.offer.Can("roots") {
+		key.dir = s.Dir
+		if t.offer.Can("roots") {
 			key.roots = string(roots.Result) + string(roots.Error)
 		}
 	case config.ScopeGlobal:
@@ -66,7 +67,8 @@ func (g *Gateway) join(b *binding, t *target, key shareKey) *share {
 	default:
 		sh = newShare(g, t, key)
 	}
-	if g.shares[key] = sh; g.life.Err() != nil {
+	g.shares[key] = sh
+	if g.life.Err() != nil {
 		delete(g.shares, key)
 		sh.instance.Close(reasonShutdown) // It is new and has not started, so this does not wait.
 	}

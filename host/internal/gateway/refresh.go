@@ -50,7 +50,8 @@ func (l *link) fetch(ctx context.Context, kinds []mcp.List, reported ...mcp.List
 
 	fetched, lacksTools := map[mcp.List]catalog.List{}, false
 	for i, kind := range kinds {
-		if fetched[kind] = lists[i]; errs[i] == nil {
+		fetched[kind] = lists[i]
+		if errs[i] == nil {
 			continue
 		}
 		if kind == mcp.Tools && jsonrpc.Code(errs[i]) == 0 {
@@ -90,7 +91,8 @@ func (l *link) markChanged(kinds []mcp.List) {
 	if l.running() == l {
 		l.mu.Lock()
 		for _, kind := range kinds {
-			if l.stale[kind] = true; !slices.Contains(l.reported, kind) {
+			l.stale[kind] = true
+			if !slices.Contains(l.reported, kind) {
 				l.reported = append(l.reported, kind)
 			}
 		}

@@ -63,7 +63,8 @@ func (l *link) syncSubscriptions(ctx context.Context) map[string]error {
 	refusals := map[string]error{}
 	for uri := range wanted {
 		if !l.subscribed[uri] {
-			if refusals[uri] = send(mcp.Subscribe, uri); refusals[uri] == nil {
+			refusals[uri] = send(mcp.Subscribe, uri)
+			if refusals[uri] == nil {
 				l.subscribed[uri] = true
 			}
 		}
@@ -97,7 +98,8 @@ func (l *link) listen(ctx context.Context, uris map[string]bool) {
 		_, _ = l.peer.Request(barrier, mcp.Discover, nil) // By its answer, the server has read that.
 		cancel()
 	}
-	if l.listening, l.subscribed = nil, uris; filter == nil {
+	l.listening, l.subscribed = nil, uris
+	if filter == nil {
 		return
 	}
 
@@ -131,7 +133,8 @@ type upstreamListen struct {
 func (*upstreamListen) Progress(jsonrpc.Message) {}
 
 func (u *upstreamListen) Reply(msg jsonrpc.Message) {
-	if u.settle(); msg.Err() == nil {
+	u.settle()
+	if msg.Err() == nil {
 		u.Fail(nil)
 	}
 }

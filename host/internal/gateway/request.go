@@ -84,7 +84,8 @@ func (r *request) send(msg []byte) bool {
 func (r *request) finish(answer []byte) bool {
 	r.mu.Lock()
 	responder := r.responder
-	if r.responder = nil; responder != nil {
+	r.responder = nil
+	if responder != nil {
 		responder.Finish(answer)
 	}
 	r.mu.Unlock()

@@ -169,7 +169,8 @@ func (s *Session) setRoots(answer jsonrpc.Message, current func() bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.fetchingRoots == fetched && s.rootsChanges == changes {
-		if s.rootsFresh, s.fetchingRoots = true, nil; fetched != nil {
+		s.rootsFresh, s.fetchingRoots = true, nil
+		if fetched != nil {
 			close(fetched)
 		}
 	}

@@ -134,7 +134,8 @@ func (s *Session) Handle(msg jsonrpc.Message, responder Responder, header http.H
 		s.notification(msg)
 	default:
 		r := &request{Message: msg.Clone(), session: s, responder: responder, header: header}
-		if r.id = r.ID; s.gateway.Observer != nil {
+		r.id = r.ID
+		if s.gateway.Observer != nil {
 			r.arrived = time.Now()
 		}
 		if err := s.accept(r); err != nil {

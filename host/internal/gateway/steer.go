@@ -23,7 +23,8 @@ func (g *Gateway) Stop(ctx context.Context, name string, restart bool) error {
 	var labels []string
 	known := false
 	for _, server := range g.servers() {
-		if labels = append(labels, server.Label); server.Label == name || server.Name == name {
+		labels = append(labels, server.Label)
+		if server.Label == name || server.Name == name {
 			shares, known = append(shares, byLabel[server.Label]...), true
 		}
 	}
@@ -40,7 +41,8 @@ func (g *Gateway) Stop(ctx context.Context, name string, restart bool) error {
 	for i, sh := range shares {
 		group.Go(func() {
 			wake := restart && sh.instance.State() != supervise.Dormant
-			if errs[i] = sh.instance.Stop(ctx, reason, time.Now().Add(stopPatience)); errs[i] == nil && wake {
+			errs[i] = sh.instance.Stop(ctx, reason, time.Now().Add(stopPatience))
+			if errs[i] == nil && wake {
 				errs[i] = sh.instance.Wake(ctx)
 			}
 			if errs[i] != nil {

@@ -64,7 +64,8 @@ func (b *binding) count(uri string, change int) (resources int) {
 	if b.subscriptions == nil {
 		b.subscriptions = map[string]int{}
 	}
-	if b.subscriptions[uri] += change; b.subscriptions[uri] <= 0 {
+	b.subscriptions[uri] += change
+	if b.subscriptions[uri] <= 0 {
 		delete(b.subscriptions, uri)
 	}
 	return len(b.subscriptions)

@@ -39,7 +39,8 @@ func (g *Gateway) resolve(server *Server, client Client, hello mcp.Client) *targ
 	}
 	env := slices.Concat(g.Env, client.Env).Sorted()
 	settings, err := server.Transport.Settings(env.Lookup)
-	if t.err = cmp.Or(server.Unusable, err); t.err == nil && client.Stateless && server.Scope == config.ScopeSession {
+	t.err = cmp.Or(server.Unusable, err)
+	if t.err == nil && client.Stateless && server.Scope == config.ScopeSession {
 		t.err = fmt.Errorf(`its scope is "session", and HTTP clients of revision %s have no sessions`, mcp.Modern)
 	}
 	if t.err != nil {
@@ -86,7 +87,8 @@ func offerFor(scope config.Scope, hello mcp.Client) mcp.Client {
 	offer := mcp.Client{Revision: mcp.LatestLegacy, Info: mcp.OwnInfo(), Capabilities: rawjson.Value(`{"sampling":{},"elicitation":{}}`)}
 	switch {
 	case scope == config.ScopeSession:
-		if offer.Capabilities = hello.Capabilities; hello.Info.IsObject() {
+		offer.Capabilities = hello.Capabilities
+		if hello.Info.IsObject() {
 			offer.Info = hello.Info
 		}
 		if mcp.IsLegacy(hello.Revision) {

@@ -25,7 +25,8 @@ func translateRequest(msg jsonrpc.Message, client mcp.Client, modernServer bool)
 		return msg.WithParams(mcp.Unstamp(msg.Params))
 	}
 	// A legacy client that set no level gets whatever the server logs.
-	if client.Capabilities = withoutTasks(client.Capabilities); client.Level == "" {
+	client.Capabilities = withoutTasks(client.Capabilities)
+	if client.Level == "" {
 		client.Level = mcp.Debug
 	}
 	return msg.WithParams(client.Stamp(msg.Params.Delete("task")))
@@ -74,7 +75,8 @@ func (b *binding) catchUp(from *share, lease *supervise.Lease) (recycled string,
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if recycled, hadState, b.restarted = b.restarted, b.used, ""; lease.Generation > b.generation {
+	recycled, hadState, b.restarted = b.restarted, b.used, ""
+	if lease.Generation > b.generation {
 		recycled = lease.Recycled
 	}
 	b.generation, b.used = max(b.generation, lease.Generation), true
@@ -160,7 +162,8 @@ func mapArray(object rawjson.Value, member string, edit func(rawjson.Value) rawj
 	changed := false
 	for element := range object.Get(member).Elements() {
 		edited := edit(element)
-		if changed = changed || !slices.Equal(edited, element); edited != nil {
+		changed = changed || !slices.Equal(edited, element)
+		if edited != nil {
 			elements = append(elements, edited)
 		}
 	}

@@ -36,7 +36,8 @@ func (t *Table) publicNames(list mcp.List, items []item) []string {
 	prefixed := t.combined && (list == mcp.Tools || list == mcp.Prompts)
 	uses := map[string]int{}
 	for i, it := range items {
-		if names[i] = it.Name; prefixed {
+		names[i] = it.Name
+		if prefixed {
 			names[i] = flatten(t.sources[it.Source].Tools.Prefix, it.Name)
 			uses[names[i]]++
 		}

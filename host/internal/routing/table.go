@@ -125,7 +125,8 @@ func (t *Table) checkTool(it item) item {
 	}
 	if t.combined && it.Withheld == nil {
 		var repaired rawjson.Value
-		if repaired, it.Withheld = repairTool(it.json); it.Withheld == nil && !slices.Equal(repaired, it.json) {
+		repaired, it.Withheld = repairTool(it.json)
+		if it.Withheld == nil && !slices.Equal(repaired, it.json) {
 			t.report(it.Source, "the schema of tool %q was repaired", it.Name)
 			it.json = repaired
 		}

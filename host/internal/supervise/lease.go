@@ -31,7 +31,8 @@ func (i *Instance) lease(t *Ticket) *Lease {
 		i.run.endCheck()
 		i.run.endCheck = nil
 	}
-	if i.run.inFlight++; l.hasSlot {
+	i.run.inFlight++
+	if l.hasSlot {
 		i.run.slots++
 		i.run.used = true
 		i.calls++
@@ -49,7 +50,8 @@ func (l *Lease) Release(served bool) {
 		l.released = true
 		l.freeSlot()
 		l.run.inFlight--
-		if l.run.touch(); l.run.used {
+		l.run.touch()
+		if l.run.used {
 			l.instance.lastUsed = l.run.lastUsed
 		}
 		if served && l.run == l.instance.run {

@@ -60,7 +60,8 @@ func (i *Instance) enqueue(t *Ticket) error {
 			t.Waiter.Refuse(fmt.Errorf("the call waited %s for its turn, and was not sent (the server is %s)", limit, state))
 		}
 	})
-	if i.queue = append(i.queue, t); t.Urgent {
+	i.queue = append(i.queue, t)
+	if t.Urgent {
 		i.urgent++
 	}
 	return nil
@@ -71,7 +72,8 @@ func (i *Instance) enqueue(t *Ticket) error {
 func (i *Instance) Withdraw(t *Ticket) bool {
 	var at int
 	i.update(func() {
-		if at = slices.Index(i.queue, t); at >= 0 {
+		at = slices.Index(i.queue, t)
+		if at >= 0 {
 			i.dequeue(at)
 		}
 	})
@@ -79,7 +81,8 @@ func (i *Instance) Withdraw(t *Ticket) bool {
 }
 
 func (i *Instance) dequeue(at int) {
-	if i.queue[at].expiry.Stop(); i.queue[at].Urgent {
+	i.queue[at].expiry.Stop()
+	if i.queue[at].Urgent {
 		i.urgent--
 	}
 	i.queue = slices.Delete(i.queue, at, at+1)

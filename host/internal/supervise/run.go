@@ -87,7 +87,8 @@ func (i *Instance) live(r *run) {
 	var waiting []*Ticket
 	var parked bool
 	i.update(func() {
-		if cause = i.settle(failure); cause != nil {
+		cause = i.settle(failure)
+		if cause != nil {
 			waiting, parked = i.takeQueue(), i.state == Parked
 		}
 	})

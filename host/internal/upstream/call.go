@@ -163,7 +163,8 @@ func (p *Peer) arm(deadline time.Time) {
 	if !p.due.IsZero() && !deadline.Before(p.due) {
 		return
 	}
-	if p.due = deadline; p.timer == nil {
+	p.due = deadline
+	if p.timer == nil {
 		p.timer = time.AfterFunc(time.Until(deadline), p.expire)
 	} else {
 		p.timer.Reset(time.Until(deadline))

@@ -85,7 +85,8 @@ func (p *Peer) discover(ctx context.Context, self mcp.Client, hasFallback bool) 
 	identity, err := p.Request(ctx, mcp.Discover, nil)
 	supported := identity.Get("supportedVersions")
 	if e, ok := errors.AsType[*jsonrpc.Error](err); ok && e.Code == mcp.CodeUnsupportedRevision {
-		if supported = e.Data.Get("supported"); includes(supported, mcp.Modern) {
+		supported = e.Data.Get("supported")
+		if includes(supported, mcp.Modern) {
 			identity, err = p.Request(ctx, mcp.Discover, nil) // It says that it can, after all.
 		}
 	}

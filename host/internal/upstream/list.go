@@ -39,7 +39,8 @@ func (p *Peer) List(ctx context.Context, kind mcp.List) (catalog.List, error) {
 		}
 
 		cursor := page.Get("nextCursor")
-		if size += len(page); !cursor.Exists() || cursor.Is("") {
+		size += len(page)
+		if !cursor.Exists() || cursor.Is("") {
 			return list, nil
 		}
 		if cursors[string(cursor)] || barren > maxBarrenPages || len(cursors) >= maxPages || size > maxListSize {

@@ -116,7 +116,8 @@ func splitCommand(command Text) (words []Text) {
 
 func (r *reader) remote(urlKey string) {
 	before := len(r.read)
-	if r.URL = r.setting(urlKey); !r.URL.Given() {
+	r.URL = r.setting(urlKey)
+	if !r.URL.Given() {
 		r.fail([]string{urlKey}, "is missing")
 	} else if strings.HasPrefix(r.URL.Written, "ws") {
 		r.fail([]string{urlKey}, "is WebSocket, which needs a transport plugin")

@@ -31,13 +31,15 @@ func checkJSONLimits(text string) error {
 		case '"':
 			at = quotedEnd(text, at) - 1
 		case '{', '[':
-			if depth++; depth > maxDepth {
+			depth++
+			if depth > maxDepth {
 				return errTooDeep
 			}
 		case '}', ']':
 			depth--
 		case ',':
-			if nodes++; nodes > maxNodes {
+			nodes++
+			if nodes > maxNodes {
 				return errTooLarge
 			}
 		}

@@ -142,7 +142,8 @@ func (n *Node) with(path []string, value *Node) *Node {
 		return &changed
 	}
 	member := *value
-	if member.Key = path[0]; i < 0 {
+	member.Key = path[0]
+	if i < 0 {
 		changed.Children = append(changed.Children, &member)
 	} else {
 		changed.Children[i] = &member

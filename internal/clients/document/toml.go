@@ -59,7 +59,8 @@ func endOf(n *unstable.Node) int { return int(n.Raw.Offset + n.Raw.Length) }
 
 func keysOf(expression *unstable.Node) (keys []*unstable.Node, err error) {
 	for it := expression.Key(); it.Next(); {
-		if keys = append(keys, it.Node()); len(keys) > maxDepth {
+		keys = append(keys, it.Node())
+		if len(keys) > maxDepth {
 			return nil, errTooDeep
 		}
 	}

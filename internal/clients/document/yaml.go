@@ -44,7 +44,8 @@ func parseYAML(text string) (*Node, error) {
 
 // read gives the node and its children offsets only if it is inPlace.
 func (r *yamlReader) read(y *yaml.Node, depth int, inPlace bool) (node *Node, err error) {
-	if r.nodes++; r.nodes > maxNodes/10 {
+	r.nodes++
+	if r.nodes > maxNodes/10 {
 		return nil, errors.New("it holds too many values, counting each use of an alias")
 	}
 	if depth > maxDepth {
@@ -144,7 +145,8 @@ func (r *yamlReader) endOf(y *yaml.Node, node *Node, start int) int {
 			end = max(end, node.Children[len(node.Children)-1].end)
 		}
 		if !isBlock(y) {
-			if end = YAML.skipBlank(r.text, end); strings.HasPrefix(r.text[end:], ",") {
+			end = YAML.skipBlank(r.text, end)
+			if strings.HasPrefix(r.text[end:], ",") {
 				end = YAML.skipBlank(r.text, end+1)
 			}
 			end++

@@ -51,7 +51,8 @@ func (ed *editor) set(path []string, value *document.Node) {
 		return
 	}
 	changed, change, err := ed.doc.Set(slices.Concat(ed.entry, path), value)
-	if ed.err = err; err == nil {
+	ed.err = err
+	if err == nil {
 		ed.doc, ed.changes = changed, append(ed.changes, change)
 	}
 }

@@ -77,7 +77,8 @@ func (s Store) All(client dialect.Client) (records []*Record, err error) {
 	for _, file := range files {
 		if mine, _ := filepath.Match(string(client)+"-*.json", file.Name()); mine {
 			record, failure := readRecord(filepath.Join(s.dir, file.Name()))
-			if err = errors.Join(err, failure); failure == nil {
+			err = errors.Join(err, failure)
+			if failure == nil {
 				records = append(records, record)
 			}
 		}

@@ -123,7 +123,8 @@ func (m Machine) existing(client dialect.Client, paths []string) (sources []dial
 func (m Machine) Named(client dialect.Client, path string) dialect.Source {
 	source := dialect.Source{Client: cmp.Or(client, dialect.ByPath(path)), Path: path}
 	owner := m.userOf(path)
-	if source.Client = cmp.Or(client, owner, source.Client); owner == "" {
+	source.Client = cmp.Or(client, owner, source.Client)
+	if owner == "" {
 		for _, name := range projectNames(source.Client) {
 			if dir, ok := strings.CutSuffix(path, filepath.FromSlash("/"+name)); ok {
 				source.Project = cmp.Or(source.Project, realPath(dir+string(filepath.Separator)))

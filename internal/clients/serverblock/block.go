@@ -47,7 +47,8 @@ func New(e *dialect.Entry, policy Policy) (*Block, error) {
 	if e.Serial {
 		b.set("max_concurrent_calls", "1")
 	}
-	if b.add(""); e.IsRemote() {
+	b.add("")
+	if e.IsRemote() {
 		b.remote()
 	} else if err := b.local(); err != nil {
 		return nil, err
@@ -104,7 +105,8 @@ func (b *Block) local() error {
 	passed := slices.DeleteFunc(slices.Concat(e.PassEnv, containerVariables(words)), func(name string) bool {
 		return slices.ContainsFunc(e.Env, func(v dialect.Pair) bool { return v.Name == name })
 	})
-	if slices.Sort(passed); len(passed) > 0 {
+	slices.Sort(passed)
+	if len(passed) > 0 {
 		b.quotedList("pass_env", slices.Compact(passed))
 	}
 	b.pairs("env", e.Env)

@@ -91,7 +91,8 @@ func (f *File) place(b *Block, reusable func(Placed) bool) Placed {
 		qualified = Label(name + "-" + filepath.Base(b.entry.Project))
 	}
 	for n := 1; slices.ContainsFunc(f.servers, func(p Placed) bool { return p.Label == label || p.Name == label }); n++ {
-		if label = qualified; n > 1 {
+		label = qualified
+		if n > 1 {
 			label = fmt.Sprintf("%s-%d", qualified, n)
 		}
 	}

@@ -81,7 +81,8 @@ func (s *service) query(ctx context.Context, r release) (ids []string, err error
 				ids = append(ids, id)
 			}
 		}
-		if q.PageToken = p.NextPageToken; q.PageToken == "" {
+		q.PageToken = p.NextPageToken
+		if q.PageToken == "" {
 			return ids, nil
 		}
 	}

@@ -98,7 +98,8 @@ func (d *Daemon) attach(stream net.Conn) {
 	d.mu.Unlock()
 	_ = cmd.Wait()
 	d.mu.Lock()
-	if c.process = nil; c.AutoRemove {
+	c.process = nil
+	if c.AutoRemove {
 		delete(d.containers, string(id))
 	}
 }
