@@ -6,6 +6,12 @@
 # docs/configuration.md describes every key, and says where to keep this file so
 # that --config is not needed.
 
+# "mcpherd serve" also offers the servers over HTTP, at /mcp and /mcp/<server>.
+# Clients send the token that it generates in the state folder.
+listener {
+  address = "127.0.0.1:7717"
+}
+
 # Every server inherits these, key by key.
 defaults {
   lifecycle {
@@ -28,6 +34,12 @@ server "memory" {
       MEMORY_FILE_PATH = env("MEMORY_FILE_PATH", null)
     }
   }
+
+  # One process for all clients. The default, "workspace", is one for each folder.
+  scope = "global"
+
+  # It keeps its graph in one file, so give it one call at a time.
+  max_concurrent_calls = 1
 
   # The first start includes npx's download.
   connect_timeout = "2m"
@@ -54,6 +66,10 @@ server "files" {
 server "playwright" {
   enabled = false
 
+  # A browser for each client, with that client's whole environment.
+  scope       = "session"
+  inherit_env = true
+
   transport "stdio-watchdog" {
     command = "npx"
     args    = ["-y", "@playwright/mcp", "--headless", "--isolated"]
@@ -62,6 +78,7 @@ server "playwright" {
   lifecycle {
     idle_timeout = "1h"
     max_lifetime = "24h"
+    max_memory   = "2GiB"
 
     # Open pages are lost in a restart, so tell the model about it.
     restart_notice = true
@@ -75,6 +92,9 @@ server "playwright" {
 # A remote server. Give it your own URL and remove the enabled line.
 server "tracker" {
   enabled = false
+
+  # Only clients in or below these folders see it.
+  workspaces = ["~/work"]
 
   transport "http" {
     url = "https://mcp.example.com/mcp"
