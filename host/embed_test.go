@@ -69,8 +69,8 @@ func TestTheLibraryLeavesSignalsAndOrphansToItsProgram(t *testing.T) {
 
 func TestAPluginThatReachesNewFailsAtOnce(t *testing.T) {
 	t.Setenv("MCPHERD_PLUGIN", "transport")
-	defer func(args []string) { os.Args = args }(os.Args)            //nolint:reassign // This puts it back.
-	os.Args = []string{"program", "transport", config.StdioWatchdog} //nolint:reassign // It is put back.
+	defer func(args []string) { os.Args = args }(os.Args)
+	os.Args = []string{"program", "transport", config.StdioWatchdog}
 	if _, err := host.New(&config.Config{}, host.Options{}); err == nil || !strings.Contains(err.Error(), "ServeIfPlugin") {
 		t.Errorf("got %v", err)
 	}

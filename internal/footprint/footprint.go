@@ -44,8 +44,8 @@ func TrimWhenCalm() {
 	watch()
 	go func() {
 		for trimmed := uint64(0); ; {
-			for <-collected; !isCalm(collected); {
-			}
+			<-collected
+			awaitCalm(collected)
 			if retained() > trimmed+slack {
 				runtime.GC() // Pooled buffers survive one collection.
 				debug.FreeOSMemory()
@@ -56,12 +56,14 @@ func TrimWhenCalm() {
 	}()
 }
 
-func isCalm(collected <-chan struct{}) bool {
-	select {
-	case <-collected:
-		return false
-	case <-time.After(calm):
-		return true
+// awaitCalm returns once there has been no collection for a while.
+func awaitCalm(collected <-chan struct{}) {
+	for {
+		select {
+		case <-collected:
+		case <-time.After(calm):
+			return
+		}
 	}
 }
 
