@@ -1,6 +1,7 @@
 # build, test, demo and dist need only Go. The other targets install pinned tools
 # into .tools with micromamba, and interop also needs chromium on PATH. test-windows
-# needs Wine and the mingw-w64 C compiler, and cluster needs Linux's user namespaces.
+# needs Wine and the mingw-w64 C compiler, and cluster and bench need Linux's user
+# namespaces and iproute2.
 
 BUF_VERSION                := 1.66.0
 GOLANGCI_LINT_VERSION      := 2.12.2
@@ -27,6 +28,8 @@ RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 FAULTS ?= 10000
 SEED   ?= 1
 
+GATEWAYS := internal/bench/gateways
+
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 TARGETS ?= $(foreach os,linux darwin windows,$(os)-amd64 $(os)-arm64)
 DIST    ?= dist
@@ -42,8 +45,9 @@ AS_RELEASED := CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath"
 MODULES        := . $(dir $(wildcard examples/*/go.mod))
 in_each_module  = status=0; for module in $(MODULES); do (cd $$module && $(1)) || status=1; done; exit $$status
 
-.PHONY: build dist test test-windows test-release cluster chaos demo lint vet cross generate check-generated interop tools clean
+.PHONY: build dist test test-windows test-release cluster chaos bench demo lint vet cross generate check-generated interop tools clean
 .DELETE_ON_ERROR:
+.SECONDARY:
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/mcpherd ./cmd/mcpherd
@@ -51,8 +55,9 @@ build:
 dist: build
 	go run ./internal/dist -version '$(VERSION)' -out '$(DIST)' $(TARGETS)
 
+# Most tests wait on real processes, so more can run at once than there are cores.
 test:
-	$(call in_each_module,go test $(RACE) ./...)
+	$(call in_each_module,go test $(RACE) -parallel 6 ./...)
 
 test-windows:
 	$(AS_RELEASED) internal/winetest/wine.sh
@@ -65,6 +70,13 @@ cluster: $(NOMAD)/installed
 
 chaos: build
 	go run ./internal/chaos -binary bin/mcpherd -faults $(FAULTS) -seed $(SEED)
+
+# One of the npm gateways listens on every interface, so all runs in a network
+# namespace that has only loopback.
+bench: build interop/node_modules/.package-lock.json $(GATEWAYS)/node_modules/.package-lock.json
+	CGO_ENABLED=0 go build -trimpath -o bin/ ./internal/bench ./internal/bench/parts
+	$(WITH_NODE) unshare --net --map-root-user sh -c 'ip link set lo up && exec "$$@"' sh \
+		bin/bench -gateways $(GATEWAYS)/node_modules $(BENCHFLAGS)
 
 demo: build
 	go run ./examples/demo bin/mcpherd
@@ -90,7 +102,7 @@ generate: $(GENERATORS)
 check-generated: $(GENERATORS)
 	rm -rf .tools/generated
 	$(GENERATE) --output .tools/generated
-	@diff -ru plugin/internal/pb .tools/generated/plugin/internal/pb || \
+	@diff -ru internal/pluginrpc/pb .tools/generated/internal/pluginrpc/pb || \
 		{ echo 'The generated code is out of date: run "make generate".' >&2; exit 1; }
 
 interop: $(NODE)/installed interop/node_modules/.package-lock.json
@@ -99,10 +111,10 @@ interop: $(NODE)/installed interop/node_modules/.package-lock.json
 tools: .tools/bin/golangci-lint $(GENERATORS) $(NOMAD)/installed interop/node_modules/.package-lock.json
 
 clean:
-	rm -rf bin dist .tools interop/node_modules
+	rm -rf bin dist .tools $(addsuffix /node_modules,interop examples/node-transport $(GATEWAYS))
 
-interop/node_modules/.package-lock.json: interop/package.json interop/package-lock.json | $(NODE)/installed
-	cd interop && $(WITH_NODE) npm ci
+%/node_modules/.package-lock.json: %/package.json %/package-lock.json | $(NODE)/installed
+	cd $* && $(WITH_NODE) npm ci
 
 .tools/bin/golangci-lint: $(GOLANGCI_LINT)/installed
 	mkdir -p $(@D)

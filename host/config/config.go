@@ -68,7 +68,7 @@ type Server struct {
 	// client's secrets.
 	InheritEnv bool
 
-	// ConnectTimeout bounds a start, from the spawn to the first list. Zero
+	// ConnectTimeout bounds a start, from the spawn until it can serve. Zero
 	// means [DefaultConnectTimeout].
 	ConnectTimeout time.Duration
 	// Timeout bounds a call. Progress renews it. Zero means [DefaultTimeout].

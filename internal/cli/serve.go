@@ -53,6 +53,7 @@ As one, tools and prompts are named <server>__<name>.`,
 	cmd.Flags().StringVar(&f.listen, "listen", "", "`address` for the HTTP listener, in place of the configuration's")
 	durationFlag(cmd, &f.drain, "drain-timeout", "on INT or TERM, give calls in flight this `duration` to finish (default 10s)")
 	cmd.MarkFlagsMutuallyExclusive("stdio", "listen")
+	cmd.MarkFlagsMutuallyExclusive("stdio", "drain-timeout")
 	return cmd
 }
 

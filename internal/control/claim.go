@@ -4,15 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
 )
-
-// socketCheck is how often a host makes sure that it can still be reached.
-const socketCheck = 3 * time.Second
 
 // Claim makes this process the place's host. With linger 0 it is one in the
 // foreground, to which a host on demand gives way.
@@ -36,7 +31,7 @@ func Claim(ctx context.Context, p Place, linger time.Duration) (*Server, error) 
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the host's socket: %w", err), s.lock.Close())
 	}
-	s.socket = &socket{place: p, listener: listener}
+	s.socket = newSocket(p, listener)
 	return s, nil
 }
 
@@ -60,55 +55,4 @@ func (s *Server) lockPlace(ctx context.Context) error {
 		}
 	}
 	return context.Cause(ctx)
-}
-
-// A socket is a listener that is opened again if its file is deleted, as happens
-// in /tmp. Without that, a host would keep its place and never be reached.
-type socket struct {
-	place Place
-
-	mu       sync.Mutex
-	listener net.Listener
-	closed   bool
-}
-
-// accept hands over connections until the socket is closed.
-func (s *socket) accept(handle func(net.Conn)) {
-	for {
-		listener, open := s.current()
-		if !open {
-			return
-		}
-		if l, ok := listener.(*net.UnixListener); ok {
-			_ = l.SetDeadline(time.Now().Add(socketCheck))
-		}
-		conn, err := listener.Accept()
-		if err == nil {
-			handle(conn)
-		} else if !errors.Is(err, net.ErrClosed) {
-			time.Sleep(10 * pollPause) // We may be out of descriptors.
-		}
-	}
-}
-
-func (s *socket) current() (listener net.Listener, open bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.closed && s.place.socketDeleted() {
-		if fresh, err := s.place.listen(); err == nil {
-			if old, ok := s.listener.(*net.UnixListener); ok {
-				old.SetUnlinkOnClose(false)
-			}
-			_ = s.listener.Close()
-			s.listener = fresh
-		}
-	}
-	return s.listener, !s.closed
-}
-
-func (s *socket) close() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.closed = true
-	_ = s.listener.Close()
 }

@@ -32,7 +32,8 @@ type Key struct {
 // A Store is the catalogue: one file for each entry. A file that is damaged, or
 // of another version, counts as missing and is written again.
 type Store struct {
-	dir string
+	dir    string
+	pruned sync.Once
 
 	mu sync.Mutex
 	// loaded lets all users of an entry share one copy of it.
@@ -102,7 +103,7 @@ func (s *Store) Save(key Key, entry *Entry) error {
 	}
 	old, err := os.ReadFile(s.path(key))
 	if errors.Is(err, fs.ErrNotExist) {
-		s.prune()
+		s.pruned.Do(s.prune)
 	}
 	if bytes.Equal(old, data.Bytes()) {
 		return nil

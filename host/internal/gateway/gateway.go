@@ -70,6 +70,8 @@ type Gateway struct {
 	closing sync.WaitGroup
 
 	current atomic.Pointer[[]*Server]
+	// targets holds a *target for each targetKey.
+	targets sync.Map
 	// reloading is held through a reload. It is taken before any other lock.
 	reloading sync.Mutex
 	// eager says that StartEager was called, and is due again after a reload.

@@ -46,7 +46,7 @@ type link struct {
 
 func (sh *share) newLink() supervise.Server {
 	return &link{
-		share: sh, process: sh.gateway.Launcher.New(sh.spec),
+		share: sh, process: sh.gateway.Launcher.New(sh.launchSpec()),
 		stale: map[mcp.List]bool{}, refreshing: true, subscribed: map[string]bool{},
 	}
 }

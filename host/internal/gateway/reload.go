@@ -28,6 +28,7 @@ func (g *Gateway) Reload(servers []*Server) {
 	g.reloading.Lock()
 	defer g.reloading.Unlock()
 	g.current.Store(&servers)
+	g.targets.Clear()
 	for _, s := range g.currentSessions() {
 		s.reload()
 	}

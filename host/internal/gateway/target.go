@@ -8,6 +8,7 @@ import (
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/host/internal/catalog"
 	"github.com/mcpherd/mcpherd/host/internal/launch"
+	"github.com/mcpherd/mcpherd/internal/environ"
 	"github.com/mcpherd/mcpherd/internal/mcp"
 	"github.com/mcpherd/mcpherd/internal/oauth/logins"
 	"github.com/mcpherd/mcpherd/internal/rawjson"
@@ -18,7 +19,10 @@ import (
 // A target is a server as it would be started for one client.
 type target struct {
 	server *Server
-	spec   launch.Spec
+	// spec lacks the environment, which is worked out only for a start.
+	spec launch.Spec
+	// declared are the variables that pass_env names.
+	declared environ.Env
 	// offer is the client that the server meets in the handshake.
 	offer mcp.Client
 	// client has only the directory and environment that it was resolved for.
@@ -32,12 +36,33 @@ type target struct {
 	err error
 }
 
+// A targetKey is equal for the clients that get one target, among those with no
+// directory or environment of their own.
+type targetKey struct {
+	server *Server
+	roots  bool
+}
+
+// resolve works out a target. HTTP clients come by the thousand and are all
+// alike, so theirs are kept until the next reload.
 func (g *Gateway) resolve(server *Server, client Client, hello mcp.Client) *target {
+	if client.Dir != "" || client.Env != nil || server.Scope == config.ScopeSession {
+		return g.newTarget(server, client, hello)
+	}
+	key := targetKey{server: server, roots: hello.Can("roots")}
+	t, known := g.targets.Load(key)
+	if !known {
+		t, _ = g.targets.LoadOrStore(key, g.newTarget(server, client, hello))
+	}
+	return t.(*target)
+}
+
+func (g *Gateway) newTarget(server *Server, client Client, hello mcp.Client) *target {
 	t := &target{
 		server: server, offer: offerFor(server.Scope, hello), settings: server.fingerprint(),
 		client: Client{Dir: client.Dir, Env: client.Env},
 	}
-	env := slices.Concat(g.Env, client.Env).Sorted()
+	env := slices.Concat(g.Env, client.Env)
 	settings, err := server.Transport.Settings(env.Lookup)
 	t.err = cmp.Or(server.Unusable, err)
 	if t.err == nil && client.Stateless && server.Scope == config.ScopeSession {
@@ -52,17 +77,24 @@ func (g *Gateway) resolve(server *Server, client Client, hello mcp.Client) *targ
 	if server.Scope == config.ScopeGlobal {
 		dir = g.Dir
 	}
-	declared := env.Matching(settingsOfType(server.Schema, settings, shared.TypeEnvNames))
+	t.declared = env.Matching(settingsOfType(server.Schema, settings, shared.TypeEnvNames)).Sorted()
 	t.files = programFiles(server.Schema, settings, dir, env)
-	t.identity = state.Hash(slices.Concat([]string{server.Plugin.Name, server.Plugin.Command, string(settings)}, declared, t.files)...)
-	if !server.InheritEnv {
-		env = slices.Concat(env.Safe(), declared).Sorted()
-	}
+	t.identity = state.Hash(slices.Concat([]string{server.Plugin.Name, server.Plugin.Command, string(settings)}, t.declared, t.files)...)
 	t.spec = launch.Spec{
-		Label: server.Label, Key: state.Hash(t.identity), Plugin: server.Plugin, Settings: settings, Dir: dir, Env: env,
+		Label: server.Label, Key: state.Hash(t.identity), Plugin: server.Plugin, Settings: settings, Dir: dir,
 		StopGrace: max(server.Lifecycle.StopGrace, 0), MaxMessageSize: server.MaxMessageSize,
 	}
 	return t
+}
+
+func (sh *share) launchSpec() launch.Spec {
+	spec := sh.spec
+	spec.Env = slices.Concat(sh.gateway.Env, sh.client.Env)
+	if !sh.server.InheritEnv {
+		spec.Env = slices.Concat(spec.Env.Safe(), sh.declared)
+	}
+	spec.Env = spec.Env.Sorted()
+	return spec
 }
 
 func (t *target) sameServer(other *target) bool {

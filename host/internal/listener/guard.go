@@ -16,7 +16,14 @@ import (
 )
 
 // A guard keeps out web pages, and whoever lacks the token.
-type guard struct{ config.Listener }
+type guard struct {
+	config.Listener
+	digest [sha256.Size]byte // of the token
+}
+
+func newGuard(settings config.Listener) guard {
+	return guard{Listener: settings, digest: sha256.Sum256([]byte(settings.Token))}
+}
 
 // check reports whether the request is done with: refused, or a preflight.
 func (g guard) check(w http.ResponseWriter, r *http.Request) (done bool, err error) {
@@ -88,6 +95,6 @@ func allowCrossOrigin(w http.ResponseWriter, r *http.Request) (preflight bool) {
 func (g guard) hasToken(r *http.Request) bool {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	// Digests are of one length, so the time taken tells nothing of the token's.
-	got, want := sha256.Sum256([]byte(strings.TrimSpace(token))), sha256.Sum256([]byte(g.Token))
-	return g.Token != "" && strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(got[:], want[:]) == 1
+	got := sha256.Sum256([]byte(strings.TrimSpace(token)))
+	return g.Token != "" && strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(got[:], g.digest[:]) == 1
 }

@@ -53,7 +53,7 @@ type Handler struct {
 // New returns a handler. settings.Token must be set, unless NoAuth is.
 func New(g *gateway.Gateway, settings config.Listener, limits Limits) *Handler {
 	return &Handler{
-		gateway: g, guard: guard{settings},
+		gateway: g, guard: newGuard(settings),
 		limits: Limits{
 			Sessions: cmp.Or(limits.Sessions, 10_000), SessionIdle: cmp.Or(limits.SessionIdle, 30*time.Minute),
 			Stall: cmp.Or(limits.Stall, 30*time.Second), Keepalive: cmp.Or(limits.Keepalive, 15*time.Second),

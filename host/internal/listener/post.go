@@ -30,7 +30,7 @@ func (h *Handler) post(w http.ResponseWriter, r *http.Request, server string) (r
 	if !out.acceptsJSON && !out.acceptsEvents {
 		return nil, refuse(http.StatusNotAcceptable, "the Accept header must list application/json and text/event-stream")
 	}
-	body, err := h.readBody(w, r)
+	body, err := h.readBody(w, r, h.gateway.RequestLimit(server))
 	if err != nil {
 		return nil, err
 	}
@@ -62,8 +62,7 @@ func mediaType(header string) string {
 }
 
 // readBody grows its buffer only as bytes arrive, whatever length was announced.
-func (h *Handler) readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	limit := h.gateway.MaxMessageSize()
+func (h *Handler) readBody(w http.ResponseWriter, r *http.Request, limit int) ([]byte, error) {
 	tooLarge := func() error {
 		return refuse(http.StatusRequestEntityTooLarge, "the body is over the limit of %d bytes (max_message_size)", limit)
 	}
@@ -81,7 +80,7 @@ func (h *Handler) readBody(w http.ResponseWriter, r *http.Request) ([]byte, erro
 		if len(body) == cap(body) {
 			body = slices.Grow(body, min(len(body), limit+1-len(body)))
 			growth := cap(body) - held
-			if held += growth; h.reading.Add(int64(growth)) > largestBodies*int64(limit) {
+			if held += growth; h.reading.Add(int64(growth)) > largestBodies*int64(h.gateway.MaxMessageSize()) {
 				return nil, refuse(http.StatusServiceUnavailable, "too many large requests are arriving at once")
 			}
 		}
