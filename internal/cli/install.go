@@ -79,7 +79,7 @@ func (in *installation) planner() (install.Planner, error) {
 		return p, err
 	}
 	if install.Fleeting(p.Binary) {
-		fmt.Fprintf(in.stderr, "mcpherd: entries will start %s, which looks temporary; a link to it on PATH would be used instead\n", p.Binary)
+		fmt.Fprintf(in.stderr, "mcpherd: entries will start %s, which looks temporary; move it to a lasting folder on your PATH, and run uninstall and install again\n", p.Binary)
 	}
 	p.Config, p.ConfigPath, err = in.openConfig()
 	return p, err

@@ -50,6 +50,10 @@ func (s *server) block() string {
 		s.name, cmp.Or(s.transport, config.StdioWatchdog), s.command[0], args, s.transportHCL, s.serverHCL)
 }
 
+func lifecycle(settings string) string {
+	return "lifecycle {\n stop_grace = \"300ms\"\n" + settings + "\n}\n"
+}
+
 // processes returns the living servers and helpers that the journal knows.
 func (s *server) processes() (living []testkit.Process) {
 	for _, event := range s.Events(testserver.Started, testserver.Helper) {

@@ -24,10 +24,6 @@ func (f *fixture) leakyServer(name, transport string, flags ...string) *server {
 	return s
 }
 
-func lifecycle(settings string) string {
-	return "lifecycle {\n stop_grace = \"300ms\"\n" + settings + "\n}\n"
-}
-
 func TestReconnectEndsTheOldTreeFirst(t *testing.T) {
 	eachStdioTransport(t, func(t *testing.T, f *fixture, transport string) {
 		s := f.leakyServer("s", transport)

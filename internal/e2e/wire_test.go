@@ -61,6 +61,7 @@ func TestResultOverTheLimitFailsOnlyItsCall(t *testing.T) {
 		wantError(t, client.try("big", arguments), "max_message_size")
 		client.CallTool("echo", "")
 	}
+	wantError(t, client.try("echo", `{"text":"`+strings.Repeat("x", 1<<20)+`"}`), "max_message_size", "not sent")
 	wantEqual(t, "starts", s.Count(testserver.Started), 1)
 
 	wantError(t, client.try("big", `{"bytes":3000000,"unended":true}`), "max_message_size")

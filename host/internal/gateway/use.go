@@ -25,6 +25,10 @@ func (s *Session) use(r *request) {
 }
 
 func forward(r *request, b *binding, route routing.Route) {
+	if limit := b.server.Load().MaxMessageSize; len(r.Raw) > limit {
+		r.fail(jsonrpc.Errorf(jsonrpc.CodeInvalidRequest, "the request is over the limit of %d bytes (max_message_size), and was not sent", limit))
+		return
+	}
 	if err := r.checkParams(route); err != nil {
 		r.fail(err)
 		return
