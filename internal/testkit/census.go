@@ -64,7 +64,12 @@ func family(all []Process, isRoot func(Process) bool) (members []Process) {
 		}
 	}
 	for i := 0; i < len(members); i++ {
-		members = append(members, children[members[i].PID]...)
+		for _, child := range children[members[i].PID] {
+			// On Windows an orphan keeps its parent's pid, which may have been reused.
+			if child.Started >= members[i].Started {
+				members = append(members, child)
+			}
+		}
 	}
 	return slices.Clip(members)
 }

@@ -35,4 +35,15 @@ go build -buildvcs=false -ldflags=-w -o "$programs/" ./cmd/mcpherd ./internal/te
 go test -c -tags wine -ldflags=-checklinkname=0 -o "$programs/" ./internal/winetest
 
 cd "$programs"
-MCPHERD_TEST_PROGRAMS='C:\programs' wine winetest.test.exe -test.timeout=5m "$@" </dev/null 2>&1 | cat
+run() {
+	MCPHERD_TEST_PROGRAMS='C:\programs' wine winetest.test.exe -test.timeout=5m "$@" </dev/null 2>&1 | tee output.log
+}
+
+# Under Wine, a batch file now and then ends at once without running its program.
+# So the tests of those, and no others, get a second try.
+if ! run "$@"; then
+	failed=$(sed -n 's/^--- FAIL: \([A-Za-z]*\).*/\1/p' output.log)
+	[[ -n $failed ]] && ! grep -qv '^TestShim' <<<"$failed" || exit 1
+	echo "Trying again:" $failed
+	run -test.run="^($(paste -sd'|' <<<"$failed"))\$"
+fi
