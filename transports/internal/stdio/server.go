@@ -43,6 +43,8 @@ type Server struct {
 	notes ledger.Notes
 	child *proc.Child
 	sweep proc.Sweep
+	// subreaper is [Containment.Subreaper].
+	subreaper bool
 
 	stdin, stdout, stderr *os.File
 	handedOver            atomic.Bool
@@ -69,7 +71,7 @@ func Start(ctx context.Context, req shared.ConnectRequest, containment Containme
 		return nil, err
 	}
 
-	s := &Server{req: req, notes: notes, stderrRead: make(chan struct{})}
+	s := &Server{req: req, subreaper: containment.Subreaper, notes: notes, stderrRead: make(chan struct{})}
 	if err := s.spawn(cmd, containment.Placement); err != nil {
 		return nil, err
 	}
@@ -189,8 +191,10 @@ func (s *Server) Forward(signal proc.Signal) {
 func (s *Server) Close() error { return s.close() }
 
 func (s *Server) stop() error {
-	// Look first: without a subreaper, children are lost with their parent.
-	s.sweep.Tree.Known = append(s.sweep.Tree.Known, proc.IDs(proc.Descendants(s.child.ID))...)
+	if !s.subreaper {
+		// Look first: children are lost with their parent.
+		s.sweep.Tree.Known = append(s.sweep.Tree.Known, proc.IDs(proc.Descendants(s.child.ID))...)
+	}
 	closeAll(s.stdin)
 	s.child.ExitedWithin(eofGrace)
 	err := s.sweep.Run()
