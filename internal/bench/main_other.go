@@ -1,5 +1,6 @@
 //go:build !linux
 
+// Command bench measures mcpherd, on Linux.
 package main
 
 import "log"
