@@ -65,7 +65,7 @@ func execOnLoopback(command []string) error {
 			return errors.New("not in a new network namespace: " + link.Name + " is up")
 		}
 	}
-	if err := raiseLoopback(); err != nil {
+	if err := testkit.RaiseLoopback(); err != nil {
 		return err
 	}
 	path, err := exec.LookPath(command[0])
@@ -73,20 +73,6 @@ func execOnLoopback(command []string) error {
 		return err
 	}
 	return unix.Exec(path, command, os.Environ())
-}
-
-func raiseLoopback() error {
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(socket)
-	request, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
-	request.SetUint16(unix.IFF_UP)
-	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
 }
 
 func TestIsolatedHasOnlyLoopbackAndNoSecrets(t *testing.T) {

@@ -77,7 +77,7 @@ func execIsolated(args []string) error {
 	if up, err := linksUp(); err != nil || len(up) > 0 {
 		return errors.Join(err, fmt.Errorf("not in a new network namespace: %v are up", up))
 	}
-	if err := raiseLoopback(); err != nil {
+	if err := testkit.RaiseLoopback(); err != nil {
 		return fmt.Errorf("raising loopback: %w", err)
 	}
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
@@ -101,20 +101,6 @@ func linksUp() (names []string, err error) {
 		}
 	}
 	return names, err
-}
-
-func raiseLoopback() error {
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(socket)
-	request, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
-	request.SetUint16(unix.IFF_UP)
-	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
 }
 
 // requireIsolation is the last check before an agent starts.
