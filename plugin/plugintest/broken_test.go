@@ -43,12 +43,12 @@ func TestBrokenTransportsFail(t *testing.T) {
 	} {
 		t.Run(c.fault+"/"+c.check, func(t *testing.T) {
 			t.Parallel()
-			subject := brokenSubject(program, c.fault)
+			patience := defaultPatience
 			if c.waits {
-				subject.Patience = 3 * time.Second
+				patience = 3 * time.Second
 			}
 			i := slices.IndexFunc(checks(), func(known check) bool { return known.name == c.check })
-			if err := checks()[i].on(t, subject, actor); err == nil || !strings.Contains(err.Error(), c.want) {
+			if err := checks()[i].on(t, brokenSubject(program, c.fault), actor, patience); err == nil || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("got %v, want %q", err, c.want)
 			}
 		})

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 )
 
 // Answer is the echo server: an MCP server of revision 2025-11-25 with one tool,
@@ -61,21 +60,4 @@ func ServeLines(r io.Reader, w io.Writer) error {
 			}
 		}
 	}
-}
-
-// Handler returns the echo server on Streamable HTTP.
-func Handler() http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("POST /", func(w http.ResponseWriter, r *http.Request) {
-		message, err := io.ReadAll(r.Body)
-		if err != nil {
-			http.Error(w, err.Error(), http.StatusBadRequest)
-		} else if answer := Answer(message); answer == nil {
-			w.WriteHeader(http.StatusAccepted)
-		} else {
-			w.Header().Set("Content-Type", "application/json")
-			_, _ = w.Write(answer) // The client may have left.
-		}
-	})
-	return mux
 }

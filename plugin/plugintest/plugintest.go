@@ -3,13 +3,12 @@
 //
 // The checks talk to an echo server through the transport. A transport that
 // starts processes is given that server as a program, an [Echo]. For one that
-// dials, the test puts [Handler], [ServeLines] or [Answer] behind a listener.
+// dials, the test puts [ServeLines] or [Answer] behind a listener.
 //
 // The go command must be on PATH, as it is under "go test".
 package plugintest
 
 import (
-	"cmp"
 	"encoding/json"
 	"os/exec"
 	"path/filepath"
@@ -18,7 +17,8 @@ import (
 )
 
 const (
-	actorPackage    = "github.com/mcpherd/mcpherd/plugin/plugintest/internal/actor"
+	actorPackage = "github.com/mcpherd/mcpherd/plugin/plugintest/internal/actor"
+	// defaultPatience is how long a check waits for an answer, or for processes to go.
 	defaultPatience = 30 * time.Second
 )
 
@@ -30,9 +30,6 @@ type Subject struct {
 	// Settings returns the transport block that leads to an echo server, with
 	// values that encoding/json can marshal. It is called for each check.
 	Settings func(Echo) map[string]any
-	// Patience is how long a check waits for an answer, or for processes to go,
-	// before it fails; 30 s if zero.
-	Patience time.Duration
 }
 
 // An Echo is the echo server as a program, which speaks on stdin and stdout. In
@@ -49,7 +46,7 @@ func Run(t *testing.T, subject Subject) {
 	actor := Build(t, actorPackage)
 	for _, c := range checks() {
 		t.Run(c.name, func(t *testing.T) {
-			if err := c.on(t, subject, actor); err != nil {
+			if err := c.on(t, subject, actor, defaultPatience); err != nil {
 				t.Error(err)
 			}
 		})
@@ -91,10 +88,10 @@ func checks() []check {
 	}
 }
 
-func (c check) on(t *testing.T, subject Subject, actor string) error {
+func (c check) on(t *testing.T, subject Subject, actor string, patience time.Duration) error {
 	t.Helper()
 	r := newRig(t, subject, actor)
-	r.patience, r.client.RefusePipes = cmp.Or(subject.Patience, defaultPatience), !c.pipes
+	r.patience, r.client.RefusePipes = patience, !c.pipes
 
 	echo := Echo{Command: actor, Args: []string{"echo", r.pidFile}}
 	if c.stubborn {
