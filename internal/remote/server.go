@@ -58,6 +58,9 @@ func Parse(raw json.RawMessage, log io.Writer) (*Server, error) {
 			_, _ = fmt.Fprintf(log, "ignoring the header %s, which the transport sets itself\n", name)
 		}
 	}
+	if header.Get("Authorization") == "" {
+		header.Del("Authorization") // An empty one would displace an OAuth client's.
+	}
 	if user := address.User; user != nil && header.Get("Authorization") == "" {
 		password, _ := user.Password()
 		header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))

@@ -64,3 +64,11 @@ func TestAnAuthorizationHeaderTurnsOAuthOff(t *testing.T) {
 	p := connectWith(t, t.TempDir(), `{"url":"`+server.URL+`/mcp","headers":{"authorization":"Bearer old"}}`)
 	p.expectFailure(p.send(ping), shared.Failure{Kind: shared.NeedsLogin, Message: "check the headers setting", NotRun: true})
 }
+
+// That is what env("TOKEN", "") gives. It must not displace the client's secret.
+func TestAnEmptyAuthorizationHeaderCountsAsNone(t *testing.T) {
+	server := oauthtest.New(t, oauthtest.JSON(http.StatusOK, pong), func(r *http.Request) string { return r.Header.Get("Scope") })
+	p := connectWith(t, t.TempDir(), `{"url":"`+server.URL+`/mcp","headers":{"Authorization":""},
+		"oauth":{"grant":"client_credentials","client_id":"c","client_secret":"s3cret"}}`)
+	p.expect(p.send(ping, "Scope", "read"), pong)
+}
