@@ -62,6 +62,17 @@ func TestLookUp(t *testing.T) {
 	}
 }
 
+func TestLookUpKeepsTheOrderOfAPathWithTrailingSeparators(t *testing.T) {
+	program, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	path := t.TempDir() + string(os.PathListSeparator) + filepath.Dir(program) + string(os.PathSeparator)
+	if _, env, err := lookUp(filepath.Base(program), "", environ.Env{"PATH=" + path}); err != nil || env.Get("PATH") != path {
+		t.Errorf("got %v, %v", env, err)
+	}
+}
+
 func TestBadSettingsAreNamed(t *testing.T) {
 	missing := filepath.Join(t.TempDir(), "missing")
 	for want, s := range map[string]settings{

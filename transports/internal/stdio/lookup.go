@@ -24,7 +24,8 @@ func lookUp(command, dir string, env environ.Env) (string, environ.Env, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	if folder := filepath.Dir(path); !slices.Contains(onPath, folder) {
+	folder := filepath.Dir(path)
+	if !slices.ContainsFunc(onPath, func(entry string) bool { return filepath.Clean(entry) == folder }) {
 		env = env.With("PATH", strings.Join(append([]string{folder}, onPath...), string(os.PathListSeparator)))
 	}
 	return path, env, nil
