@@ -1,9 +1,11 @@
 package container
 
 import (
+	"cmp"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/mcpherd/mcpherd/internal/cmdline"
@@ -46,7 +48,7 @@ func Track(cmd *exec.Cmd, dir string) *Container {
 		Env: env.Matching(strings.Fields(daemonVariables)).Sorted(), Marker: env.Get(proc.MarkerVariable),
 	}}
 	for _, value := range flags.Values("--rm") {
-		c.Volumes = value == "" || value == "true"
+		c.Volumes, _ = strconv.ParseBool(cmp.Or(value, "true")) // The engine refuses any other value.
 	}
 	added := []string{"--label", c.Engine.label()}
 	if len(flags.Values("--cidfile")) == 0 {

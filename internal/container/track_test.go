@@ -24,6 +24,8 @@ func TestTrack(t *testing.T) {
 		{`C:\bin\Docker.EXE container run`, "", both, "-it --name run image", false},
 		{"/usr/bin/docker --context run -D -Htcp://h --tls run", "--context run -D -Htcp://h --tls", both, "image", false},
 		{"podman --remote --url=u -c x container run", "--remote --url=u -c x", both, "--rm=false image", false},
+		{"docker run", "", both, "--rm=True image", true},
+		{"docker run", "", both, "--rm --rm=0 image", false},
 		{"docker run", "", label, "-e A=1 --cidfile mine image", false},
 		{"docker run", "", label, "--cidfile=mine --rm image", true},
 		{"docker run", "", both, "-i image --cidfile its-own --rm", false},
