@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/mcpherd/mcpherd/internal/oauth/logins"
@@ -130,17 +129,4 @@ func (c *Client) useClientCredentials(ctx context.Context, record *logins.Record
 	}
 	record.Login, record.Challenge = login, nil
 	return c.grantToClient(ctx, login)
-}
-
-// LoginCommand returns "mcpherd login" with its arguments, quoted for a shell.
-func LoginCommand(args ...string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.:/=@%+,"
-	words := []string{"mcpherd", "login"}
-	for _, arg := range args {
-		if strings.Trim(arg, plain) != "" {
-			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-		}
-		words = append(words, arg)
-	}
-	return strings.Join(words, " ")
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/mcpherd/mcpherd/internal/mcp"
 )
 
 // ParseHeaders trims each value, since a token read from a file ends in a newline.
@@ -39,7 +41,7 @@ func ParseHeaders(values map[string]string) (http.Header, error) {
 func isManaged(name string) bool {
 	switch name {
 	case "Accept", "Accept-Encoding", "Connection", "Content-Length", "Content-Type", "Transfer-Encoding", "Upgrade",
-		"Mcp-Session-Id", "Mcp-Protocol-Version", "Last-Event-Id":
+		mcp.HeaderSession, mcp.HeaderRevision, "Last-Event-Id":
 		return true
 	}
 	return false

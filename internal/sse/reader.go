@@ -37,6 +37,9 @@ type Event struct {
 	Data []byte
 }
 
+// IsMessage reports whether the event has the default type.
+func (e Event) IsMessage() bool { return e.Type == "" || e.Type == "message" }
+
 // A Reader parses an event stream in bounded memory.
 type Reader struct {
 	lines lineReader

@@ -1,7 +1,6 @@
 package http
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"net/http"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mcpherd/mcpherd/internal/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/mcp"
 	"github.com/mcpherd/mcpherd/internal/remote"
 	"github.com/mcpherd/mcpherd/internal/sse"
 	"github.com/mcpherd/mcpherd/shared"
@@ -101,21 +101,16 @@ func (ch *channel) read(events *sse.Reader) {
 		case err != nil:
 			ch.failAll(outcomeUnknown("the stream from %s ended without an answer: %s", ch.conn.endpoint, describe(err)), true)
 			return
-		case event.Type == "" || event.Type == "message":
-			ch.dispatch(bytes.TrimSpace(event.Data))
+		case event.IsMessage():
+			ch.dispatch(event.Data)
 		}
 	}
 }
 
 func (ch *channel) dispatch(data []byte) {
 	c := ch.conn
-	if len(data) == 0 {
-		return
-	}
-	for element := range jsonrpc.Unbatch(data) {
-		switch msg, err := jsonrpc.ParseLenient(element); {
-		case err != nil:
-			c.logf("ignoring %d bytes from %s that are not a JSON-RPC message", len(element), c.endpoint)
+	for msg := range c.messagesIn(data) {
+		switch {
 		case !msg.IsResponse():
 			c.deliver(c.ctx, shared.Incoming{Data: msg.Raw.Clone()})
 		case msg.ID.Exists():
@@ -178,8 +173,15 @@ func (ch *channel) post(ctx context.Context, x *exchange) *shared.Failure {
 		return notRun(failf(shared.SessionExpired, "the stream from %s has ended, and with it the session", ch.conn.endpoint))
 	}
 	failure := ch.submit(ctx, x)
-	if !x.msg.IsRequest() || failure != nil && (ch.withdraw(x) || failure.NotRun) {
+	if !x.msg.IsRequest() {
 		return failure
+	}
+	if failure != nil {
+		// The stream may have settled the request before its POST failed.
+		settled := !ch.withdraw(x)
+		if !settled || failure.NotRun {
+			return failure
+		}
 	}
 	select {
 	case failure = <-outcome:
@@ -200,7 +202,7 @@ func (ch *channel) submit(ctx context.Context, x *exchange) *shared.Failure {
 	}
 	defer func() { _ = resp.Body.Close() }()
 	if !succeeded(resp) {
-		failure, _ = endpoint.refusal(resp, x.msg.Method != methodInitialize)
+		failure, _ = endpoint.refusal(resp, x.msg.Method != mcp.Initialize)
 	}
 	drain(resp, hangUp)
 	return failure

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcpherd/mcpherd/internal/mcp"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -50,10 +51,10 @@ type session struct {
 func (s session) header() http.Header {
 	header := http.Header{}
 	if s.id != "" {
-		header.Set(headerSession, s.id)
+		header.Set(mcp.HeaderSession, s.id)
 	}
 	if s.revision != "" {
-		header.Set(headerRevision, s.revision)
+		header.Set(mcp.HeaderRevision, s.revision)
 	}
 	return header
 }
@@ -82,7 +83,7 @@ func (c *conn) Send(msg shared.Outgoing) error {
 	switch {
 	case c.ctx.Err() != nil:
 		return shared.ErrClosed
-	case x.modern() && x.msg.Method == methodCancelled:
+	case x.modern() && x.msg.Method == mcp.Cancelled:
 		return nil // Abandon says it, by closing the request's stream.
 	case len(c.inFlight) >= maxInFlight:
 		return notRun(failf(shared.Other, "%d messages to %s are in flight already", maxInFlight, c.endpoint))
@@ -93,7 +94,7 @@ func (c *conn) Send(msg shared.Outgoing) error {
 	send := x.send
 	if c.handshake != nil {
 		send = c.handshake.after(x)
-	} else if !x.modern() && x.msg.Method == methodInitialized {
+	} else if !x.modern() && x.msg.Method == mcp.Initialized {
 		c.handshake = newHandshake()
 		send = c.handshake.finishWith(x)
 	}

@@ -3,6 +3,7 @@ package http
 import (
 	"bytes"
 	"context"
+	"iter"
 
 	"github.com/mcpherd/mcpherd/internal/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/rawjson"
@@ -36,16 +37,7 @@ func (s source) answer(msg jsonrpc.Message) (rawjson.Value, bool) {
 // A response to any other request is dropped. That request ends on its own
 // stream, and must not end twice.
 func (c *conn) dispatch(ctx context.Context, from source, data []byte) (answered bool) {
-	data = bytes.TrimSpace(data)
-	if len(data) == 0 {
-		return false // Such an event only carries an id to resume from.
-	}
-	for element := range jsonrpc.Unbatch(data) {
-		msg, err := jsonrpc.ParseLenient(element)
-		if err != nil {
-			c.logf("ignoring %d bytes from %s that are not a JSON-RPC message", len(element), c.endpoint)
-			continue
-		}
+	for msg := range c.messagesIn(data) {
 		if !msg.IsResponse() {
 			c.deliver(ctx, shared.Incoming{Seq: from.seq, Data: msg.Raw.Clone()})
 		} else if answer, ok := from.answer(msg); ok && !answered {
@@ -56,4 +48,23 @@ func (c *conn) dispatch(ctx context.Context, from source, data []byte) (answered
 		}
 	}
 	return answered
+}
+
+// messagesIn yields the message or the batch in a body or an event, and logs
+// whatever else it holds.
+func (c *conn) messagesIn(data []byte) iter.Seq[jsonrpc.Message] {
+	data = bytes.TrimSpace(data)
+	return func(yield func(jsonrpc.Message) bool) {
+		if len(data) == 0 {
+			return // Such an event only carries an id to resume from.
+		}
+		for element := range jsonrpc.Unbatch(data) {
+			msg, err := jsonrpc.ParseLenient(element)
+			if err != nil {
+				c.logf("ignoring %d bytes from %s that are not a JSON-RPC message", len(element), c.endpoint)
+			} else if !yield(msg) {
+				return
+			}
+		}
+	}
 }

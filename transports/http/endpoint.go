@@ -19,8 +19,6 @@ import (
 )
 
 const (
-	headerSession   = "Mcp-Session-Id"
-	headerRevision  = "Mcp-Protocol-Version"
 	headerLastEvent = "Last-Event-Id"
 
 	mediaJSON = "application/json"

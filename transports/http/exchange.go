@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mcpherd/mcpherd/internal/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/mcp"
 	"github.com/mcpherd/mcpherd/internal/rawjson"
 	"github.com/mcpherd/mcpherd/internal/remote"
 	"github.com/mcpherd/mcpherd/internal/sse"
@@ -17,14 +18,6 @@ import (
 )
 
 const (
-	methodInitialize  = "initialize"
-	methodInitialized = "notifications/initialized"
-	methodCancelled   = "notifications/cancelled"
-
-	// firstModernRevision did away with sessions, the standalone stream and
-	// resumption. Revisions are dates, and sort as text.
-	firstModernRevision = "2026-07-28"
-
 	// acceptTimeout bounds the POST of a notification or a response, for which
 	// the host keeps no deadline.
 	acceptTimeout = time.Minute
@@ -52,12 +45,14 @@ func newExchange(c *conn, out shared.Outgoing) (*exchange, error) {
 	x := &exchange{conn: c, seq: out.Seq, msg: jsonrpc.Split(bytes.Clone(out.Data)), revision: out.Revision, metadata: metadata}
 	if x.revision == "" {
 		// server/discover comes before any agreement, yet needs the header.
-		x.revision = x.msg.Params.Get("_meta", "io.modelcontextprotocol/protocolVersion").Text()
+		x.revision = x.msg.Params.Get(mcp.Meta, mcp.MetaRevision).Text()
 	}
 	return x, nil
 }
 
-func (x *exchange) modern() bool { return x.revision >= firstModernRevision }
+// modern reports whether the revision does without sessions, the standalone
+// stream and resumption.
+func (x *exchange) modern() bool { return x.revision >= mcp.Modern }
 
 // send sends the message, and delivers the answer if it is a request.
 func (x *exchange) send(ctx context.Context) *shared.Failure {
@@ -70,11 +65,11 @@ func (x *exchange) send(ctx context.Context) *shared.Failure {
 		return ch.post(ctx, x)
 	}
 	switch old := x.conn.endpoint.SSE; {
-	case old == nil && x.msg.Method == methodInitialize:
+	case old == nil && x.msg.Method == mcp.Initialize:
 		return x.detect(ctx)
 	case old == nil || !*old:
 		return x.post(ctx)
-	case x.msg.Method != methodInitialize:
+	case x.msg.Method != mcp.Initialize:
 		return notRun(failf(shared.Rejected, "%s is set to HTTP+SSE, which opens with initialize", x.conn.endpoint))
 	}
 	ch, failure := x.conn.openChannel(ctx)
@@ -113,10 +108,10 @@ func (x *exchange) post(ctx context.Context) *shared.Failure {
 	defer func() { _ = resp.Body.Close() }()
 
 	if !succeeded(resp) {
-		return x.readRefusal(ctx, resp, header.Get(headerSession) != "")
+		return x.readRefusal(ctx, resp, header.Get(mcp.HeaderSession) != "")
 	}
-	if x.msg.Method == methodInitialize {
-		x.conn.setSessionID(resp.Header.Get(headerSession))
+	if x.msg.Method == mcp.Initialize {
+		x.conn.setSessionID(resp.Header.Get(mcp.HeaderSession))
 	}
 	if x.msg.IsRequest() {
 		if failure := x.readAnswer(ctx, resp); failure != nil {
@@ -134,7 +129,7 @@ func drain(resp *http.Response, hangUp func()) {
 
 func (x *exchange) header() http.Header {
 	s := session{revision: x.revision}
-	if !x.modern() && x.msg.Method != methodInitialize {
+	if !x.modern() && x.msg.Method != mcp.Initialize {
 		s.id = x.conn.currentSession().id
 	}
 	header := x.metadata.Clone()

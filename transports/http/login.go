@@ -39,7 +39,10 @@ func newLogin(server *remote.Server, req shared.ConnectRequest) *login {
 func (e *endpoint) doWithToken(ctx context.Context, req request) (*http.Response, *shared.Failure) {
 	l := e.login
 	token, err := l.client.Token(ctx)
-	for repeated := false; err == nil; repeated = true {
+	if err != nil {
+		return nil, e.noToken(err)
+	}
+	for repeated := false; ; repeated = true {
 		if token != "" {
 			req.header.Set("Authorization", "Bearer "+token)
 		}
@@ -55,15 +58,23 @@ func (e *endpoint) doWithToken(ctx context.Context, req request) (*http.Response
 		_ = resp.Body.Close()
 
 		if !repeated {
-			if token, err = l.client.Replace(ctx, token, challenge); !errors.Is(err, oauth.ErrNeedsLogin) {
+			token, err = l.client.Replace(ctx, token, challenge)
+			if err == nil {
 				continue
 			}
+			if !errors.Is(err, oauth.ErrNeedsLogin) {
+				return nil, e.noToken(err)
+			}
 		}
-		if err = l.client.Remember(ctx, challenge); err == nil {
-			return nil, e.needsLogin(resp)
+		if err := l.client.Remember(ctx, challenge); err != nil {
+			return nil, e.noToken(err)
 		}
+		return nil, e.needsLogin(resp)
 	}
-	return nil, notRun(failf(shared.Other, "no token for %s: %v", e, err))
+}
+
+func (e *endpoint) noToken(err error) *shared.Failure {
+	return notRun(failf(shared.Other, "no token for %s: %v", e, err))
 }
 
 func (l *login) noteSent(token string, refused bool) {

@@ -12,6 +12,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/mcpherd/mcpherd/internal/mcp"
 	"github.com/mcpherd/mcpherd/internal/remote"
 	"github.com/mcpherd/mcpherd/internal/sse"
 	"github.com/mcpherd/mcpherd/shared"
@@ -143,7 +144,7 @@ func withSession(next func(w http.ResponseWriter, r *http.Request, body string))
 			next(w, r, string(body))
 			return
 		}
-		w.Header().Set(headerSession, "s1")
+		w.Header().Set(mcp.HeaderSession, "s1")
 		reply(w, http.StatusOK, mediaJSON, `{"jsonrpc":"2.0","id":0,"result":{}}`)
 	}
 }

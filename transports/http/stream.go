@@ -57,7 +57,7 @@ func (s *stream) read(ctx context.Context, body io.Reader) error {
 				s.setbacks++
 			}
 			return err
-		case event.Type != "" && event.Type != "message":
+		case !event.IsMessage():
 		case s.conn.dispatch(ctx, s.source, event.Data):
 			return nil
 		}

@@ -8,13 +8,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpherd/mcpherd/internal/mcp"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
 func TestMessagesWaitForTheHandshake(t *testing.T) {
 	seen := make(chan string, 8)
 	p := connect(t, serve(t, withSession(func(w http.ResponseWriter, r *http.Request, body string) {
-		if r.Header.Get(headerSession) != "s1" || r.Header.Get(headerRevision) != legacy {
+		if r.Header.Get(mcp.HeaderSession) != "s1" || r.Header.Get(mcp.HeaderRevision) != legacy {
 			t.Errorf("%s came with %v", r.Method, r.Header)
 		}
 		if body == initialized {
