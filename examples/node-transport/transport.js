@@ -10,6 +10,7 @@ import protoLoader from "@grpc/proto-loader";
 
 const CHUNK = 1 << 20;
 const NEWLINE = 0x0a;
+const TAIL = 512;
 
 const schema = {
   fields: [
@@ -62,21 +63,28 @@ function start(open, stream) {
 // relay passes each line on as it comes, in chunks. It never holds a whole message.
 function relay(stdout, stream, limit) {
   let size = 0;
+  let tail = Buffer.alloc(0); // the end of what is over the limit
   stdout.on("data", (bytes) => {
     while (bytes.length > 0) {
       const newline = bytes.subarray(0, CHUNK).indexOf(NEWLINE);
       const more = newline < 0;
       const data = bytes.subarray(0, more ? CHUNK : newline);
       bytes = bytes.subarray(data.length + (more ? 0 : 1));
+      const room = Math.max(0, limit - size);
       size += data.length;
-      if (size > 0 && size <= limit) {
-        stream.write({ message: { data, more } });
-      } else if (size > limit && !more) {
-        // The end of the message may hold the id by which the host finds the call.
+      if (size > limit) {
+        // The host looks in the message's head and tail for the id of the call to fail.
+        if (room > 0) stream.write({ message: { data: data.subarray(0, room), more: true } });
+        tail = Buffer.concat([tail, data.subarray(room)]).subarray(-TAIL);
         const failure = { kind: "TOO_LARGE", message: `a message is over the limit of ${limit} bytes` };
-        stream.write({ message: { data, failure } });
+        if (!more) stream.write({ message: { data: tail, failure } });
+      } else if (size > 0) {
+        stream.write({ message: { data, more } });
       }
-      if (!more) size = 0;
+      if (!more) {
+        size = 0;
+        tail = Buffer.alloc(0);
+      }
     }
     if (stream.writableNeedDrain) {
       stdout.pause();

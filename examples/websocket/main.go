@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -76,11 +77,29 @@ func (c conn) Receive() (shared.Incoming, error) {
 	if err != nil || len(data) <= c.limit {
 		return shared.Incoming{Data: data}, err
 	}
-	// The host looks in the message's head for the id of the call to fail.
-	_, err = io.Copy(io.Discard, message)
+	data, err = headAndTail(io.MultiReader(bytes.NewReader(data), message))
 	return shared.Incoming{Data: data, Failure: &shared.Failure{
 		Kind: shared.TooLarge, Message: fmt.Sprintf("a message is over the limit of %d bytes", c.limit),
 	}}, err
+}
+
+// headAndTail keeps both ends of a message. The host looks there for the id of
+// the call to fail, which some servers put first and others last.
+func headAndTail(message io.Reader) ([]byte, error) {
+	const size = 512
+	head, err := io.ReadAll(io.LimitReader(message, size))
+	var tail []byte
+	buffer := make([]byte, 32<<10)
+	for err == nil {
+		var n int
+		n, err = message.Read(buffer)
+		tail = append(tail, buffer[:n]...)
+		tail = tail[max(0, len(tail)-size):]
+	}
+	if !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	return append(head, tail...), nil
 }
 
 // Close gives the server a second to answer the goodbye. The process then exits,

@@ -32,6 +32,7 @@ func TestBrokenTransportsFail(t *testing.T) {
 		{"drops one of many", "burst", "no answer", true},
 		{"drops big messages", "big messages", "no answer", true},
 		{"hides failures", "size limit", "dropped without a failure", true},
+		{"loses the tail", "size limit", "which call to fail", false},
 		{"keeps the pipes", "pipes", "pipes did not arrive", false},
 		{"reports no process", "server process", "reported no process id", false},
 		{"loses stderr", "server process", "did not reach the log", true},

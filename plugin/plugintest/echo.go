@@ -42,7 +42,8 @@ func Answer(message []byte) []byte {
 		outcome = fmt.Sprintf(`"result":{"content":[{"type":"text","text":"%x"}],"structuredContent":%s}`,
 			sha256.Sum256(message), request.Params.Arguments)
 	}
-	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,%s}`, request.ID, outcome)
+	// The id comes last, as the TypeScript SDK has it.
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0",%s,"id":%s}`, outcome, request.ID)
 }
 
 // ServeLines is the echo server on a stream, one message a line, until r ends.

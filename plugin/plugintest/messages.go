@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/mcpherd/mcpherd/internal/jsonrpc"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -80,18 +82,31 @@ func checkSizeLimit(r *rig) error {
 	if err := r.connect(); err != nil {
 		return err
 	}
-	if err := r.send(callOfSize(1, r.request.MaxMessageSize)); err != nil {
+	const id = 1
+	if err := r.send(callOfSize(id, r.request.MaxMessageSize)); err != nil {
 		return err
 	}
 	select {
 	case msg, open := <-r.incoming:
-		if open && (msg.Failure == nil || msg.Failure.Kind != shared.TooLarge) {
+		switch {
+		case !open:
+		case msg.Failure == nil || msg.Failure.Kind != shared.TooLarge:
 			return fmt.Errorf("an answer over the limit was not reported as too large: got %s", describe(msg))
+		case !r.tracesToLastCall(msg, id):
+			return errors.New("a host could not tell which call to fail: the report needs that call's seq, or else the answer's head and tail as its data")
 		}
 		return nil
 	case <-time.After(r.patience):
 		return errors.New("an answer over the limit was dropped without a failure")
 	}
+}
+
+// tracesToLastCall looks for a failure's call as a host does.
+func (r *rig) tracesToLastCall(failed shared.Incoming, id int) bool {
+	if failed.Seq != 0 {
+		return failed.Seq == r.seq
+	}
+	return string(jsonrpc.Outline(failed.Data).ID) == strconv.Itoa(id)
 }
 
 func describe(msg shared.Incoming) string {

@@ -64,6 +64,8 @@ func (c conn) Receive() (shared.Incoming, error) {
 		msg.Data = bytes.ReplaceAll(msg.Data, []byte("9007199254740993"), []byte("9007199254740992"))
 	case c.fault == "hides failures" && msg.Failure != nil:
 		return c.Receive()
+	case c.fault == "loses the tail" && msg.Failure != nil:
+		msg.Data = msg.Data[:len(msg.Data)/2]
 	case c.fault == "hides the end" && err != nil:
 		select {}
 	}
