@@ -23,6 +23,7 @@ import (
 	"github.com/mcpherd/mcpherd/host/internal/listener"
 	"github.com/mcpherd/mcpherd/host/internal/stream"
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
+	"github.com/mcpherd/mcpherd/internal/configfile"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -45,11 +46,11 @@ type Host struct {
 	listener *listener.Handler
 }
 
-// New returns a host. It starts no server until a client needs one, but does
-// begin to clear whatever dead hosts have left behind.
+// New returns a host, or all that is wrong with cfg. It starts no server until a
+// client needs one, but does begin to clear whatever dead hosts have left behind.
 func New(cfg *config.Config, options Options) (*Host, error) {
 	options, err := options.withDefaults()
-	if err = errors.Join(err, cfg.Validate()); err != nil {
+	if err = errors.Join(err, configfile.Validate(cfg)); err != nil {
 		return nil, err
 	}
 	launcher, err := options.newLauncher()
@@ -118,7 +119,8 @@ func (h *Host) Serve(ctx context.Context, r io.ReadCloser, w io.WriteCloser, cli
 	return stream.Serve(ctx, h.gateway, client.internal(), conn)
 }
 
-// MaxMessageSize is the largest message that a client may send, in bytes.
+// MaxMessageSize is the largest message that a client may send, in bytes. It is
+// for a program that relays clients to [Host.Serve], and must bound what it reads.
 func (h *Host) MaxMessageSize() int { return h.gateway.MaxMessageSize() }
 
 // StartEager starts the eager servers now, for clients that have no workspace.

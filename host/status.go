@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/configfile"
 )
 
 // A ServerStatus describes one instance of a server. A server that no client has
@@ -65,7 +66,7 @@ func (h *Host) Restart(ctx context.Context, server string) error {
 // have changed are stopped, once their calls have finished; sessions go on. After
 // an error nothing has changed. The listener's settings are not reloaded.
 func (h *Host) Reload(cfg *config.Config) error {
-	if err := cfg.Validate(); err != nil {
+	if err := configfile.Validate(cfg); err != nil {
 		return err
 	}
 	servers, err := enabledServers(cfg, h.launcher)

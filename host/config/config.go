@@ -1,5 +1,5 @@
-// Package config describes what a host serves. A [Config] is read from HCL, or
-// written as a Go value; in both, a zero field means the default.
+// Package config describes what a host serves. A [Config] is written as a Go
+// value, or read from HCL by host.LoadConfig; in both, a zero field means the default.
 package config
 
 import (

@@ -62,7 +62,7 @@ func (a *app) openConfig() (*serverblock.File, string, error) {
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		loaded, diagnostics := host.LoadConfig(path, host.Options{})
 		if diagnostics.HasErrors() {
-			_ = config.WriteDiagnostics(a.stderr, diagnostics, false) // That writer cannot fail.
+			_ = host.WriteDiagnostics(a.stderr, diagnostics) // That writer cannot fail.
 			return nil, "", errReported
 		}
 		cfg = loaded

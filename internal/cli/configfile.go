@@ -46,7 +46,7 @@ func (c *liveConfig) Reload() (notes string, err error) {
 	content, _ := os.ReadFile(c.path) // Loading reports what is wrong.
 	cfg, diagnostics := host.LoadConfig(c.path, host.Options{})
 	var text strings.Builder
-	_ = config.WriteDiagnostics(&text, diagnostics, false) // A builder cannot fail.
+	_ = host.WriteDiagnostics(&text, diagnostics) // A builder cannot fail.
 	if diagnostics.HasErrors() {
 		err = errors.New(strings.TrimSpace(text.String()))
 	} else {

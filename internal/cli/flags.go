@@ -9,19 +9,19 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/configfile"
 )
 
 func durationFlag(cmd *cobra.Command, into *time.Duration, name, usage string) {
 	cmd.Flags().Func(name, usage, func(text string) (err error) {
-		*into, err = config.ParseDuration(text)
+		*into, err = configfile.ParseDuration(text)
 		return err
 	})
 }
 
 func sizeFlag(cmd *cobra.Command, into *uint64, name, usage string) {
 	cmd.Flags().Func(name, usage, func(text string) (err error) {
-		*into, err = config.ParseSize(text)
+		*into, err = configfile.ParseSize(text)
 		return err
 	})
 }

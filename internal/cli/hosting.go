@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/configfile"
 	"github.com/mcpherd/mcpherd/internal/footprint"
 	"github.com/mcpherd/mcpherd/internal/proc"
 )
@@ -19,7 +20,7 @@ func (a *app) configFile() (string, error) {
 	if a.configPath != "" {
 		return a.configPath, nil
 	}
-	return config.DefaultPath()
+	return configfile.DefaultPath()
 }
 
 // loadConfig reads the configuration, and prints whatever is wrong with it.
@@ -29,7 +30,7 @@ func (a *app) loadConfig(options host.Options) (*config.Config, error) {
 		return nil, err
 	}
 	cfg, diagnostics := host.LoadConfig(path, options)
-	if err := config.WriteDiagnostics(a.textLog(hclog.Warn), diagnostics, false); err != nil || diagnostics.HasErrors() {
+	if err := host.WriteDiagnostics(a.textLog(hclog.Warn), diagnostics); err != nil || diagnostics.HasErrors() {
 		return nil, errReported
 	}
 	return cfg, nil

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/configfile"
 	"github.com/mcpherd/mcpherd/internal/control"
 	"github.com/mcpherd/mcpherd/internal/logqueue"
 	"github.com/mcpherd/mcpherd/internal/printable"
@@ -41,7 +41,7 @@ func (a *app) hostCommand() *cobra.Command {
 		}
 		log := serverlog.Open(place.LogPath(), nil)
 		a.stderr = logqueue.New(func(text []byte) { fmt.Fprint(log, printable.Text(string(text))) })
-		linger, err := config.ParseDuration(cmp.Or(os.Getenv(lingerVariable), defaultLinger))
+		linger, err := configfile.ParseDuration(cmp.Or(os.Getenv(lingerVariable), defaultLinger))
 		if err != nil {
 			return fmt.Errorf("%s: %w", lingerVariable, err)
 		}

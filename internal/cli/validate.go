@@ -50,7 +50,7 @@ func (a *app) validateCommand() *cobra.Command {
 		}
 		if *asJSON {
 			err = printJSON(a, outcome.with(diagnostics))
-		} else if err = config.WriteDiagnostics(a.stderr, diagnostics, false); outcome.Valid {
+		} else if err = host.WriteDiagnostics(a.stderr, diagnostics); outcome.Valid {
 			fmt.Fprintf(a.stdout, "%s is valid: %s.\n", path, count(outcome.Servers, "server"))
 		}
 		if !outcome.Valid {

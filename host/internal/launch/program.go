@@ -79,7 +79,7 @@ type storedSchema struct {
 func BuiltinSchema(name string) (shared.Schema, error) {
 	schema, ok := builtin.Schema(name)
 	if !ok {
-		return schema, fmt.Errorf("%w %q", config.ErrUnknownTransport, name)
+		return schema, fmt.Errorf("unknown transport %q", name)
 	}
 	return schema, nil
 }

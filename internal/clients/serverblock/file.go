@@ -15,13 +15,9 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/mcpherd/mcpherd/host/config"
-	"github.com/mcpherd/mcpherd/internal/builtin"
 	"github.com/mcpherd/mcpherd/internal/clients/userfile"
-	"github.com/mcpherd/mcpherd/shared"
+	"github.com/mcpherd/mcpherd/internal/configfile"
 )
-
-// maxFileSize is the most that [config.Load] reads.
-const maxFileSize = 1 << 20
 
 // A File is a configuration that blocks are being added to. The zero File is an
 // empty one that cannot be saved.
@@ -42,7 +38,7 @@ type Placed struct {
 
 // Open reads a configuration that cfg was loaded from. Both may be absent.
 func Open(path string, cfg *config.Config) (*File, error) {
-	file, err := userfile.Read(path, maxFileSize)
+	file, err := userfile.Read(path, configfile.MaxSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return &File{file: userfile.File{Path: path}}, nil
 	}
@@ -152,8 +148,8 @@ func (f *File) Save() error {
 		return nil
 	}
 	merged := f.merged()
-	if len(merged.Bytes()) > maxFileSize {
-		return fmt.Errorf("%s would be larger than its limit of %d bytes", f.file.Path, maxFileSize)
+	if len(merged.Bytes()) > configfile.MaxSize {
+		return fmt.Errorf("%s would be larger than its limit of %d bytes", f.file.Path, configfile.MaxSize)
 	}
 	return merged.Save()
 }
@@ -183,15 +179,12 @@ func (b *Block) Text(label, name string) string {
 // check loads the block, so that no entry can spoil a configuration.
 func (b *Block) check() error {
 	text := b.Text("server", "server")
-	if len(text) > maxFileSize {
-		return fmt.Errorf("it is larger than a configuration's limit of %d bytes", maxFileSize)
+	if len(text) > configfile.MaxSize {
+		return fmt.Errorf("it is larger than a configuration's limit of %d bytes", configfile.MaxSize)
 	}
 	file, diags := hclsyntax.ParseConfig([]byte(text), "", hcl.InitialPos)
 	if !diags.HasErrors() {
-		_, diags = config.Decode(file.Body, "", config.Options{Schema: func(p config.Plugin) (shared.Schema, error) {
-			schema, _ := builtin.Schema(p.Name)
-			return schema, nil
-		}})
+		_, diags = configfile.Decode(file.Body, "", configfile.Options{})
 	}
 	for _, diag := range diags {
 		if diag.Severity == hcl.DiagError {

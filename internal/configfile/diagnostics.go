@@ -1,4 +1,4 @@
-package config
+package configfile
 
 import (
 	"bytes"
@@ -17,26 +17,19 @@ const snippetReach = 120
 // WriteDiagnostics prints each diagnostic with its place, its remedy and, if it
 // came from [Load], its source line. Unlike HCL's own writer, it prints no
 // evaluated values and passes on no control characters.
-func WriteDiagnostics(w io.Writer, diags hcl.Diagnostics, color bool) error {
+func WriteDiagnostics(w io.Writer, diags hcl.Diagnostics) error {
 	for _, diag := range diags {
-		severity, style := "Error", "\x1b[1;31m"
+		severity := "Error"
 		if diag.Severity == hcl.DiagWarning {
-			severity, style = "Warning", "\x1b[1;33m"
+			severity = "Warning"
 		}
-		paint := func(text string) string {
-			if !color {
-				return text
-			}
-			return style + text + "\x1b[0m"
-		}
-
 		var out strings.Builder
-		fmt.Fprintf(&out, "%s: %s\n", paint(severity), visible(diag.Summary))
+		fmt.Fprintf(&out, "%s: %s\n", severity, visible(diag.Summary))
 		if at := diag.Subject; at != nil {
 			fmt.Fprintf(&out, "  %s:%d\n", visible(place(*at)), at.Start.Column)
 			if source, ok := diag.Extra.(sourceText); ok {
 				line, marker := source.snippet(*at)
-				fmt.Fprintf(&out, "  %4d | %s\n       | %s\n", at.Start.Line, line, paint(marker))
+				fmt.Fprintf(&out, "  %4d | %s\n       | %s\n", at.Start.Line, line, marker)
 			}
 		}
 		for line := range strings.Lines(diag.Detail) {

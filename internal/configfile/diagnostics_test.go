@@ -1,4 +1,4 @@
-package config_test
+package configfile_test
 
 import (
 	"os"
@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/configfile"
 )
 
 func server(body string) string { return "server \"s\" {\n" + body + stdio + "}\n" }
@@ -48,7 +49,7 @@ var mistakes = []struct{ text, want string }{
 	{`plugin "http" { command = "x" }`, "built-in"},
 	{"plugin \"p\" { command = \"broken\" }\n" + transport("p", ""), "it exited"},
 	{transport("htp", ""), `Did you mean "http"?`},
-	{transport("stdio-direct", ""), "command (the program) is required"},
+	{transport("stdio-direct", ""), "command (the program to run) is required"},
 	{transport("stdio-direct", `command = ["npx", "x"]`), "arguments go in args"},
 	{transport("http", "url = \"u\"\nheaders {}"), "with an equals sign"},
 	{transport("http", "url = \"u\"\nheaders = { a = 1, \"a\" = 2 }"), "Duplicate key"},
@@ -144,7 +145,7 @@ func FuzzLoad(f *testing.F) {
 		if c == nil {
 			return
 		}
-		assertEqual(t, c.Validate(), nil)
+		assertEqual(t, configfile.Validate(c), nil)
 		for _, s := range c.Servers {
 			one := &config.Config{Servers: []config.Server{s}}
 			assertEqual(t, settings(t, one, nil), settings(t, one, nil))

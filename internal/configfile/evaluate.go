@@ -1,4 +1,4 @@
-package config
+package configfile
 
 import (
 	"errors"
@@ -16,6 +16,7 @@ import (
 	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
 
+	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/lazy"
 	"github.com/mcpherd/mcpherd/shared"
 )
@@ -26,7 +27,7 @@ type evaluator struct {
 	baseDir string
 	// env is nil while the client is not known. Whatever depends on it is then
 	// an unknown value.
-	env LookupEnv
+	env config.LookupEnv
 }
 
 // anyType leaves a value as it was written.

@@ -1,8 +1,7 @@
-package config_test
+package configfile_test
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -16,6 +15,7 @@ import (
 	hcljson "github.com/hashicorp/hcl/v2/json"
 
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/configfile"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -31,28 +31,10 @@ func environment(vars map[string]string) config.LookupEnv {
 	}
 }
 
-var options = config.Options{Schema: schemaOf, LookupEnv: environment(map[string]string{"SECRET": secret, "IDLE": "90"})}
+var options = configfile.Options{Schema: schemaOf, LookupEnv: environment(map[string]string{"SECRET": secret, "IDLE": "90"})}
 
 func schemaOf(p config.Plugin) (shared.Schema, error) {
-	switch {
-	case p.Name == config.StdioDirect, p.Name == config.StdioWatchdog:
-		return shared.Schema{Fields: []shared.Field{
-			{Name: "command", Type: shared.TypeCommand, Required: true, Description: "the program"},
-			{Name: "args", Type: shared.TypeList},
-			{Name: "env", Type: shared.TypeMap},
-			{Name: "env_file", Type: shared.TypePath},
-			{Name: "pass_env", Type: shared.TypeEnvNames},
-			{Name: "cwd", Type: shared.TypePath},
-			{Name: "malware_check", Type: shared.TypeBool},
-		}}, nil
-	case p.Name == config.RemoteHTTP:
-		return shared.Schema{Fields: []shared.Field{
-			{Name: "url", Type: shared.TypeString, Required: true},
-			{Name: "headers", Type: shared.TypeMap},
-		}}, nil
-	case p.Command == "":
-		return shared.Schema{}, fmt.Errorf("%q: %w", p.Name, config.ErrUnknownTransport)
-	case p.Command == "broken":
+	if p.Command == "broken" {
 		return shared.Schema{}, errors.New("it exited")
 	}
 	return shared.Schema{Fields: []shared.Field{
@@ -64,19 +46,19 @@ func schemaOf(p config.Plugin) (shared.Schema, error) {
 func printed(t *testing.T, diags hcl.Diagnostics) string {
 	t.Helper()
 	var out strings.Builder
-	if err := config.WriteDiagnostics(&out, diags, false); err != nil {
+	if err := configfile.WriteDiagnostics(&out, diags); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
 }
 
-func loadIn(t *testing.T, dir, text string, opts config.Options) (*config.Config, hcl.Diagnostics) {
+func loadIn(t *testing.T, dir, text string, opts configfile.Options) (*config.Config, hcl.Diagnostics) {
 	t.Helper()
 	path := filepath.Join(dir, "config.hcl")
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return config.Load(path, opts)
+	return configfile.Load(path, opts)
 }
 
 func load(t *testing.T, text string) (*config.Config, hcl.Diagnostics) {
@@ -143,7 +125,7 @@ server "My tools (α)" {
     prefix  = "t"
   }
 }`)
-	assertEqual(t, c.Validate(), nil)
+	assertEqual(t, configfile.Validate(c), nil)
 	assertEqual(t, *c.Listener, config.Listener{
 		Address: "[::1]:80", Token: secret, AllowedHosts: []string{"a.test"}, AllowedOrigins: []string{"https://a.test"},
 		TLSCert: filepath.Join(dir, "c.pem"), TLSKey: filepath.Join(dir, "k.pem"),
@@ -233,7 +215,7 @@ func TestUnsetVariableFailsOneServer(t *testing.T) {
 }
 
 func TestPluginWithAMistakeIsNeverRun(t *testing.T) {
-	opts := config.Options{Schema: func(p config.Plugin) (shared.Schema, error) {
+	opts := configfile.Options{Schema: func(p config.Plugin) (shared.Schema, error) {
 		t.Errorf("ran %+v", p)
 		return shared.Schema{}, nil
 	}}
@@ -245,7 +227,7 @@ func TestPluginWithAMistakeIsNeverRun(t *testing.T) {
 
 func TestBrokenPluginOfDisabledServerIsAWarning(t *testing.T) {
 	c, diags := load(t, "plugin \"p\" { command = \"broken\" }\nserver \"s\" {\nenabled = false\ntransport \"p\" {}\n}")
-	if c == nil || len(diags) != 1 || c.Validate() != nil {
+	if c == nil || len(diags) != 1 || configfile.Validate(c) != nil {
 		t.Errorf("got %+v\n%s", c, printed(t, diags))
 	}
 }
@@ -278,7 +260,7 @@ func TestDecodeInsideAnotherFile(t *testing.T) {
 	json, _ := hcljson.Parse([]byte(`{"mine": 1, "server": {"s": {"transport": {"stdio-direct": {"command": "x"}}}}}`), "app.json")
 	for _, file := range []*hcl.File{native, json} {
 		_, rest, _ := file.Body.PartialContent(&hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "mine"}}})
-		c, diags := config.Decode(rest, ".", options)
+		c, diags := configfile.Decode(rest, ".", options)
 		if len(diags) > 0 {
 			t.Fatal(printed(t, diags))
 		}
@@ -292,22 +274,22 @@ func TestDefaultPath(t *testing.T) {
 		t.Setenv(name, home)
 	}
 	t.Setenv("MCPHERD_CONFIG", "")
-	path, err := config.DefaultPath()
+	path, err := configfile.DefaultPath()
 	if err != nil || !strings.HasPrefix(path, home) || !strings.HasSuffix(path, filepath.Join("mcpherd", "config.hcl")) {
 		t.Errorf("got %q, %v", path, err)
 	}
-	if _, diags := config.Load(path, options); !strings.Contains(printed(t, diags), "no file at "+path) {
+	if _, diags := configfile.Load(path, options); !strings.Contains(printed(t, diags), "no file at "+path) {
 		t.Error(printed(t, diags))
 	}
 
 	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "AppData"} {
 		t.Setenv(name, ".")
 	}
-	if path, err := config.DefaultPath(); err == nil {
+	if path, err := configfile.DefaultPath(); err == nil {
 		t.Errorf("got %q, which is in the working directory", path)
 	}
 
 	t.Setenv("MCPHERD_CONFIG", "mine.hcl")
-	path, _ = config.DefaultPath()
+	path, _ = configfile.DefaultPath()
 	assertEqual(t, path, "mine.hcl")
 }

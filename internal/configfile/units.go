@@ -1,8 +1,9 @@
-package config
+package configfile
 
 import (
 	"errors"
 	"math"
+	"strconv"
 	"strings"
 	"time"
 
@@ -91,4 +92,32 @@ func ParseSize(text string) (uint64, error) {
 		return 0, errSize
 	}
 	return size, nil
+}
+
+// ParseTimeout is [ParseDuration] for a limit that cannot be turned off.
+func ParseTimeout(text string) (time.Duration, error) {
+	timeout, err := ParseDuration(text)
+	if err == nil && timeout == 0 {
+		return 0, errors.New(`a timeout cannot be turned off; give a long one, such as "1d"`)
+	}
+	return timeout, err
+}
+
+func parseCount(text string) (int, error) {
+	count, err := strconv.Atoi(text)
+	if err != nil || count < 0 {
+		return 0, errors.New("write a whole number, or 0 for no limit")
+	}
+	return count, nil
+}
+
+func parseMessageSize(text string) (int, error) {
+	size, err := ParseSize(text)
+	if err != nil {
+		return 0, err
+	}
+	if size == 0 || size > largestMessageSize {
+		return 0, errors.New(`give a size above 0 and up to "1GiB"`)
+	}
+	return int(size), nil
 }

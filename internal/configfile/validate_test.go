@@ -1,10 +1,11 @@
-package config_test
+package configfile_test
 
 import (
 	"strings"
 	"testing"
 
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/configfile"
 )
 
 func TestValidateJoinsAllProblems(t *testing.T) {
@@ -13,7 +14,7 @@ func TestValidateJoinsAllProblems(t *testing.T) {
 		Plugins:  []config.Plugin{{Name: "p", Command: "p"}, {Name: "p", SHA256: "00"}},
 		Servers:  []config.Server{{Label: "..", Scope: "all", Protocol: "new", Timeout: -1, Workspaces: []string{"src"}}, {Label: ".."}},
 	}
-	got := c.Validate().Error()
+	got := configfile.Validate(&c).Error()
 	for _, want := range []string{
 		"listener: auth", "token would not be checked", "token must be", "another plugin", "command is required", "sha256",
 		`server "..": label`, "scope", "protocol", "timeout", "workspaces", "transport is required", "two servers",
@@ -40,7 +41,7 @@ func TestServersMayShareANameAcrossWorkspaces(t *testing.T) {
 			{Label: "github", Transport: config.HTTP{}, Workspaces: test.first},
 			{Label: "other", Name: "github", Transport: config.HTTP{}, Workspaces: test.second, Disabled: test.disabled},
 		}}
-		if err := c.Validate(); (err == nil) != test.ok {
+		if err := configfile.Validate(&c); (err == nil) != test.ok {
 			t.Errorf("%+v: got %v", test, err)
 		}
 	}

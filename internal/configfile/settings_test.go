@@ -1,4 +1,4 @@
-package config_test
+package configfile_test
 
 import (
 	"fmt"
@@ -50,7 +50,7 @@ func TestSettingsErrors(t *testing.T) {
 	for _, test := range []struct{ name, body, want string }{
 		{"http", `url = "x${env("TOKEN")}"`, "config.hcl:4: url: environment variable TOKEN is not set"},
 		{"http", `url = env("ONE", env("TWO"))`, "ONE is not set, and environment variable TWO is not set"},
-		{"http", `url = env("NOPE", null)`, "url is required"},
+		{"http", `url = env("NOPE", null)`, "url (the server's MCP endpoint) is required"},
 		{"stdio-direct", `command = "~/x"`, "is not set"},
 		{"ws", `port = env("SECRET")`, "port must be a number"},
 		{"ws", `port = env("HUGE")`, "port must be a number"},

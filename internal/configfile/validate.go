@@ -1,4 +1,4 @@
-package config
+package configfile
 
 import (
 	"cmp"
@@ -14,6 +14,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/mcpherd/mcpherd/host/config"
 )
 
 const (
@@ -22,8 +24,8 @@ const (
 )
 
 var (
-	scopes    = []Scope{ScopeWorkspace, ScopeGlobal, ScopeSession}
-	protocols = []Protocol{ProtocolAuto, ProtocolLegacy, ProtocolModern}
+	scopes    = []config.Scope{config.ScopeWorkspace, config.ScopeGlobal, config.ScopeSession}
+	protocols = []config.Protocol{config.ProtocolAuto, config.ProtocolLegacy, config.ProtocolModern}
 )
 
 // A problem is a broken rule. Its key lets the loader point at a line.
@@ -47,7 +49,7 @@ func (p *problems) checkName(key, name string) {
 
 // Validate holds a Config written in Go to the rules that [Load] applies to a
 // file, and returns all problems joined. It does not check transport settings.
-func (c *Config) Validate() error {
+func Validate(c *config.Config) error {
 	var errs []error
 	report := func(where string, found problems) {
 		for _, p := range found {
@@ -55,18 +57,18 @@ func (c *Config) Validate() error {
 		}
 	}
 	if c.Listener != nil {
-		report("listener", c.Listener.problems())
+		report("listener", listenerProblems(*c.Listener))
 	}
 	declared := map[string]bool{}
 	for _, p := range c.Plugins {
-		found := p.problems()
+		found := pluginProblems(p)
 		found.addIf(declared[p.Name], "name", "is taken by another plugin")
 		declared[p.Name] = true
 		report(fmt.Sprintf("plugin %q", p.Name), found)
 	}
 	var taken roster
 	for _, s := range c.Servers {
-		report(fmt.Sprintf("server %q", s.Label), s.problems())
+		report(fmt.Sprintf("server %q", s.Label), serverProblems(s))
 		errs = append(errs, taken.add(s))
 	}
 	return errors.Join(errs...)
@@ -87,7 +89,7 @@ func checkName(name string) error {
 	return nil
 }
 
-func (s Server) problems() (found problems) {
+func serverProblems(s config.Server) (found problems) {
 	found.checkName("label", s.Label)
 	if s.Name != "" {
 		found.checkName("name", s.Name)
@@ -103,7 +105,7 @@ func (s Server) problems() (found problems) {
 	found.addIf(!slices.Contains(protocols, s.Protocol), "protocol", "must be "+oneOf(protocols))
 	found.addIf(s.ConnectTimeout < 0, "connect_timeout", negative)
 	found.addIf(s.Timeout < 0, "timeout", negative)
-	found = append(found, s.sharingProblems()...)
+	found = append(found, sharingProblems(s)...)
 	found.addIf(s.MaxConcurrentCalls < 0, "max_concurrent_calls", negative)
 	found.addIf(s.MaxMessageSize < 0 || s.MaxMessageSize > largestMessageSize, "max_message_size", "must be between 0 and 1 GiB")
 	found.addIf(s.Lifecycle.IdleTimeout < 0, "idle_timeout", negative)
@@ -111,12 +113,12 @@ func (s Server) problems() (found problems) {
 	return found
 }
 
-func (s Server) sharingProblems() (found problems) {
-	found.addIf(s.InheritEnv && s.Scope != ScopeSession, "inherit_env", `needs scope = "session", or one client's variables would serve another; name them in pass_env instead`)
+func sharingProblems(s config.Server) (found problems) {
+	found.addIf(s.InheritEnv && s.Scope != config.ScopeSession, "inherit_env", `needs scope = "session", or one client's variables would serve another; name them in pass_env instead`)
 	return found
 }
 
-func (p Plugin) problems() (found problems) {
+func pluginProblems(p config.Plugin) (found problems) {
 	found.checkName("name", p.Name)
 	found.addIf(slices.Contains(builtInTransports, p.Name), "name", "is that of a built-in transport; choose another")
 	found.addIf(p.Command == "", "command", "is required: give the plugin's program")
@@ -125,13 +127,13 @@ func (p Plugin) problems() (found problems) {
 	return found
 }
 
-func (l Listener) problems() (found problems) {
-	host, port, err := net.SplitHostPort(cmp.Or(l.Address, DefaultAddress))
+func listenerProblems(l config.Listener) (found problems) {
+	host, port, err := net.SplitHostPort(cmp.Or(l.Address, config.DefaultAddress))
 	if err == nil {
 		_, err = strconv.ParseUint(port, 10, 16)
 	}
 	loopback := strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
-	found.addIf(err != nil, "address", fmt.Sprintf("must be a host and a port, such as %q", DefaultAddress))
+	found.addIf(err != nil, "address", fmt.Sprintf("must be a host and a port, such as %q", config.DefaultAddress))
 	found.addIf(err == nil && l.NoAuth && !loopback, "auth", `may be "none" only on a loopback address; use "token", or listen on 127.0.0.1`)
 	found.addIf(l.NoAuth && l.Token != "", "token", `would not be checked, because auth is "none"; remove one of the two`)
 	found.addIf(strings.ContainsFunc(l.Token, func(r rune) bool { return r <= ' ' || r > '~' }), "token", "must be printable ASCII with no spaces")
@@ -158,7 +160,7 @@ type roster struct {
 
 type claim struct{ name, folder string }
 
-func (r *roster) add(s Server) error {
+func (r *roster) add(s config.Server) error {
 	if r.labels == nil {
 		r.labels, r.owners = map[string]bool{}, map[claim]string{}
 	}

@@ -1,4 +1,4 @@
-package config
+package configfile
 
 import (
 	"cmp"
@@ -6,18 +6,18 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
 // off stands for a written 0 where Go's zero would mean the default.
 const off time.Duration = -1
 
-func (d *decoder) server(block *hcl.Block, defaults Server) Server {
+func (d *decoder) server(block *hcl.Block, defaults config.Server) config.Server {
 	server := defaults
 	server.Label = block.Labels[0]
 	server.Tools.Include = slices.Clone(defaults.Tools.Include)
@@ -35,13 +35,13 @@ func (d *decoder) server(block *hcl.Block, defaults Server) Server {
 		server.Name = ""
 	}
 	decodeInherited(s, &server)
-	s.report(server.sharingProblems())
+	s.report(sharingProblems(server))
 
 	if transport := s.block("transport"); transport != nil {
 		server.Transport = d.transport(transport, server.Disabled)
 	} else {
 		d.fail(block.DefRange, "Missing transport", fmt.Sprintf(
-			`Say how to reach the server: add transport %q { command = "..." } or transport %q { url = "..." }.`, StdioWatchdog, RemoteHTTP))
+			`Say how to reach the server: add transport %q { command = "..." } or transport %q { url = "..." }.`, config.StdioWatchdog, config.RemoteHTTP))
 	}
 	return server
 }
@@ -75,7 +75,7 @@ func decodeWorkspaces(s section) (folders []string) {
 }
 
 // decodeInherited reads the settings that defaults and server blocks share.
-func decodeInherited(s section, server *Server) {
+func decodeInherited(s section, server *config.Server) {
 	var enabled bool
 	if s.flag("enabled", &enabled) {
 		server.Disabled = !enabled
@@ -87,8 +87,8 @@ func decodeInherited(s section, server *Server) {
 	choice(s, "scope", &server.Scope, scopes...)
 	s.flag("inherit_env", &server.InheritEnv)
 	choice(s, "protocol", &server.Protocol, protocols...)
-	quantity(s, "connect_timeout", &server.ConnectTimeout, parseTimeout, hcl.DiagError)
-	quantity(s, "timeout", &server.Timeout, parseTimeout, hcl.DiagError)
+	quantity(s, "connect_timeout", &server.ConnectTimeout, ParseTimeout, hcl.DiagError)
+	quantity(s, "timeout", &server.Timeout, ParseTimeout, hcl.DiagError)
 	quantity(s, "max_concurrent_calls", &server.MaxConcurrentCalls, parseCount, hcl.DiagError)
 	quantity(s, "max_message_size", &server.MaxMessageSize, parseMessageSize, hcl.DiagError)
 	decodeKeepalive(s, &server.KeepaliveInterval)
@@ -114,13 +114,13 @@ func decodeKeepalive(s section, interval *time.Duration) {
 	case !quantity(s, key, interval, ParseDuration, hcl.DiagError):
 	case *interval == 0:
 		*interval = off
-	case *interval < MinKeepalive:
-		*interval = MinKeepalive
-		s.warn(s.at(key), "Raised "+key, fmt.Sprintf("The shortest interval is %v, which is used instead. Write 0 for no keepalives.", MinKeepalive))
+	case *interval < config.MinKeepalive:
+		*interval = config.MinKeepalive
+		s.warn(s.at(key), "Raised "+key, fmt.Sprintf("The shortest interval is %v, which is used instead. Write 0 for no keepalives.", config.MinKeepalive))
 	}
 }
 
-func decodeLifecycle(s section, l *Lifecycle) {
+func decodeLifecycle(s section, l *config.Lifecycle) {
 	limit := func(key string, target *time.Duration) {
 		alias := key + "_seconds"
 		hasAlias := quantity(s, alias, target, ParseDuration, hcl.DiagWarning)
@@ -135,31 +135,4 @@ func decodeLifecycle(s section, l *Lifecycle) {
 		l.StopGrace = cmp.Or(l.StopGrace, off)
 	}
 	s.flag("restart_notice", &l.RestartNotice)
-}
-
-func parseTimeout(text string) (time.Duration, error) {
-	timeout, err := ParseDuration(text)
-	if err == nil && timeout == 0 {
-		return 0, errors.New(`a timeout cannot be turned off; give a long one, such as "1d"`)
-	}
-	return timeout, err
-}
-
-func parseCount(text string) (int, error) {
-	count, err := strconv.Atoi(text)
-	if err != nil || count < 0 {
-		return 0, errors.New("write a whole number, or 0 for no limit")
-	}
-	return count, nil
-}
-
-func parseMessageSize(text string) (int, error) {
-	size, err := ParseSize(text)
-	if err != nil {
-		return 0, err
-	}
-	if size == 0 || size > largestMessageSize {
-		return 0, errors.New(`give a size above 0 and up to "1GiB"`)
-	}
-	return int(size), nil
 }

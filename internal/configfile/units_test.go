@@ -1,11 +1,11 @@
-package config_test
+package configfile_test
 
 import (
 	"strconv"
 	"testing"
 	"time"
 
-	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/configfile"
 )
 
 var (
@@ -18,12 +18,12 @@ var (
 
 func TestParseDuration(t *testing.T) {
 	for text, want := range durations {
-		if got, err := config.ParseDuration(text); got != want || err != nil {
+		if got, err := configfile.ParseDuration(text); got != want || err != nil {
 			t.Errorf("%q: got %v, %v", text, got, err)
 		}
 	}
 	for _, text := range []string{"", "m", "-1", "-1s", "1h30", "1,5h", "1 month", "NaN", "1e3", "106752d", "100000d100000d", "99999999999"} {
-		if got, err := config.ParseDuration(text); err == nil {
+		if got, err := configfile.ParseDuration(text); err == nil {
 			t.Errorf("%q: got %v", text, got)
 		}
 	}
@@ -31,12 +31,12 @@ func TestParseDuration(t *testing.T) {
 
 func TestParseSize(t *testing.T) {
 	for text, want := range sizes {
-		if got, err := config.ParseSize(text); got != want || err != nil {
+		if got, err := configfile.ParseSize(text); got != want || err != nil {
 			t.Errorf("%q: got %v, %v", text, got, err)
 		}
 	}
 	for _, text := range []string{"", "GB", "-1", "1,5GB", "1XB", "NaN", "16EiB", "99999999999999999999"} {
-		if got, err := config.ParseSize(text); err == nil {
+		if got, err := configfile.ParseSize(text); err == nil {
 			t.Errorf("%q: got %v", text, got)
 		}
 	}
@@ -47,8 +47,8 @@ func FuzzParseDuration(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if got, err := config.ParseDuration(text); err == nil {
-			if again, err := config.ParseDuration(got.String()); again != got || err != nil {
+		if got, err := configfile.ParseDuration(text); err == nil {
+			if again, err := configfile.ParseDuration(got.String()); again != got || err != nil {
 				t.Errorf("%q is %v, which reads as %v, %v", text, got, again, err)
 			}
 		}
@@ -60,8 +60,8 @@ func FuzzParseSize(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if got, err := config.ParseSize(text); err == nil {
-			if again, err := config.ParseSize(strconv.FormatUint(got, 10)); again != got || err != nil {
+		if got, err := configfile.ParseSize(text); err == nil {
+			if again, err := configfile.ParseSize(strconv.FormatUint(got, 10)); again != got || err != nil {
 				t.Errorf("%q is %v, which reads as %v, %v", text, got, again, err)
 			}
 		}

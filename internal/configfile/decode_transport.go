@@ -1,8 +1,6 @@
-package config
+package configfile
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,94 +8,24 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/builtin"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
-var builtInTransports = []string{StdioWatchdog, StdioDirect, RemoteHTTP}
+var builtInTransports = []string{config.StdioWatchdog, config.StdioDirect, config.RemoteHTTP}
+
+var errUnknownTransport = errors.New("unknown transport")
 
 type schemaResult struct {
 	schema shared.Schema
 	err    error
 }
 
-// A blockTransport is a checked transport block. It never changes after the
-// load, so any number of clients can evaluate it at once.
-type blockTransport struct {
-	plugin   string
-	baseDir  string
-	settings []setting
-	// fixed is the result for every client, if nothing in it depends on one.
-	fixed json.RawMessage
-}
-
-// A setting is an attribute or, if attr is nil, a block of settings.
-type setting struct {
-	field  shared.Field
-	attr   *hcl.Attribute
-	nested []setting
-}
-
-// Plugin implements [Transport].
-func (t *blockTransport) Plugin() string { return t.plugin }
-
-// Settings implements [Transport].
-func (t *blockTransport) Settings(env LookupEnv) (json.RawMessage, error) {
-	if t.fixed != nil {
-		return bytes.Clone(t.fixed), nil
-	}
-	if env == nil {
-		env = func(string) (string, bool) { return "", false }
-	}
-	object, diags := evaluator{baseDir: t.baseDir, env: env}.object(t.settings)
-	if !diags.HasErrors() {
-		return ctyjson.Marshal(object, object.Type())
-	}
-	errs := make([]error, len(diags))
-	for i, diag := range diags {
-		errs[i] = fmt.Errorf("%s: %s", place(*diag.Subject), diag.Detail)
-	}
-	return nil, errors.Join(errs...)
-}
-
-func (e evaluator) object(settings []setting) (cty.Value, hcl.Diagnostics) {
-	var all hcl.Diagnostics
-	members := map[string]cty.Value{}
-	for _, s := range settings {
-		value, diags := e.member(s)
-		all = append(all, diags...)
-		if !value.IsNull() {
-			members[s.field.Name] = value
-		}
-	}
-	return cty.ObjectVal(members), all
-}
-
-func (e evaluator) member(s setting) (cty.Value, hcl.Diagnostics) {
-	if s.attr == nil {
-		return e.object(s.nested)
-	}
-	value, diags, unset := e.evaluate(s.attr, s.field.Type)
-	switch {
-	case unset != nil:
-		diags = errorsAt(s.attr.Range, "Unset variable", s.field.Name+": "+unset.Error())
-	case s.field.Required && (value.IsNull() || value.RawEquals(cty.StringVal(""))):
-		diags = errorsAt(s.attr.Range, "Missing "+s.field.Name, describe(s.field)+" is required, and is empty. Give it a value.")
-	}
-	return value, diags
-}
-
-func describe(field shared.Field) string {
-	if field.Description == "" {
-		return field.Name
-	}
-	return fmt.Sprintf("%s (%s)", field.Name, field.Description)
-}
-
 // transport returns nil if the block cannot be checked.
-func (d *decoder) transport(block *hcl.Block, disabled bool) Transport {
+func (d *decoder) transport(block *hcl.Block, disabled bool) config.Transport {
 	name, at := block.Labels[0], block.LabelRanges[0]
 	plugin, tried, err := d.findPlugin(name)
 	if plugin == nil {
@@ -109,7 +37,7 @@ func (d *decoder) transport(block *hcl.Block, disabled bool) Transport {
 		schema, err = d.schema(*plugin)
 	}
 	switch {
-	case errors.Is(err, ErrUnknownTransport):
+	case errors.Is(err, errUnknownTransport):
 		known := slices.Concat(builtInTransports, slices.Sorted(maps.Keys(d.plugins)))
 		detail := fmt.Sprintf("Use %s, or declare it in a plugin %q block.%s", oneOf(builtInTransports), name, didYouMean(name, known))
 		if len(tried) > 0 {
@@ -119,7 +47,7 @@ func (d *decoder) transport(block *hcl.Block, disabled bool) Transport {
 		return nil
 	case err != nil && disabled:
 		d.warn(at, "Unusable plugin", sentence(err.Error())+" This server is off, so its transport block was not checked.")
-		return Custom{Name: name}
+		return config.Custom{Name: name}
 	case err != nil:
 		d.fail(at, "Unusable plugin", sentence(err.Error())+" Correct the plugin, or set enabled = false in this server.")
 		return nil
@@ -142,14 +70,14 @@ func (d *decoder) transport(block *hcl.Block, disabled bool) Transport {
 
 // findPlugin returns nil for a plugin whose block has a mistake, and a Plugin with
 // no Command for one that is built in or unknown.
-func (d *decoder) findPlugin(name string) (plugin *Plugin, tried []string, err error) {
+func (d *decoder) findPlugin(name string) (plugin *config.Plugin, tried []string, err error) {
 	if plugin, known := d.plugins[name]; known {
 		return plugin, nil, nil
 	}
-	plugin = &Plugin{Name: name}
+	plugin = &config.Plugin{Name: name}
 	// The name becomes part of a path, so it must not lead out of the folder.
-	if d.discover != nil && !slices.Contains(builtInTransports, name) && checkName(name) == nil {
-		plugin.Command, tried, err = d.discover(name)
+	if d.options.Discover != nil && !slices.Contains(builtInTransports, name) && checkName(name) == nil {
+		plugin.Command, tried, err = d.options.Discover(name)
 	}
 	if plugin.Command != "" {
 		d.plugins[name], d.discovered = plugin, append(d.discovered, *plugin)
@@ -157,13 +85,16 @@ func (d *decoder) findPlugin(name string) (plugin *Plugin, tried []string, err e
 	return plugin, tried, err
 }
 
-func (d *decoder) schema(plugin Plugin) (shared.Schema, error) {
-	if d.schemaOf == nil {
-		return shared.Schema{}, errors.New("config.Options has no Schema function")
+func (d *decoder) schema(plugin config.Plugin) (shared.Schema, error) {
+	if schema, ok := builtin.Schema(plugin.Name); ok {
+		return schema, nil
+	}
+	if plugin.Command == "" || d.options.Schema == nil {
+		return shared.Schema{}, errUnknownTransport
 	}
 	result, asked := d.schemas[plugin.Name]
 	if !asked {
-		result.schema, result.err = d.schemaOf(plugin)
+		result.schema, result.err = d.options.Schema(plugin)
 		d.schemas[plugin.Name] = result
 	}
 	return result.schema, result.err

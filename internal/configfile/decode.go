@@ -1,10 +1,11 @@
-package config
+package configfile
 
 import (
 	"fmt"
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -12,12 +13,11 @@ import (
 // hears of them all at once.
 type decoder struct {
 	evaluator
-	schemaOf func(Plugin) (shared.Schema, error)
-	discover func(name string) (command string, tried []string, err error)
+	options Options
 	// discovered holds the plugins in use that have no block.
-	discovered []Plugin
+	discovered []config.Plugin
 	// plugins holds nil for a block with a mistake.
-	plugins map[string]*Plugin
+	plugins map[string]*config.Plugin
 	schemas map[string]schemaResult
 	diags   hcl.Diagnostics
 }
@@ -37,17 +37,17 @@ func (d *decoder) admit(attr *hcl.Attribute) bool {
 	return !diags.HasErrors()
 }
 
-func (d *decoder) config(body hcl.Body) *Config {
-	var config Config
+func (d *decoder) file(body hcl.Body) *config.Config {
+	var cfg config.Config
 	file := d.open(body, body.MissingItemRange(), fileLayout)
 
 	if block := file.block("listener"); block != nil {
-		config.Listener = decodeListener(file.nested(block, listenerLayout))
+		cfg.Listener = decodeListener(file.nested(block, listenerLayout))
 	}
 	for _, block := range file.Blocks.OfType("plugin") {
-		config.Plugins = append(config.Plugins, d.plugin(block))
+		cfg.Plugins = append(cfg.Plugins, d.plugin(block))
 	}
-	var defaults Server
+	var defaults config.Server
 	if block := file.block("defaults"); block != nil {
 		decodeInherited(file.nested(block, defaultsLayout), &defaults)
 	}
@@ -57,14 +57,14 @@ func (d *decoder) config(body hcl.Body) *Config {
 		if err := taken.add(server); err != nil {
 			d.fail(block.DefRange, "Duplicate server", sentence(err.Error()))
 		}
-		config.Servers = append(config.Servers, server)
+		cfg.Servers = append(cfg.Servers, server)
 	}
-	config.Plugins = append(config.Plugins, d.discovered...)
-	return &config
+	cfg.Plugins = append(cfg.Plugins, d.discovered...)
+	return &cfg
 }
 
-func decodeListener(s section) *Listener {
-	var l Listener
+func decodeListener(s section) *config.Listener {
+	var l config.Listener
 	var auth string
 	s.text("address", shared.TypeString, &l.Address)
 	choice(s, "auth", &auth, "token", "none")
@@ -74,20 +74,20 @@ func decodeListener(s section) *Listener {
 	s.list("allowed_origins", &l.AllowedOrigins)
 	s.text("tls_cert", shared.TypePath, &l.TLSCert)
 	s.text("tls_key", shared.TypePath, &l.TLSKey)
-	s.report(l.problems())
+	s.report(listenerProblems(l))
 	return &l
 }
 
-func (d *decoder) plugin(block *hcl.Block) Plugin {
+func (d *decoder) plugin(block *hcl.Block) config.Plugin {
 	before := len(d.diags)
-	p := Plugin{Name: block.Labels[0]}
+	p := config.Plugin{Name: block.Labels[0]}
 	s := d.open(block.Body, block.DefRange, pluginLayout)
 	s.text("command", shared.TypeCommand, &p.Command)
 	s.list("args", &p.Args)
 	if s.text("sha256", shared.TypeString, &p.SHA256) && p.SHA256 == "" {
 		d.fail(s.at("sha256"), "Invalid sha256", "sha256 is empty. Give the digest, or remove the key to go without the check.")
 	}
-	s.report(p.problems())
+	s.report(pluginProblems(p))
 	if _, repeated := d.plugins[p.Name]; repeated {
 		d.fail(block.DefRange, "Duplicate plugin", fmt.Sprintf("There is a plugin %q already. Rename or remove one.", p.Name))
 	}

@@ -1,4 +1,4 @@
-package config
+package configfile
 
 import (
 	"bytes"
@@ -11,9 +11,11 @@ import (
 	"github.com/mcpherd/mcpherd/internal/lazy"
 )
 
+// MaxSize is the size of the largest file that [Load] reads.
+const MaxSize = 1 << 20
+
 // HCL's parser and evaluator recurse and have no limits of their own.
 const (
-	maxFileSize  = 1 << 20
 	maxDepth     = 32
 	maxOperators = 100
 	maxItems     = 1000

@@ -1,4 +1,4 @@
-package config
+package configfile
 
 import (
 	"fmt"
@@ -8,6 +8,8 @@ import (
 	"github.com/agext/levenshtein"
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/mcpherd/mcpherd/host/config"
 )
 
 // A layout is what one kind of block may hold.
@@ -51,10 +53,10 @@ var (
 
 	// The two below serve only for hints. A transport's plugin has the last word.
 	stdioLayout = layout{
-		where: `in a transport "` + StdioWatchdog + `" block`,
+		where: `in a transport "` + config.StdioWatchdog + `" block`,
 		keys:  []string{"command", "args", "env", "env_file", "pass_env", "cwd"},
 	}
-	httpLayout = layout{where: `in a transport "` + RemoteHTTP + `" block`, keys: []string{"url", "headers"}}
+	httpLayout = layout{where: `in a transport "` + config.RemoteHTTP + `" block`, keys: []string{"url", "headers"}}
 )
 
 func (l layout) names() []string { return slices.Concat(l.keys, l.blocks, l.labelled) }
