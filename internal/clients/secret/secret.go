@@ -66,7 +66,7 @@ func Hide(words []string) []string {
 			shown[i] = name + "=" + Mask
 		case Word(words, i), strings.ContainsAny(word, "= ") && !isPath:
 			shown[i] = Mask
-		case isFlag(word) && (len(word) == 2 || word[1] == '-'), isPath, launched:
+		case isFlag(word) && len(word) <= 2, strings.HasPrefix(word, "--"), isPath, launched:
 		default:
 			shown[i] = Mask
 		}
