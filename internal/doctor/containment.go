@@ -57,9 +57,12 @@ func checkContainment(ctx context.Context) Finding {
 }
 
 func leakThroughWatchdog(ctx context.Context) (helper proc.ID, err error) {
-	self, selfErr := os.Executable()
+	self, err := os.Executable()
+	if err != nil {
+		return helper, err
+	}
 	dir, err := os.MkdirTemp("", "mcpherd-doctor")
-	if err = errors.Join(selfErr, err); err != nil {
+	if err != nil {
 		return helper, err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
@@ -75,5 +78,6 @@ func leakThroughWatchdog(ctx context.Context) (helper proc.ID, err error) {
 	if err != nil {
 		return helper, errors.Join(startErr, closeErr, err)
 	}
-	return helper, json.Unmarshal(record, &helper)
+	err = json.Unmarshal(record, &helper)
+	return helper, err
 }

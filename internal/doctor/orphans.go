@@ -4,25 +4,26 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/mcpherd/mcpherd/internal/lazy"
 	"github.com/mcpherd/mcpherd/internal/proc"
 )
+
+var serverName = lazy.Regexp(`(?i)(^|[^a-z])mcp([^a-z]|server|$)|modelcontextprotocol`)
 
 // checkOrphans lists what looks like another program's abandoned MCP server. That
 // is a guess from names and parentage, and so is only ever reported.
 func checkOrphans() []Finding {
 	const subject = "orphans"
-	serverName := regexp.MustCompile(`(?i)(^|[^a-z])mcp([^a-z]|server|$)|modelcontextprotocol`)
 	var findings []Finding
 	var covered []proc.ID
 	for _, p := range proc.All() {
-		name := nameOf(proc.Args(p.PID), serverName)
+		name := nameOf(proc.Args(p.PID))
 		if name == "" || p.Zombie || slices.Contains(covered, p.ID) || !orphaned(p) || isService(p) || proc.Marker(p.PID) != "" {
 			continue
 		}
@@ -44,20 +45,22 @@ func checkOrphans() []Finding {
 }
 
 // nameOf returns the word of a command line that marks it as an MCP server. It
-// stops at the first flag with a value, which may be a secret.
-func nameOf(args []string, serverName *regexp.Regexp) string {
+// stops at the first flag with a value, and drops what follows an equals sign:
+// either may be a secret.
+func nameOf(args []string) string {
 	const searched = 5
 	if len(args) == 0 || strings.HasPrefix(filepath.Base(args[0]), "mcpherd") {
 		return ""
 	}
 	words := strings.Fields(strings.Join(args[:min(len(args), searched)], " "))
 	for _, word := range words[:min(len(words), searched)] {
+		name, _, _ := strings.Cut(word, "=")
 		switch {
 		case slices.Contains([]string{"-y", "--yes", "-m", "-c", "-u", "-i", "--rm"}, word):
 		case strings.HasPrefix(word, "-") || strings.Contains(word, "://"):
 			return ""
-		case serverName.MatchString(word):
-			return word
+		case serverName().MatchString(name):
+			return name
 		}
 	}
 	return ""

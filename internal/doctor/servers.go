@@ -27,22 +27,26 @@ func checkServers(ctx context.Context, cfg *config.Config, client host.Client, r
 		group.Go(func() {
 			slots <- struct{}{}
 			defer func() { <-slots }()
-			subject := "server " + server.Label
-			switch {
-			case server.Disabled:
-				perServer[i] = []Finding{{Verdict: OK, Subject: subject, Text: "disabled"}}
-				return
-			case running[server.Label]:
-				// A second copy might fight the first over a port or a profile.
-				perServer[i] = []Finding{{Verdict: OK, Subject: subject, Text: "running in the shared host"}}
-			default:
-				perServer[i] = []Finding{startOnce(ctx, subject, cfg.Plugins, server.WithDefaults(), client)}
-			}
-			perServer[i] = append(perServer[i], advise(subject, server.WithDefaults())...)
+			perServer[i] = checkServer(ctx, cfg.Plugins, server.WithDefaults(), client, running[server.Label])
 		})
 	}
 	group.Wait()
 	return slices.Concat(perServer...)
+}
+
+func checkServer(ctx context.Context, plugins []config.Plugin, server config.Server, client host.Client, running bool) []Finding {
+	subject := "server " + server.Label
+	var start Finding
+	switch {
+	case server.Disabled:
+		return []Finding{{Verdict: OK, Subject: subject, Text: "disabled"}}
+	case running:
+		// A second copy might fight the first over a port or a profile.
+		start = Finding{Verdict: OK, Subject: subject, Text: "running in the shared host"}
+	default:
+		start = startOnce(ctx, subject, plugins, server, client)
+	}
+	return append([]Finding{start}, advise(subject, server)...)
 }
 
 func startOnce(ctx context.Context, subject string, plugins []config.Plugin, server config.Server, client host.Client) Finding {
