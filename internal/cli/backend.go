@@ -28,7 +28,7 @@ func (a *app) openBackend(ctx context.Context) (backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	reply, err := place.Ask(ctx, control.Request{Op: control.Servers, Dir: localClient("").Dir})
+	reply, err := place.Ask(ctx, control.Request{Op: control.Servers, Dir: []byte(localClient("").Dir)})
 	if !errors.Is(err, control.ErrNoHost) {
 		return sharedHost{place: place, names: reply.Names}, err
 	}
@@ -52,7 +52,7 @@ func (h sharedHost) servers() ([]string, error) { return h.names, nil }
 func (h sharedHost) Close() error { return nil }
 
 func (h sharedHost) dial(ctx context.Context, server string) (net.Conn, error) {
-	conn, _, err := h.place.Open(ctx, connectRequest(localClient(server)))
+	conn, _, err := h.place.Open(ctx, control.ConnectRequest(localClient(server)))
 	return conn, err
 }
 

@@ -52,7 +52,7 @@ func (a *app) connect(ctx context.Context, client host.Client) error {
 	footprint.SingleThread()
 	ctx, stop := untilClientLeaves(ctx)
 	defer stop()
-	request, limit := connectRequest(client), 0
+	request, limit := control.ConnectRequest(client), 0
 	dial := func(ctx context.Context) (shared.Conn, error) {
 		socket, reply, err := place.Open(ctx, request)
 		if err != nil {
@@ -83,14 +83,6 @@ func (a *app) place() (control.Place, error) {
 		return control.Place{}, err
 	}
 	return control.Locate(path)
-}
-
-func connectRequest(client host.Client) control.Request {
-	request := control.Request{Op: control.Connect, Server: client.Server, Dir: client.Dir}
-	for _, entry := range client.Env {
-		request.Env = append(request.Env, []byte(entry))
-	}
-	return request
 }
 
 func firstOf(args []string) string {

@@ -45,13 +45,30 @@ type Request struct {
 	Op      Op     `json:"op"`
 	Build   Build  `json:"build"`
 	Server  string `json:"server,omitempty"`
-	Dir     string `json:"dir,omitempty"`
-	// Env is bytes, since a variable need not be UTF-8.
+	// Dir and Env are bytes, since neither need be UTF-8.
+	Dir []byte   `json:"dir,omitempty"`
 	Env [][]byte `json:"env,omitempty"`
 	// Resumed says that the client had a session with an earlier host.
 	Resumed bool `json:"resumed,omitempty"`
 	// Upgrade says that the command will replace a host that its build supersedes.
 	Upgrade bool `json:"upgrade,omitempty"`
+}
+
+// ConnectRequest asks for an MCP connection for a client.
+func ConnectRequest(client host.Client) Request {
+	req := Request{Op: Connect, Server: client.Server, Dir: []byte(client.Dir), Resumed: client.Resumed}
+	for _, entry := range client.Env {
+		req.Env = append(req.Env, []byte(entry))
+	}
+	return req
+}
+
+func (r Request) client() host.Client {
+	client := host.Client{Server: r.Server, Dir: string(r.Dir), Resumed: r.Resumed}
+	for _, entry := range r.Env {
+		client.Env = append(client.Env, string(entry))
+	}
+	return client
 }
 
 // A Reply is the first line from the host.

@@ -144,12 +144,8 @@ func (s *Server) handle(conn net.Conn, h *host.Host, configuration Configuration
 		return // The command takes that for no host, and starts another.
 	}
 	defer s.dismiss()
-	client := host.Client{Server: req.Server, Dir: req.Dir, Resumed: req.Resumed}
-	for _, entry := range req.Env {
-		client.Env = append(client.Env, string(entry))
-	}
 	if writeLine(conn, reply) == nil {
-		_ = h.Serve(context.Background(), io.NopCloser(conn), farewell{conn, s}, client) // Its end is the client's affair.
+		_ = h.Serve(context.Background(), io.NopCloser(conn), farewell{conn, s}, req.client()) // Its end is the client's affair.
 	}
 }
 
@@ -163,13 +159,13 @@ func (s *Server) perform(req Request, reply *Reply, h *host.Host, configuration 
 	}
 	switch req.Op {
 	case Connect, Servers:
-		reply.Names = h.Servers(req.Dir)
+		reply.Names = h.Servers(string(req.Dir))
 		if req.Server != "" && !slices.Contains(reply.Names, req.Server) {
 			// The file may have gained it a moment ago.
 			if _, err := configuration.Reload(); err != nil {
 				return fmt.Errorf("%w: %q; the latest %s was refused:\n%w", host.ErrUnknownServer, req.Server, s.place.Config, err)
 			}
-			reply.Names = h.Servers(req.Dir)
+			reply.Names = h.Servers(string(req.Dir))
 			if !slices.Contains(reply.Names, req.Server) {
 				return fmt.Errorf("%w: %q; there are %q", host.ErrUnknownServer, req.Server, reply.Names)
 			}

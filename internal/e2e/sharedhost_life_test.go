@@ -168,6 +168,12 @@ func TestServeTakesOverFromAHostOnDemand(t *testing.T) {
 	wantEqual(t, "serve's exit status", service.Wait(), 0)
 }
 
+func TestWorkspaceNeedNotBeUTF8(t *testing.T) {
+	d := newDesk(t)
+	d.configure(d.server("s"))
+	wantEqual(t, "the result", testkit.Text(d.connectIn("caf\xe9", "s").CallTool("echo", "{}")), "{}")
+}
+
 func TestLongStatePathStillHasASocket(t *testing.T) {
 	d := newDesk(t)
 	d.vars = []string{"MCPHERD_STATE_DIR=" + d.Path(strings.Repeat("long/", 40))}
