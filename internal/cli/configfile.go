@@ -26,10 +26,13 @@ const settleTime = 200 * time.Millisecond
 
 // A liveConfig keeps a host in step with its configuration file.
 type liveConfig struct {
-	path     string
-	host     *host.Host
+	path   string
+	host   *host.Host
+	logger hclog.Logger
+	// listener is the block that the host was made from, if there was one. A host
+	// on demand ignores that block.
 	listener *config.Listener
-	logger   hclog.Logger
+	onDemand bool
 
 	// reloading is held for a whole reload, which may have to run a plugin.
 	reloading sync.Mutex
@@ -63,7 +66,7 @@ func (c *liveConfig) Reload() (notes string, err error) {
 		return "", err
 	}
 	c.problem = ""
-	if c.listener != nil && !reflect.DeepEqual(cfg.Listener, c.listener) {
+	if !c.onDemand && !reflect.DeepEqual(cfg.Listener, c.listener) {
 		const note = "The listener's new settings apply once the host is restarted."
 		c.logger.Warn(note)
 		text.WriteString(note + "\n")

@@ -67,13 +67,13 @@ func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
 	if err != nil {
 		return err
 	}
-	live := &liveConfig{path: place.Config, listener: cfg.Listener, logger: a.logger(hclog.Info)}
+	live := &liveConfig{path: place.Config, listener: cfg.Listener, onDemand: f.linger > 0, logger: a.logger(hclog.Info)}
 	options := host.Options{Logger: live.logger}
 	switch {
-	case f.linger > 0:
+	case live.onDemand:
 		// One client's environment must not reach another's servers, and HTTP
 		// clients cannot count on a host that comes and goes.
-		options.Env, cfg.Listener, live.listener = []string{}, nil, nil
+		options.Env, cfg.Listener = []string{}, nil
 	case f.listen != "":
 		cfg.Listener = new(*cmp.Or(cfg.Listener, &config.Listener{}))
 		cfg.Listener.Address = f.listen
@@ -102,7 +102,7 @@ func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
 	if err == nil {
 		socket.Serve(live.host, live)
 		live.logger.Info("serving", "config", place.Config, "pid", os.Getpid())
-		if f.linger == 0 {
+		if !live.onDemand {
 			live.host.StartEager()
 		}
 		err = awaitEnd(ctx, socket, web, live.logger)

@@ -116,6 +116,19 @@ func TestReloadStopsAChangedServerThatHasNoClient(t *testing.T) {
 	awaitGone(t, server)
 }
 
+func TestReloadSaysThatANewListenerNeedsARestart(t *testing.T) {
+	d := newDesk(t)
+	s := d.server("s")
+	d.configure(s)
+	d.start("serve")
+	testkit.Eventually(t, "the host", func() bool { return d.status().Running })
+	wantEqual(t, "the notes on no change", d.mcpherd("reload").Stderr, "")
+
+	d.WriteConfig(s.block() + "listener {}\n")
+	wantPhrases(t, d.mcpherd("reload").Stderr, "once the host is restarted")
+	d.must("stop")
+}
+
 func TestLinkToTheFileMayBePointedElsewhere(t *testing.T) {
 	d := newDesk(t)
 	link := func(tools string) {
