@@ -93,7 +93,17 @@ To fix one leaking server, put this before its command in your client:
 	flags.StringVar(&a.logLevel, "log-level", "", "`level` of mcpherd's own log on stderr: debug, info, warn, error or off")
 	flags.StringVar(&a.logFormat, "log-format", "text", "`format` of that log: text or json")
 	a.addCommands(root)
+	addCompletion(root)
 	return root
+}
+
+// addCompletion adds cobra's command. Left unrunnable, that would answer an unknown
+// shell with its help and status 0, and the help would be saved as the script.
+func addCompletion(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	}
 }
 
 // addCommands lists every command, under its heading in --help.

@@ -19,6 +19,14 @@ func durationFlag(cmd *cobra.Command, into *time.Duration, name, usage string) {
 	})
 }
 
+// timeoutFlag refuses 0, as the file does: the host would take it for the default.
+func timeoutFlag(cmd *cobra.Command, into *time.Duration, name, usage string) {
+	cmd.Flags().Func(name, usage, func(text string) (err error) {
+		*into, err = configfile.ParseTimeout(text)
+		return err
+	})
+}
+
 func sizeFlag(cmd *cobra.Command, into *uint64, name, usage string) {
 	cmd.Flags().Func(name, usage, func(text string) (err error) {
 		*into, err = configfile.ParseSize(text)

@@ -3,13 +3,14 @@ package cli
 import (
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/configfile"
+	"github.com/mcpherd/mcpherd/internal/lazy"
 )
 
 type runFlags struct {
@@ -34,7 +35,11 @@ Durations are written as 15m or as seconds, and sizes as 512MiB.`,
 			if err != nil {
 				return err
 			}
-			return a.serveStdio(cmd.Context(), &config.Config{Servers: []config.Server{server}}, server.Label)
+			cfg := &config.Config{Servers: []config.Server{server}}
+			if err := configfile.Validate(cfg); err != nil {
+				return usageError{err}
+			}
+			return a.serveStdio(cmd.Context(), cfg, server.Label)
 		},
 	}
 	flags, lifecycle := cmd.Flags(), &f.server.Lifecycle
@@ -42,8 +47,8 @@ Durations are written as 15m or as seconds, and sizes as 512MiB.`,
 	durationFlag(cmd, &lifecycle.IdleTimeout, "idle-timeout", "stop the server after this `duration` without a call")
 	durationFlag(cmd, &lifecycle.MaxLifetime, "max-lifetime", "restart the server, between calls, after this `duration`")
 	sizeFlag(cmd, &lifecycle.MaxMemory, "max-memory", "restart the server, between calls, when its processes pass this `size`")
-	durationFlag(cmd, &f.server.ConnectTimeout, "connect-timeout", "give up on a start after this `duration` (default 60s)")
-	durationFlag(cmd, &f.server.Timeout, "timeout", "give up on a call after this `duration` without progress (default 300s)")
+	timeoutFlag(cmd, &f.server.ConnectTimeout, "connect-timeout", "give up on a start after this `duration` (default 60s)")
+	timeoutFlag(cmd, &f.server.Timeout, "timeout", "give up on a call after this `duration` without progress (default 300s)")
 	flags.BoolVar(&lifecycle.RestartNotice, "restart-notice", false, "tell the model when a restart has lost the server's state")
 	choiceFlag(cmd, &f.transport, "transport", "`name` of the transport", config.StdioWatchdog, config.StdioDirect, config.RemoteHTTP)
 	choiceFlag(cmd, &f.server.Protocol, "protocol", "`era` of MCP to speak to the server",
@@ -80,7 +85,7 @@ func (f *runFlags) describe(args []string) (config.Server, error) {
 		server.Transport, name = f.stdio, programName(args)
 	}
 	if server.Label == "" {
-		server.Label = strings.Trim(notInName.ReplaceAllString(name, "-"), "-.")
+		server.Label = strings.Trim(notInName().ReplaceAllString(name, "-"), "-.")
 	}
 	if server.Label == "" || len(server.Label) > 64 && f.server.Label == "" {
 		server.Label = "server"
@@ -88,7 +93,7 @@ func (f *runFlags) describe(args []string) (config.Server, error) {
 	return server, nil
 }
 
-var notInName = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
+var notInName = lazy.Regexp(`[^A-Za-z0-9._-]+`)
 
 // programName names a server after its package or script, not after its launcher.
 func programName(args []string) string {

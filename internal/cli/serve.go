@@ -14,6 +14,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/configfile"
 	"github.com/mcpherd/mcpherd/internal/control"
 	"github.com/mcpherd/mcpherd/internal/metrics"
 )
@@ -39,6 +40,9 @@ With --stdio, serve all servers as one to the client on stdin and stdout instead
 As one, tools and prompts are named <server>__<name>.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := configfile.Validate(&config.Config{Listener: &config.Listener{Address: f.listen}}); err != nil {
+				return usageError{err}
+			}
 			if !stdio {
 				return a.serve(cmd.Context(), f)
 			}

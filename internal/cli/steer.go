@@ -65,6 +65,9 @@ func (a *app) stopCommand() *cobra.Command {
 		Long:  "Stop a server, or the whole shared host, and wait until it is gone. Clients stay\nconnected, and their next call starts it again.",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 && args[0] == "" {
+				return usagef("the server's name is empty; leave it out to stop the whole host")
+			}
 			reply, err := a.askHost(cmd, control.Stop, firstOf(args))
 			switch {
 			case errors.Is(err, control.ErrNoHost):
