@@ -120,10 +120,10 @@ func awaitEnd(ctx context.Context, socket *control.Server, web *webServer, logge
 	defer socket.StopAccepting()
 	select {
 	case <-ctx.Done():
-	case <-socket.Done().Done():
+	case <-socket.Done():
 	case err = <-web.failed:
 	}
-	logger.Info("shutting down", "reason", cmp.Or(err, context.Cause(socket.Done()), context.Cause(ctx)))
+	logger.Info("shutting down", "reason", cmp.Or(err, socket.Reason(), context.Cause(ctx)))
 	return err
 }
 

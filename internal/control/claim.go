@@ -12,7 +12,7 @@ import (
 // Claim makes this process the place's host. With linger 0 it is one in the
 // foreground, to which a host on demand gives way.
 func Claim(ctx context.Context, p Place, linger time.Duration) (*Server, error) {
-	s := &Server{Linger: linger, place: p, build: thisBuild(), lock: flock.New(p.hostLock()), started: time.Now()}
+	s := &Server{linger: linger, place: p, build: thisBuild(), lock: flock.New(p.hostLock()), started: time.Now()}
 	s.done, s.finish = context.WithCancelCause(context.Background())
 	ctx, cancel := context.WithTimeoutCause(ctx, startPatience, errors.New("another host for this configuration does not exit"))
 	defer cancel()
@@ -39,7 +39,7 @@ func Claim(ctx context.Context, p Place, linger time.Duration) (*Server, error) 
 // if the command that started it was killed and so let go of the start lock.
 func (s *Server) lockPlace(ctx context.Context) error {
 	request := Request{Op: Yield}
-	if s.Linger > 0 {
+	if s.linger > 0 {
 		request.Op = Servers
 	}
 	for ; ctx.Err() == nil; time.Sleep(pollPause) {
