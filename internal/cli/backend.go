@@ -16,7 +16,7 @@ import (
 // A backend is a host that a shell command can use.
 type backend interface {
 	// servers lists those that this directory sees.
-	servers() ([]string, error)
+	servers() []string
 	// dial opens an MCP connection to one of them.
 	dial(ctx context.Context, server string) (net.Conn, error)
 	Close() error
@@ -28,7 +28,7 @@ func (a *app) openBackend(ctx context.Context) (backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	reply, err := place.Ask(ctx, control.Request{Op: control.Servers, Dir: []byte(localClient("").Dir)})
+	reply, err := place.Ask(ctx, control.Request{Op: control.Servers, Dir: []byte(workingDir())})
 	if !errors.Is(err, control.ErrNoHost) {
 		return sharedHost{place: place, names: reply.Names}, err
 	}
@@ -47,7 +47,7 @@ type sharedHost struct {
 	names []string
 }
 
-func (h sharedHost) servers() ([]string, error) { return h.names, nil }
+func (h sharedHost) servers() []string { return h.names }
 
 func (h sharedHost) Close() error { return nil }
 
@@ -59,10 +59,10 @@ func (h sharedHost) dial(ctx context.Context, server string) (net.Conn, error) {
 // A privateHost lives in this process, for one command.
 type privateHost struct{ *host.Host }
 
-func (h privateHost) servers() ([]string, error) { return h.Servers(localClient("").Dir), nil }
+func (h privateHost) servers() []string { return h.Servers(workingDir()) }
 
 func (h privateHost) dial(ctx context.Context, server string) (net.Conn, error) {
-	if names, _ := h.servers(); !slices.Contains(names, server) {
+	if names := h.servers(); !slices.Contains(names, server) {
 		return nil, fmt.Errorf("%w: %q; there are %q", host.ErrUnknownServer, server, names)
 	}
 	return dialInProcess(ctx, h.Host, localClient(server)), nil

@@ -77,21 +77,6 @@ func (a *app) connect(ctx context.Context, client host.Client) error {
 	return (&relay.Relay{Client: conn, Dial: dial, Logger: a.logger(hclog.Info)}).Run(ctx, first)
 }
 
-func (a *app) place() (control.Place, error) {
-	path, err := a.configFile()
-	if err != nil {
-		return control.Place{}, err
-	}
-	return control.Locate(path)
-}
-
-func firstOf(args []string) string {
-	if len(args) == 0 {
-		return ""
-	}
-	return args[0]
-}
-
 func isDir(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()

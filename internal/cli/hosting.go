@@ -11,30 +11,9 @@ import (
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
-	"github.com/mcpherd/mcpherd/internal/configfile"
 	"github.com/mcpherd/mcpherd/internal/footprint"
 	"github.com/mcpherd/mcpherd/internal/proc"
 )
-
-func (a *app) configFile() (string, error) {
-	if a.configPath != "" {
-		return a.configPath, nil
-	}
-	return configfile.DefaultPath()
-}
-
-// loadConfig reads the configuration, and prints whatever is wrong with it.
-func (a *app) loadConfig(options host.Options) (*config.Config, error) {
-	path, err := a.configFile()
-	if err != nil {
-		return nil, err
-	}
-	cfg, diagnostics := host.LoadConfig(path, options)
-	if err := host.WriteDiagnostics(a.textLog(hclog.Warn), diagnostics); err != nil || diagnostics.HasErrors() {
-		return nil, errReported
-	}
-	return cfg, nil
-}
 
 // newHost starts a host in this process, which thereby inherits the orphans of
 // any plugin that dies.
@@ -47,8 +26,12 @@ func newHost(cfg *config.Config, options host.Options) (*host.Host, error) {
 
 // localClient describes this process as a client.
 func localClient(server string) host.Client {
+	return host.Client{Server: server, Dir: workingDir(), Env: os.Environ()}
+}
+
+func workingDir() string {
 	dir, _ := os.Getwd() // A folder that was deleted is no workspace.
-	return host.Client{Server: server, Dir: dir, Env: os.Environ()}
+	return dir
 }
 
 // serveStdio runs a host for the one client that started us.

@@ -70,7 +70,7 @@ func (in *installation) install(ctx context.Context, files []string) error {
 }
 
 func (in *installation) planner() (install.Planner, error) {
-	p := install.Planner{StateDir: in.stateDir, Share: in.share, Env: os.Environ(), Dir: localClient("").Dir}
+	p := install.Planner{StateDir: in.stateDir, Share: in.share, Env: os.Environ(), Dir: workingDir()}
 	executable, err := os.Executable()
 	if err != nil {
 		return p, err

@@ -75,7 +75,8 @@ func (in *installation) try(ctx context.Context, planner install.Planner, plans 
 		if at := slices.IndexFunc(declared, func(s config.Server) bool { return s.Label == plan.Server.Label }); at >= 0 {
 			server = declared[at]
 		}
-		server.Label, server.Name, server.Workspaces = freeLabel(cmp.Or(plan.Server.Label, serverblock.Label(plan.Entry.Name)), cfg.Servers), "", nil
+		server.Label = freeLabel(cmp.Or(plan.Server.Label, serverblock.Label(plan.Entry.Name)), cfg.Servers)
+		server.Name, server.Workspaces = "", nil
 		cfg.Servers = append(cfg.Servers, server)
 	}
 	h, err := newHost(cfg, options)

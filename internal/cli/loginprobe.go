@@ -87,9 +87,10 @@ func (p *prober) request(method string, params rawjson.Value) (rawjson.Value, er
 	}
 	for {
 		in, err := p.conn.Receive()
-		switch msg := jsonrpc.Split(in.Data); {
-		case err != nil:
+		if err != nil {
 			return nil, err
+		}
+		switch msg := jsonrpc.Split(in.Data); {
 		case in.Failure != nil:
 			return nil, in.Failure
 		case in.Seq == p.seq && msg.IsResponse():

@@ -79,8 +79,7 @@ func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
 		// clients cannot count on a host that comes and goes.
 		options.Env, cfg.Listener = []string{}, nil
 	case f.listen != "":
-		cfg.Listener = new(*cmp.Or(cfg.Listener, &config.Listener{}))
-		cfg.Listener.Address = f.listen
+		cfg.Listener = listeningAt(f.listen, cfg.Listener)
 	}
 	var measures *metrics.Metrics
 	if cfg.Listener != nil {
@@ -114,6 +113,16 @@ func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
 		drain(live.host, f.drain)
 	}
 	return errors.Join(err, live.host.Close(), web.close(), socket.Close())
+}
+
+// listeningAt returns a copy of the listener block, which may be nil, with another address.
+func listeningAt(address string, block *config.Listener) *config.Listener {
+	var settings config.Listener
+	if block != nil {
+		settings = *block
+	}
+	settings.Address = address
+	return &settings
 }
 
 func awaitEnd(ctx context.Context, socket *control.Server, web *webServer, logger hclog.Logger) (err error) {

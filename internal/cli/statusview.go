@@ -32,7 +32,9 @@ func (v statusView) render(status hostStatus) {
 	var memory uint64
 	rows := [][]string{{"SERVER", "STATE", "CLIENTS", "PROCS", "MEMORY", "CALLS", "LAST USE", "NEXT", "WORKSPACE"}}
 	for _, s := range status.Servers {
-		processes, memory, rows = processes+len(s.PIDs), memory+s.Memory, append(rows, v.row(s))
+		processes += len(s.PIDs)
+		memory += s.Memory
+		rows = append(rows, v.row(s))
 	}
 	info := status.Host
 	fmt.Fprintf(v.out, "mcpherd %s, pid %d, up %s: %s, %s, %s\n\n", info.Version, info.Process.PID,

@@ -38,9 +38,7 @@ func (a *app) toolsCommand() *cobra.Command {
 		}
 		defer func() { err = errors.Join(err, b.Close()) }()
 		if len(names) == 0 {
-			if names, err = b.servers(); err != nil {
-				return err
-			}
+			names = b.servers()
 		}
 
 		lists := listTools(cmd.Context(), b, names)

@@ -46,12 +46,13 @@ func (a *app) validateCommand() *cobra.Command {
 		cfg, diagnostics := host.LoadConfig(path, host.Options{})
 		outcome := validation{File: path, Valid: !diagnostics.HasErrors(), Diagnostics: []diagnostic{}}
 		if outcome.Valid {
-			outcome.Servers, diagnostics = len(cfg.Servers), append(diagnostics, unusableServers(cfg)...)
+			outcome.Servers = len(cfg.Servers)
+			diagnostics = append(diagnostics, unusableServers(cfg)...)
 		}
 		if *asJSON {
 			err = printJSON(a, outcome.with(diagnostics))
-		} else if err = host.WriteDiagnostics(a.stderr, diagnostics); outcome.Valid {
-			fmt.Fprintf(a.stdout, "%s is valid: %s.\n", path, count(outcome.Servers, "server"))
+		} else {
+			err = a.printValidation(outcome, diagnostics)
 		}
 		if !outcome.Valid {
 			return errReported
@@ -59,6 +60,14 @@ func (a *app) validateCommand() *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+func (a *app) printValidation(outcome validation, diagnostics hcl.Diagnostics) error {
+	if err := host.WriteDiagnostics(a.stderr, diagnostics); err != nil || !outcome.Valid {
+		return err
+	}
+	_, err := fmt.Fprintf(a.stdout, "%s is valid: %s.\n", outcome.File, count(outcome.Servers, "server"))
+	return err
 }
 
 // unusableServers only warns: a client may well have the variables that this shell lacks.
@@ -86,14 +95,4 @@ func (v validation) with(diagnostics hcl.Diagnostics) validation {
 		v.Diagnostics = append(v.Diagnostics, entry)
 	}
 	return v
-}
-
-func count(n int, noun string) string {
-	switch {
-	case n == 1:
-		return "1 " + noun
-	case noun[len(noun)-1] == 's':
-		return fmt.Sprintf("%d %ses", n, noun)
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
