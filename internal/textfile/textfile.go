@@ -24,6 +24,19 @@ const byteOrderMark = "\uFEFF"
 // Read returns the text of a regular file of at most limit bytes, as [Decode]
 // does. Its errors name the file.
 func Read(path string, limit int64) ([]byte, error) {
+	raw, err := ReadBytes(path, limit)
+	if err != nil {
+		return nil, err
+	}
+	text, err := Decode(raw)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
+}
+
+// ReadBytes is [Read] without the decoding.
+func ReadBytes(path string, limit int64) ([]byte, error) {
 	// Opening a pipe that nobody writes to would block for ever.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a regular file", path)
@@ -32,7 +45,7 @@ func Read(path string, limit int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = file.Close() }()
+	defer file.Close()
 
 	raw, err := io.ReadAll(io.LimitReader(file, limit+1))
 	if err != nil {
@@ -41,11 +54,7 @@ func Read(path string, limit int64) ([]byte, error) {
 	if int64(len(raw)) > limit {
 		return nil, fmt.Errorf("%s: %w: the limit is %d bytes", path, ErrTooLarge, limit)
 	}
-	text, err := Decode(raw)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return text, nil
+	return raw, nil
 }
 
 // Decode turns UTF-8 or UTF-16, with or without a byte order mark and with any

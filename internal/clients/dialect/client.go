@@ -114,8 +114,8 @@ func ByPath(path string) Client {
 	return ""
 }
 
-// ByContent tells the client of a JSON file from the keys and variables in it.
-func ByContent(d *document.Document) Client {
+// byContent tells the client of a JSON file from the keys and variables in it.
+func byContent(d *document.Document) Client {
 	uses := func(keys ...string) bool {
 		return slices.ContainsFunc(d.Root.Get("mcpServers").Members(), func(entry *document.Node) bool {
 			return slices.ContainsFunc(keys, func(key string) bool { return entry.Get(key).Given() })

@@ -27,7 +27,7 @@ type Source struct {
 func (s *Source) Open() (*document.Document, error) {
 	d, err := document.Open(s.Path, s.Client.Format())
 	if err == nil && s.Client == "" {
-		s.Client = ByContent(d)
+		s.Client = byContent(d)
 	}
 	return d, err
 }

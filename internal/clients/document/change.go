@@ -11,9 +11,9 @@ import (
 	"github.com/mcpherd/mcpherd/internal/clients/userfile"
 )
 
-// ErrLayout reports a value that cannot be changed alone, such as one that a
+// errLayout reports a value that cannot be changed alone, such as one that a
 // YAML alias shares with another.
-var ErrLayout = errors.New("cannot be changed in place without changing something else")
+var errLayout = errors.New("cannot be changed in place without changing something else")
 
 // A Change is what it takes to undo one [Document.Set]. It is stored as JSON.
 type Change struct {
@@ -43,7 +43,7 @@ func (d *Document) Set(path []string, value *Node) (*Document, Change, error) {
 			}
 		}
 	}
-	return nil, change, fmt.Errorf("%s %w", key, ErrLayout)
+	return nil, change, fmt.Errorf("%s %w", key, errLayout)
 }
 
 // ifMeans parses file, and returns nil unless it is d but for value at path.

@@ -14,7 +14,7 @@ import (
 
 // The limits on a file. Claude Code keeps its history beside its servers.
 const (
-	MaxSize  = 64 << 20
+	maxSize  = 64 << 20
 	maxDepth = 200
 	maxNodes = 4_000_000
 )
@@ -44,7 +44,7 @@ type Document struct {
 
 // Open reads and parses a file.
 func Open(path string, format Format) (*Document, error) {
-	file, err := userfile.Read(path, MaxSize)
+	file, err := userfile.Read(path, maxSize)
 	if err != nil {
 		return nil, err
 	}

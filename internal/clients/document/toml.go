@@ -9,7 +9,7 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
-// maxTOMLSize is lower than MaxSize, as the check for repeated keys is quadratic.
+// maxTOMLSize is lower than maxSize, as the check for repeated keys is quadratic.
 const maxTOMLSize = 1 << 20
 
 type tomlReader struct {

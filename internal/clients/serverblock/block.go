@@ -16,8 +16,8 @@ import (
 	"github.com/mcpherd/mcpherd/internal/clients/secret"
 )
 
-// ErrRelativeCommand reports a command that a configuration cannot name.
-var ErrRelativeCommand = errors.New("its command is relative to whichever folder the client has open; give its full path")
+// errRelativeCommand reports a command that a configuration cannot name.
+var errRelativeCommand = errors.New("its command is relative to whichever folder the client has open; give its full path")
 
 // A Block is a server's settings, without a label yet.
 type Block struct {
@@ -83,7 +83,7 @@ func (b *Block) local() error {
 		if cwd != nil {
 			command = slices.Concat(cwd, []dialect.Part{{Value: "/"}}, command)
 		} else if command = within(e.Project, command); isRelative(command) {
-			return ErrRelativeCommand
+			return errRelativeCommand
 		}
 	}
 

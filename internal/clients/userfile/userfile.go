@@ -5,8 +5,6 @@ package userfile
 import (
 	"encoding/binary"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 	"unicode/utf16"
 
@@ -29,28 +27,11 @@ type File struct {
 
 // Read reads a regular file of at most limit bytes.
 func Read(path string, limit int64) (File, error) {
-	raw, err := readBytes(path, limit)
+	raw, err := textfile.ReadBytes(path, limit)
 	if err != nil {
 		return File{}, err
 	}
 	return Decode(path, raw)
-}
-
-func readBytes(path string, limit int64) ([]byte, error) {
-	// Opening a pipe that nobody writes to would block for ever.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", path)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	raw, err := io.ReadAll(io.LimitReader(file, limit+1))
-	if int64(len(raw)) > limit {
-		return nil, fmt.Errorf("%s: %w: the limit is %d bytes", path, textfile.ErrTooLarge, limit)
-	}
-	return raw, err
 }
 
 // Decode is [Read] for bytes that are at hand.
