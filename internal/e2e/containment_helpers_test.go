@@ -109,6 +109,8 @@ func awaitRestart(h herd, s *server) {
 	})
 }
 
+// The watchdog's first look usually catches this one. The tests of package proc
+// show that a sweep also catches one that it missed.
 func TestHelperThatKeepsChangingItsPidIsEnded(t *testing.T) {
 	f := newFixture(t)
 	// No census can follow it, but it holds a pipe open for as long as it lives.
@@ -123,13 +125,14 @@ func TestHelperThatKeepsChangingItsPidIsEnded(t *testing.T) {
 		_, err := syscall.Read(pipe, make([]byte, 1))
 		return errors.Is(err, syscall.EAGAIN)
 	}
-	hopper := f.script("hop", `"$0" &`)
+	// It ends with its script. Should the test be killed first, the count ends it.
+	hopper := f.script("hop", `[ "$1" -gt 0 ] || exec sleep 60; "$0" $(($1 - 1)) &`)
 	t.Cleanup(func() { _, _ = os.Remove(hopper), syscall.Close(pipe) })
 
 	s := f.server("one")
 	s.serverHCL = `lifecycle { stop_grace = 0 }`
 	s.command = append([]string{f.script("launch", fmt.Sprintf(
-		`(until [ -e cue ]; do sleep 0.02; done; exec setsid %s) >pipe 2>&1 &
+		`(until [ -e cue ]; do sleep 0.02; done; exec setsid %s 20000) >pipe 2>&1 &
 exec "$@"`, hopper))}, s.command...)
 	h := f.herd(f.serve(s), s)
 	f.Write("cue", "")

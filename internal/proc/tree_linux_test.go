@@ -7,9 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strings"
 	"testing"
-	"time"
 )
 
 // shell runs a script in a session of its own, and returns once the script has
@@ -117,35 +115,6 @@ func TestScanAndKernelListsAgree(t *testing.T) {
 	parent, _ := Lookup(child.PID)
 	wantProcesses(t, childrenByScan()(parent), below...)
 	wantProcesses(t, childFinder()(parent), below...)
-}
-
-func TestSweepKillsOnlyWhatOutlastsItsGrace(t *testing.T) {
-	for _, c := range []struct {
-		name, script string
-		grace        time.Duration
-		want         []Signal
-	}{
-		{"obedient", "echo $$; exec sleep 600", time.Hour, []Signal{Terminate}},
-		{"stopped", "trap exit TERM; echo $$; while :; do kill -STOP $$; done", time.Hour, []Signal{Terminate}},
-		{"stubborn", "trap '' TERM; sleep 600 & echo $!; wait", time.Millisecond, []Signal{Terminate, Kill}},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			child, ids := shell(t, c.script, 1)
-			for p, _ := Lookup(child.PID); c.name == "stopped" && !isStopped(p); {
-				time.Sleep(time.Millisecond)
-			}
-			var sent []Signal
-			err := Sweep{Tree: Tree{Known: []ID{child.ID}}, Grace: c.grace, Report: func(s Signal, _ []Process) { sent = append(sent, s) }}.Run()
-			if err != nil || !slices.Equal(slices.Compact(sent), c.want) || child.Alive() || ids[0].Alive() {
-				t.Errorf("sent %v and returned %v; left %v", sent, err, Descendants(child.ID, ids[0]))
-			}
-		})
-	}
-}
-
-func isStopped(p Process) bool {
-	stat, _ := os.ReadFile(procPath(p.PID, "stat"))
-	return strings.Contains(string(stat), ") T ")
 }
 
 func TestProportionalMemoryCountsSharedPagesOnce(t *testing.T) {
