@@ -12,23 +12,31 @@ import (
 	"github.com/mcpherd/mcpherd/internal/testserver"
 )
 
-func TestClientsDeathIsNoticedWhileStdinStaysOpen(t *testing.T) {
-	f := newFixture(t)
-	s := f.server("one", "-helper", "detach")
+// clientWithSharedStdin starts a client that runs the command and makes the
+// handshake. The command's stdin stays open after the client's death.
+func (f *fixture) clientWithSharedStdin(command ...string) *testkit.Peer {
+	f.t.Helper()
 	// The shell is the client, and the test is the other holder of the pipe.
-	cmd := f.Command("sh", append([]string{"-c", `"$@" <&3 & wait`, "client"}, f.runCommand(s).Args...)...)
+	cmd := f.Command("sh", append([]string{"-c", `"$@" <&3 & wait`, "client"}, command...)...)
 	stdin, held, err := os.Pipe()
 	if err != nil {
-		t.Fatal(err)
+		f.t.Fatal(err)
 	}
-	defer held.Close()
 	defer stdin.Close()
+	f.t.Cleanup(func() { _ = held.Close() })
 	cmd.ExtraFiles = []*os.File{stdin}
 	client := f.StartCommand(cmd)
 	if _, err := held.WriteString(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":` + plainHello + "}\n"); err != nil {
-		t.Fatal(err)
+		f.t.Fatal(err)
 	}
 	client.AwaitResponse([]byte("1"))
+	return client
+}
+
+func TestClientsDeathIsNoticedWhileStdinStaysOpen(t *testing.T) {
+	f := newFixture(t)
+	s := f.server("one", "-helper", "detach")
+	client := f.clientWithSharedStdin(f.runCommand(s).Args...)
 	wantAlive(t, s.processes()...)
 	client.Kill()
 	f.AwaitNoProcesses()

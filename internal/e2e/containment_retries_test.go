@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -34,7 +35,7 @@ func (r retryAtOnce) CheckRestart(h shared.FailureHistory) shared.Decision {
 // the test is not parallel.
 func TestTwoHundredFailedHandshakesLeaveNothing(t *testing.T) {
 	const servers, attempts = 8, 25
-	// What a host and its client hold. A leak in one start of ten would pass it.
+	// What a host and its client hold. A leak in one start of ten would exceed it.
 	const slack = 16
 	f := &fixture{Env: testkit.NewEnv(t), t: t}
 	var hcl strings.Builder
@@ -50,6 +51,8 @@ func TestTwoHundredFailedHandshakesLeaveNothing(t *testing.T) {
 	if diagnostics.HasErrors() {
 		t.Fatal(diagnostics)
 	}
+	// The collector would close a forgotten file, and hide the leak.
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	goroutines, descriptors := runtime.NumGoroutine(), testkit.Descriptors(t, os.Getpid())
 
 	h, err := host.New(cfg, options)

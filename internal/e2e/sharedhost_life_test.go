@@ -32,6 +32,7 @@ func TestManyConnectsAtOnceMakeOneHost(t *testing.T) {
 	}
 	wantEqual(t, "hosts", len(d.hostsOnDemand()), 1)
 	wantEqual(t, "hosts that have served", strings.Count(d.must("logs"), "serving"), 1)
+	wantEqual(t, "hosts that were started in vain", strings.Count(d.must("logs"), "has become the host first"), 0)
 	wantEqual(t, "starts", s.Count(testserver.Started), 1)
 	wantEqual(t, "clients", d.status().Host.Clients, len(clients))
 }
@@ -55,7 +56,8 @@ func TestSharedHostKeepsNothingOfItsClient(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer leaked.Close()
-	cmd := d.connectCommand("project", "s")
+	// This client is itself below a server, whose sweep would end a host that bore its marker.
+	cmd := d.connectCommand("project", "s", "MCPHERD_MARKER=outer")
 	cmd.ExtraFiles, cmd.Stderr = []*os.File{inherited}, inherited
 	client := d.StartCommand(cmd)
 	_ = inherited.Close()
@@ -66,6 +68,10 @@ func TestSharedHostKeepsNothingOfItsClient(t *testing.T) {
 	wantEqual(t, "the host's session", host.Session, host.PID)
 	cwd, _ := os.Readlink(fmt.Sprintf("/proc/%d/cwd", host.PID))
 	wantEqual(t, "the host's directory", cwd, "/")
+	environment, err := os.ReadFile(fmt.Sprintf("/proc/%d/environ", host.PID))
+	if err != nil || strings.Contains(string(environment), "MCPHERD_MARKER") {
+		t.Errorf("the host bears its client's marker (%v)", err)
+	}
 
 	client.Kill()
 	client.AwaitEOF()
