@@ -111,6 +111,19 @@ func TestClaudeCode(t *testing.T) {
 	})
 }
 
+// readNoteWithCodex has Codex call its server "files", and leaves it running.
+func (p *project) readNoteWithCodex() *testkit.Peer {
+	p.t.Helper()
+	codex := p.env.StartCommand(isolated(p.t, p.env, installed(p.t, "codex", "app-server")...))
+	codex.Result("initialize", `{"clientInfo":{"name":"interop","version":"1.0.0"}}`)
+	codex.Notify("initialized", "")
+	thread := codex.Result("thread/start", object("cwd", quote(p.dir))).Get("thread", "id")
+	result := codex.Result("mcpServer/tool/call", object("threadId", string(thread), "server", `"files"`,
+		"tool", `"read_text_file"`, "arguments", object("path", quote(p.env.Path("project", "note.txt")))))
+	contains(p.t, testkit.Text(result), note)
+	return codex
+}
+
 func TestCodex(t *testing.T) {
 	bothCatalogues(t, func(p *project, _ bool) {
 		p.env.Write("home/.codex/config.toml", fmt.Sprintf(`
@@ -119,13 +132,7 @@ command  = %q
 args     = %s
 env_vars = ["MCPHERD_STATE_DIR"]
 `, p.server[0], list(p.server[1:])))
-		codex := p.env.StartCommand(isolated(t, p.env, installed(t, "codex", "app-server")...))
-		codex.Result("initialize", `{"clientInfo":{"name":"interop","version":"1.0.0"}}`)
-		codex.Notify("initialized", "")
-		thread := codex.Result("thread/start", object("cwd", quote(p.dir))).Get("thread", "id")
-		result := codex.Result("mcpServer/tool/call", object("threadId", string(thread), "server", `"files"`,
-			"tool", `"read_text_file"`, "arguments", object("path", quote(p.env.Path("project", "note.txt")))))
-		contains(t, testkit.Text(result), note)
+		codex := p.readNoteWithCodex()
 		p.wantModern()
 		p.quit(codex)
 		p.wantStarts(1)

@@ -77,13 +77,7 @@ func TestInstallCodex(t *testing.T) {
 	s := newSetup(t, "codex", ".codex/config.toml", func(command []string) string {
 		return fmt.Sprintf("# Mine.\n[mcp_servers.files]\ncommand = %q\nargs = %s\nenv = { TOKEN = %s }\n", command[0], list(command[1:]), token)
 	})
-	codex := s.env.StartCommand(isolated(t, s.env, installed(t, "codex", "app-server")...))
-	codex.Result("initialize", `{"clientInfo":{"name":"interop","version":"1.0.0"}}`)
-	codex.Notify("initialized", "")
-	thread := codex.Result("thread/start", object("cwd", quote(s.dir))).Get("thread", "id")
-	result := codex.Result("mcpServer/tool/call", object("threadId", string(thread), "server", `"files"`,
-		"tool", `"read_text_file"`, "arguments", object("path", quote(s.env.Path("project", "note.txt")))))
-	contains(t, testkit.Text(result), note)
+	codex := s.readNoteWithCodex()
 	s.quit(codex)
 	s.uninstall(s.original)
 }

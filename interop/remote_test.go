@@ -30,11 +30,11 @@ func TestRemoteEverythingResumesAfterARestart(t *testing.T) {
 			contains(t, testkit.Text(s.CallTool("echo", `{"message":"the very first call"}`)), "the very first call")
 
 			server.Kill()
-			down := s.AwaitResponse(s.BeginTool("echo", `{"message":"unheard"}`))
+			down := s.TryTool("echo", `{"message":"unheard"}`)
 			contains(t, down.Raw, "127.0.0.1:"+port+path)
 			start(port)
 			testkit.Eventually(t, "a call after the outage", func() bool {
-				return strings.Contains(string(s.AwaitResponse(s.BeginTool("echo", `{"message":"back"}`)).Result), "Echo: back")
+				return strings.Contains(string(s.TryTool("echo", `{"message":"back"}`).Result), "Echo: back")
 			})
 		})
 	}

@@ -76,7 +76,7 @@ func checkFilesystem(t *testing.T, s *session, prefix string) {
 	}
 
 	outside := object("path", quote(filepath.Dir(s.root)))
-	contains(t, s.AwaitResponse(s.BeginTool(prefix+"list_directory", outside)).Result, "Access denied")
+	contains(t, s.TryTool(prefix+"list_directory", outside).Result, "Access denied")
 }
 
 func readNote(s *session, prefix string) string {

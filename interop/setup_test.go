@@ -11,7 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpherd/mcpherd/internal/rawjson"
 	"github.com/mcpherd/mcpherd/internal/testkit"
 )
 
@@ -67,47 +66,6 @@ func viaRun(t *testing.T, server []string, flags ...string) []string {
 	return append(append(command, "--"), server...)
 }
 
-// A session is the TypeScript SDK's client, connected to a command or a URL.
-type session struct {
-	*testkit.Peer
-
-	host       testkit.Process
-	serverName string
-	root       string // the client's only root
-}
-
-func connect(t *testing.T, env *testkit.Env, cwd string, command []string) *session {
-	t.Helper()
-	return newSession(t, env, "command", list(command), "cwd", quote(cwd))
-}
-
-func connectHTTP(t *testing.T, env *testkit.Env, url, token string) *session {
-	t.Helper()
-	return newSession(t, env, "url", quote(url), "token", quote(token))
-}
-
-func newSession(t *testing.T, env *testkit.Env, target ...string) *session {
-	t.Helper()
-	local(t, "node_modules/@modelcontextprotocol/sdk")
-	s := &session{
-		Peer: env.Start(program(t, "node"), local(t, "client.js")),
-		root: filepath.Dir(env.Write("project/note.txt", note)),
-	}
-	connected := s.Result("connect", object(append(target, "root", quote(s.root))...))
-	s.serverName = connected.Get("serverInfo", "name").Text()
-	if pid, _ := connected.Get("pid").Int(); pid != 0 {
-		s.host = testkit.Find(t, int(pid))
-	}
-	t.Cleanup(func() {
-		for _, m := range s.Unclaimed() {
-			if m.Method == "complaint" {
-				t.Errorf("the SDK complained: %s", m.Params)
-			}
-		}
-	})
-	return s
-}
-
 // serveEverything starts server-everything on Streamable HTTP, and returns its URL.
 func serveEverything(t *testing.T, env *testkit.Env) string {
 	t.Helper()
@@ -159,24 +117,4 @@ func contains[T ~string | ~[]byte](t *testing.T, got T, want string) {
 	if !strings.Contains(string(got), want) {
 		t.Errorf("%q is missing from %.2000s", want, got)
 	}
-}
-
-func quote(s string) string { return string(rawjson.String(s)) }
-
-// list is an array of strings in both JSON and HCL.
-func list(items []string) string {
-	values := make([]rawjson.Value, len(items))
-	for i, item := range items {
-		values[i] = rawjson.String(item)
-	}
-	return string(rawjson.Array(values...))
-}
-
-// object takes names and JSON values in turn.
-func object(members ...string) string {
-	var v rawjson.Value
-	for i := 0; i < len(members); i += 2 {
-		v = v.With(members[i], rawjson.Value(members[i+1]))
-	}
-	return string(v)
 }

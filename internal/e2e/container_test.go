@@ -76,22 +76,9 @@ func (e *engine) plugin(host *testkit.Peer) testkit.Process {
 	return testkit.Process{}
 }
 
-// killHostAndPlugin lets neither clean up after the other.
-func (e *engine) killHostAndPlugin(host *testkit.Peer) {
-	plugin := e.plugin(host)
-	_ = host.Process.Signal(syscall.SIGSTOP)
-	_ = plugin.Signal(syscall.SIGKILL)
-	host.Kill()
-}
-
 // reap runs without the variable that leads to the daemon.
 func (e *engine) reap(flags ...string) testkit.Outcome {
 	return e.Run(testkit.Binary(e.t), append([]string{"reap"}, flags...)...)
-}
-
-func (e *engine) ledgerFiles(name string) []string {
-	paths, _ := filepath.Glob(filepath.Join(e.StateDir, "ledger", "*", name))
-	return paths
 }
 
 func (e *engine) awaitRemoval(id, reason string) {
@@ -121,7 +108,7 @@ func TestContainerIsRemovedOnStopAfterItsGrace(t *testing.T) {
 		wantEqual(t, "containers left", len(e.containers()), 0)
 		wantEqual(t, "EOFs", s.Count(testserver.EOF), 1)
 		wantEqual(t, "TERMs", s.Count(testserver.Term), 1)
-		wantEqual(t, "ledger entries", len(e.ledgerFiles("record.json")), 0)
+		wantEqual(t, "ledger entries", len(e.ledgerRecords()), 0)
 		e.awaitRemoval(id, removedByPlugin)
 	})
 }
@@ -155,7 +142,7 @@ func TestContainerIsRemovedByReap(t *testing.T) {
 			host, id := e.boot(e.stubborn())
 			e.reap()
 			host.CallTool("echo", `{}`) // A living host's container is left alone.
-			e.killHostAndPlugin(host)
+			killHostAndPlugin(t, host, e.plugin(host))
 
 			notes, err := os.ReadFile(e.ledgerFiles("notes.json")[0])
 			if err != nil || strings.Contains(string(notes), "hunter2") {
@@ -168,7 +155,7 @@ func TestContainerIsRemovedByReap(t *testing.T) {
 			wantEqual(t, "running containers after a dry run", len(e.ps()), 1)
 			wantEqual(t, "exit status", e.reap().Status, 0)
 			e.awaitRemoval(id, removedBySweep)
-			wantEqual(t, "ledger entries", len(e.ledgerFiles("record.json")), 0)
+			wantEqual(t, "ledger entries", len(e.ledgerRecords()), 0)
 		})
 	}
 }
@@ -177,7 +164,7 @@ func TestContainerIsRemovedBeforeItsIDIsWritten(t *testing.T) {
 	e := newFixture(t).engine()
 	e.Write("run/hold", "")
 	host := e.run(e.stubborn())
-	host.Begin("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"t","version":"1"}}`)
+	host.Begin("initialize", plainHello)
 	testkit.Eventually(t, "the container exists", func() bool { return len(e.containers()) == 1 })
 	id := e.containers()[0]
 	host.Kill()
@@ -219,7 +206,7 @@ func (e *engine) wantFailedStart(s *server, daemon, phrase string) {
 	if out := e.Run(testkit.Binary(e.t), "call", "boxed", "echo"); out.Status != 1 || !strings.Contains(out.Stderr, phrase) {
 		e.t.Errorf("got %+v, want a failure that says %q", out, phrase)
 	}
-	wantEqual(e.t, "ledger entries", len(e.ledgerFiles("record.json")), 0)
+	wantEqual(e.t, "ledger entries", len(e.ledgerRecords()), 0)
 }
 
 func TestContainerThatRemovedItselfIsNoError(t *testing.T) {
@@ -230,7 +217,7 @@ func TestContainerThatRemovedItselfIsNoError(t *testing.T) {
 	host.CloseStdin()
 	wantEqual(t, "exit status", host.Wait(), 0)
 	wantEqual(t, "containers left", len(e.containers()), 0)
-	wantEqual(t, "ledger entries", len(e.ledgerFiles("record.json")), 0)
+	wantEqual(t, "ledger entries", len(e.ledgerRecords()), 0)
 }
 
 func TestContainerOfAHungDaemonWaitsForTheNextSweep(t *testing.T) {
@@ -245,7 +232,7 @@ func TestContainerOfAHungDaemonWaitsForTheNextSweep(t *testing.T) {
 		t.Errorf("the host said: %s", host.Stderr())
 	}
 	e.AwaitNoProcesses(append(s.processes(), e.daemon.Process)...)
-	wantEqual(t, "ledger entries", len(e.ledgerFiles("record.json")), 1)
+	wantEqual(t, "ledger entries", len(e.ledgerRecords()), 1)
 
 	_ = e.daemon.Process.Signal(syscall.SIGCONT)
 	e.reap()

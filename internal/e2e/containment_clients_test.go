@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"os"
-	"path/filepath"
 	"syscall"
 	"testing"
 
@@ -70,8 +69,7 @@ func TestClientThatReplacesRunGetsAGracefulHandOver(t *testing.T) {
 			tree := s.processes()
 			leave(old)
 			testkit.Eventually(t, "the old host is dead, or has begun to stop", func() bool {
-				marks, _ := filepath.Glob(filepath.Join(f.StateDir, "ledger", "*", "stopping"))
-				return len(marks) > 0 || !old.Process.Alive()
+				return len(f.ledgerFiles("stopping")) > 0 || !old.Process.Alive()
 			})
 			next := f.herd(f.StartCommand(f.runCommand(s)), s)
 			wantGone(t, tree...)

@@ -89,43 +89,17 @@ exec "$@"`, f.Path(name), testkit.Server(f.t), helper, journal.Path))
 }
 
 // killHostAndPlugin gives neither the time to notice the other's death.
+func killHostAndPlugin(t *testing.T, host *testkit.Peer, plugin testkit.Process) {
+	t.Helper()
+	suspend(t, host.Process)
+	deliver(t, syscall.SIGKILL, plugin)
+	awaitGone(t, plugin)
+	host.Kill()
+}
+
 func (h herd) killHostAndPlugin() {
 	h.t.Helper()
-	suspend(h.t, h.Process)
-	deliver(h.t, syscall.SIGKILL, h.plugin)
-	awaitGone(h.t, h.plugin)
-	h.Kill()
-}
-
-func deliver(t *testing.T, signal syscall.Signal, processes ...testkit.Process) {
-	t.Helper()
-	for _, p := range processes {
-		if err := p.Signal(signal); err != nil && !errors.Is(err, os.ErrProcessDone) {
-			t.Fatal(err)
-		}
-	}
-}
-
-// suspend returns once every thread of the processes has stopped.
-func suspend(t *testing.T, processes ...testkit.Process) {
-	t.Helper()
-	deliver(t, syscall.SIGSTOP, processes...)
-	for _, p := range processes {
-		testkit.Eventually(t, "the process is stopped", func() bool {
-			threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/stat", p.PID))
-			return !slices.ContainsFunc(threads, func(path string) bool {
-				stat, _ := os.ReadFile(path)
-				return !strings.Contains(string(stat), ") T ")
-			})
-		})
-	}
-}
-
-func awaitGone(t *testing.T, processes ...testkit.Process) {
-	t.Helper()
-	testkit.Eventually(t, fmt.Sprint("these are gone: ", processes), func() bool {
-		return !slices.ContainsFunc(processes, testkit.Process.Alive)
-	})
+	killHostAndPlugin(h.t, h.Peer, h.plugin)
 }
 
 // bystander starts a process that no host has anything to do with, and that
@@ -193,10 +167,13 @@ func (f *fixture) reapJSON(flags ...string) (findings []reaped) {
 	return findings
 }
 
-func (f *fixture) ledgerRecords() []string {
-	records, _ := filepath.Glob(filepath.Join(f.StateDir, "ledger", "*", "record.json"))
-	return records
+// ledgerFiles returns the file of that name in each entry that has one.
+func (f *fixture) ledgerFiles(name string) []string {
+	paths, _ := filepath.Glob(filepath.Join(f.StateDir, "ledger", "*", name))
+	return paths
 }
+
+func (f *fixture) ledgerRecords() []string { return f.ledgerFiles("record.json") }
 
 // awaitRecorded waits until a host has noted the process in the ledger.
 func (f *fixture) awaitRecorded(p testkit.Process) {

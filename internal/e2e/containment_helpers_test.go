@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -22,7 +21,7 @@ func TestDetachedHelperFreesItsLockBeforeTheSuccessorStarts(t *testing.T) {
 	attached := f.bystander(testkit.Server(t))
 	h := f.herd(f.run(s), s)
 	browser := h.helper("browser")
-	wantError(t, h.AwaitResponse(h.BeginTool("crash", `{}`)))
+	wantError(t, h.TryTool("crash", `{}`))
 	h.CallTool("echo", `{}`)
 	wantGone(t, browser)
 	wantEqual(t, "starts", s.Count(testserver.Started), 2)
@@ -104,7 +103,7 @@ func awaitRestart(h herd, s *server) {
 		tool = s.name + "__echo"
 	}
 	testkit.Eventually(h.t, "the server starts again", func() bool {
-		h.AwaitResponse(h.BeginTool(tool, `{}`))
+		h.TryTool(tool, `{}`)
 		return s.Count(testserver.Started) > 1
 	})
 }
@@ -173,32 +172,4 @@ func TestSparedHelpersOutliveEveryEnd(t *testing.T) {
 			deliver(t, syscall.SIGKILL, kept...)
 		})
 	}
-}
-
-func TestMaxMemoryCountsTheWholeTree(t *testing.T) {
-	eachStdioTransport(t, func(t *testing.T, f *fixture, transport string) {
-		s := f.server("one")
-		s.transport = transport
-		h := f.herd(f.run(s, "--max-memory", "160MiB"), s)
-		h.CallTool("spawn", `{"helper":"mb=90"}`)
-		second := map[string]string{config.StdioDirect: "child", config.StdioWatchdog: "detach,scrub"}[transport]
-		h.CallTool("spawn", `{"helper":"mb=90,`+second+`"}`)
-		f.AwaitNoProcesses(h.Process)
-		if result := h.CallTool("echo", `{}`); !strings.Contains(string(result), `"max_memory"`) {
-			t.Errorf("the next result does not give the reason: %s", result)
-		}
-	})
-}
-
-func TestMaxMemorySparesATreeUnderTheLimit(t *testing.T) {
-	f := newFixture(t)
-	// Neither another server nor a spared helper counts against this one.
-	s, other := f.server("one", "-helper", "mb=40", "-helper", "detach,mb=170,name=kept"), f.server("other", "-mb", "170")
-	s.transportHCL, s.serverHCL = `spare = ["*name=kept *"]`, `lifecycle { max_memory = "160MiB" }`
-	h := f.herd(f.serve(s, other), s)
-	// The second look begins only after the first has been acted on.
-	f.awaitRecorded(h.probe())
-	f.awaitRecorded(h.probe())
-	wantEqual(t, "the server's pid", h.Info("one__info").PID, h.main.PID)
-	deliver(t, syscall.SIGKILL, h.helper("kept"))
 }

@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -44,7 +43,7 @@ func TestCallsDuringASlowStartShareIt(t *testing.T) {
 	s := f.server("one", "-flag-file", f.Path("flags"))
 	h := f.herd(f.run(s), s)
 	f.Write("flags", "-start-after\n"+f.Path("go")+"\n")
-	wantError(t, h.AwaitResponse(h.BeginTool("crash", `{}`)))
+	wantError(t, h.TryTool("crash", `{}`))
 	var calls []rawjson.Value
 	for range 100 {
 		calls = append(calls, h.BeginTool("echo", `{}`))
@@ -65,9 +64,9 @@ func TestServerThatExitsAtOnceIsStartedWithBackoff(t *testing.T) {
 	h := f.herd(f.run(s), s)
 	f.Write("flags", "-exit\n3\n")
 	began := time.Now()
-	wantError(t, h.AwaitResponse(h.BeginTool("crash", `{}`)))
+	wantError(t, h.TryTool("crash", `{}`))
 	testkit.Eventually(t, "two more starts", func() bool {
-		wantError(t, h.AwaitResponse(h.BeginTool("echo", `{}`)))
+		wantError(t, h.TryTool("echo", `{}`))
 		return s.Count(testserver.Started) >= 3
 	})
 	// A busy machine can only make this longer.
@@ -122,25 +121,11 @@ func TestMisbehavingPluginAffectsOnlyItsServer(t *testing.T) {
 			}
 			f.WriteConfig(fmt.Sprintf("plugin \"odd\" {\ncommand = %q\n}\n", program) + s.block() + other.block())
 			h := f.herd(f.start("serve", "--stdio"), other)
-			wantEqual(t, "the server answers", h.AwaitResponse(h.BeginTool("one__echo", `{}`)).Err() == nil, c.serves)
+			wantEqual(t, "the server answers", h.TryTool("one__echo", `{}`).Err() == nil, c.serves)
 			if !c.serves {
 				f.AwaitNoProcesses(h.Process, h.plugin, h.main)
 			}
 			wantEqual(t, "the other server's pid", h.Info("other__info").PID, h.main.PID)
 		})
 	}
-}
-
-func TestServerStartsFromABarePathAndALongTempDir(t *testing.T) {
-	f := newFixture(t)
-	s := f.server("one")
-	// As npx does with node, the launcher expects its neighbour on the PATH.
-	f.script("home/.volta/bin/runtime", `exec "$@"`)
-	f.script("home/.volta/bin/launcher", `exec runtime "$@"`)
-	s.command = append([]string{"launcher"}, s.command...)
-	long := strings.Repeat("t", 120)
-	f.Write(long+"/keep", "")
-	f.vars = []string{"PATH=/usr/bin:/bin", "TMPDIR=" + f.Path(long)}
-	h := f.herd(f.run(s), s)
-	wantEqual(t, "PATH", h.Info("info").Env["PATH"], f.Path("home/.volta/bin")+":/usr/bin:/bin")
 }

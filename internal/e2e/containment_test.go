@@ -13,8 +13,6 @@ import (
 	"github.com/mcpherd/mcpherd/internal/testserver"
 )
 
-const plainHello = `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`
-
 // A leakCase is a shape of server, and a way for things to end.
 type leakCase struct {
 	name, flags string
@@ -37,7 +35,7 @@ func killHost(f *fixture, host *testkit.Peer, s *server) {
 
 func crashServer(f *fixture, host *testkit.Peer, s *server) {
 	f.herd(host, s)
-	wantError(f.t, host.AwaitResponse(host.BeginTool("crash", `{}`)), "exited with status 1")
+	wantError(f.t, host.TryTool("crash", `{}`), "exited with status 1")
 	f.AwaitNoProcesses(host.Process)
 	wantAlive(f.t, host.Process)
 }

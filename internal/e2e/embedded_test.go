@@ -5,10 +5,8 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net/http"
 	"net/http/httptest"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -19,7 +17,6 @@ import (
 	"github.com/mcpherd/mcpherd/internal/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/mcp"
 	"github.com/mcpherd/mcpherd/internal/rawjson"
-	"github.com/mcpherd/mcpherd/internal/sse"
 	"github.com/mcpherd/mcpherd/internal/testkit"
 )
 
@@ -52,17 +49,13 @@ func (l *hubLog) says(phrase string) bool {
 func (f *fixture) hub(servers ...*server) *hub {
 	t := f.t
 	t.Helper()
-	var hcl strings.Builder
-	hcl.WriteString("listener {\n auth = \"none\"\n}\n")
-	for _, s := range servers {
-		hcl.WriteString(s.block())
-	}
+	hcl := "listener {\n auth = \"none\"\n}\n" + blocksOf(servers...)
 	log := &hubLog{}
 	options := host.Options{
 		StateDir: f.StateDir, Binary: testkit.Binary(t), Dir: f.Home, Logger: hclog.New(&hclog.LoggerOptions{Output: log}),
 		Env: append(f.Vars(), "PATH="+os.Getenv("PATH")),
 	}
-	cfg, diagnostics := host.LoadConfig(f.WriteConfig(hcl.String()), options)
+	cfg, diagnostics := host.LoadConfig(f.WriteConfig(hcl), options)
 	if diagnostics.HasErrors() {
 		t.Fatal(diagnostics)
 	}
@@ -110,82 +103,6 @@ func (h *hub) stdioAs(client host.Client) guest {
 	return guest{testkit.NewClient(h.t, fromHost, toHost), leave}
 }
 
-// http is stdio for the listener.
-func (h *hub) http(server string) guest {
-	answers, lines := io.Pipe()
-	ctx, cancel := context.WithCancel(context.Background())
-	p := &poster{life: ctx, url: h.url() + "/mcp/" + server, lines: lines}
-	leave := func() {
-		cancel()
-		_ = lines.Close()
-	}
-	h.t.Cleanup(leave)
-	return guest{testkit.NewClient(h.t, answers, p), leave}
-}
-
-// A poster sends each line as Streamable HTTP, and turns what comes back into lines.
-type poster struct {
-	life    context.Context
-	url     string
-	lines   io.Writer
-	session string
-}
-
-func (p *poster) Write(line []byte) (int, error) {
-	msg := jsonrpc.Split(bytes.Clone(bytes.TrimSpace(line)))
-	request := p.newRequest(http.MethodPost, msg.Raw)
-	if revision := msg.Params.Get(mcp.Meta, mcp.MetaRevision); revision != nil {
-		request.Header.Set(mcp.HeaderRevision, revision.Text())
-		for name, value := range mcp.Headers(msg, nil) {
-			request.Header.Set(name, value)
-		}
-	}
-	if msg.Raw.IsArray() || msg.IsRequest() && msg.Method != mcp.Initialize {
-		go func() { _ = p.do(request) }() // A failure shows as an answer that never comes.
-		return len(line), nil
-	}
-	if err := p.do(request); err != nil || msg.Method != mcp.Initialized {
-		return len(line), err
-	}
-	return len(line), p.do(p.newRequest(http.MethodGet, nil))
-}
-
-func (p *poster) newRequest(method string, body []byte) *http.Request {
-	request, _ := http.NewRequestWithContext(p.life, method, p.url, bytes.NewReader(body))
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("Accept", "application/json, text/event-stream")
-	if p.session != "" {
-		request.Header.Set(mcp.HeaderSession, p.session)
-	}
-	return request
-}
-
-func (p *poster) do(request *http.Request) error {
-	response, err := http.DefaultClient.Do(request) //nolint:bodyclose // relay closes it.
-	if err != nil {
-		return err
-	}
-	if id := response.Header.Get(mcp.HeaderSession); id != "" {
-		p.session = id
-	}
-	go p.relay(response)
-	return nil
-}
-
-func (p *poster) relay(response *http.Response) {
-	defer response.Body.Close()
-	if response.Header.Get("Content-Type") != sse.MediaType {
-		if body, _ := io.ReadAll(response.Body); len(body) > 0 {
-			_, _ = p.lines.Write(append(body, '\n'))
-		}
-		return
-	}
-	events := sse.NewReader(response.Body, 64<<20)
-	for event, err := events.Next(); err == nil; event, err = events.Next() {
-		_, _ = p.lines.Write(slices.Concat(event.Data, []byte("\n")))
-	}
-}
-
 // A door is a way into a hub.
 type door func(h *hub, server string) guest
 
@@ -215,10 +132,6 @@ func (g guest) withRoots(uri string) guest {
 
 func rootsResult(uri string) string { return fmt.Sprintf(`{"roots":[{"uri":%q}]}`, uri) }
 
-func (g guest) try(tool, arguments string) jsonrpc.Message {
-	return g.AwaitResponse(g.BeginTool(tool, arguments))
-}
-
 func (g guest) respond(question jsonrpc.Message, result string) {
 	g.Send(string(jsonrpc.Response(question.ID, rawjson.Value(result)).Raw))
 }
@@ -237,23 +150,5 @@ func (g guest) retryWith(tool, arguments string, asked rawjson.Value, answer str
 func (g guest) wantSilence(t *testing.T) {
 	t.Helper()
 	g.Call(mcp.Ping, "")
-	for _, m := range g.Unclaimed() {
-		t.Errorf("the client was sent %.300s", m.Raw)
-	}
-}
-
-func wantCode(t *testing.T, answer jsonrpc.Message, code int64) {
-	t.Helper()
-	if jsonrpc.Code(answer.Err()) != code {
-		t.Errorf("got %.300s, want the error %d", answer.Raw, code)
-	}
-}
-
-// membersOf joins one member of each element of an array.
-func membersOf(array rawjson.Value, member string) string {
-	var texts []string
-	for element := range array.Elements() {
-		texts = append(texts, element.Get(member).Text())
-	}
-	return strings.Join(texts, " ")
+	wantNothingUnasked(t, g.Client)
 }

@@ -3,6 +3,8 @@ package e2e
 import (
 	"strings"
 	"testing"
+
+	"github.com/mcpherd/mcpherd/internal/testkit"
 )
 
 func TestConfiguredServerGetsOnlyWhatItWasGiven(t *testing.T) {
@@ -52,7 +54,7 @@ func TestUnsetVariableFailsOnlyItsServer(t *testing.T) {
 	host := f.serve(needy, other)
 	host.Initialize("")
 
-	wantError(t, host.AwaitResponse(host.BeginTool("needy__echo", "")), "needy", "NOT_SET")
+	wantError(t, host.TryTool("needy__echo", ""), "needy", "NOT_SET")
 	host.CallTool("other__echo", "")
 	wantEqual(t, "events of the server that cannot start", len(needy.Events()), 0)
 }
@@ -63,5 +65,21 @@ func wantNoPluginVariables(t *testing.T, env map[string]string) {
 		if strings.HasPrefix(name, "PLUGIN_") || name == "MCPHERD_PLUGIN" {
 			t.Errorf("go-plugin's %s reached the server", name)
 		}
+	}
+}
+
+func TestOnlyAServerOfItsOwnMayInheritAClientsEnvironment(t *testing.T) {
+	f := newFixture(t)
+	f.vars = []string{"UNDECLARED=yes"}
+	s := f.server("s")
+	s.serverHCL = "scope = \"session\"\ninherit_env = true"
+	host := f.serve(s)
+	host.Initialize("")
+	wantEqual(t, "the variable", host.Info("s__info").Env["UNDECLARED"], "yes")
+
+	s.serverHCL = "inherit_env = true"
+	outcome := f.Run(testkit.Binary(t), "validate", f.Write("shared.hcl", s.block()))
+	if outcome.Status != 1 || !strings.Contains(outcome.Stderr, `needs scope = "session"`) {
+		t.Errorf("a shared server that inherits gave %+v", outcome)
 	}
 }

@@ -49,10 +49,10 @@ func TestServerThatCannotStartIsParked(t *testing.T) {
 	host := f.serve(s)
 	host.Initialize("")
 	for range 3 {
-		wantError(t, host.AwaitResponse(host.BeginTool("s__echo", "")), "exited with status 4", "the licence has expired")
+		wantError(t, host.TryTool("s__echo", ""), "exited with status 4", "the licence has expired")
 	}
 	for range 2 {
-		wantError(t, host.AwaitResponse(host.BeginTool("s__echo", "")), "parked after 3 failures", "exited with status 4", "the licence has expired")
+		wantError(t, host.TryTool("s__echo", ""), "parked after 3 failures", "exited with status 4", "the licence has expired")
 	}
 	wantEqual(t, "failed starts", s.Count(testserver.Started)-1, 3)
 	wantEqual(t, "a parked server's tools", strings.Join(host.ToolNames(), " "), "s__echo")
@@ -65,7 +65,7 @@ func TestCallThatTimesOutSparesItsServer(t *testing.T) {
 	host := f.run(s, "--timeout", "1s")
 	host.Initialize("")
 
-	wantError(t, host.AwaitResponse(host.BeginTool("wait", "")), "1s")
+	wantError(t, host.TryTool("wait", ""), "1s")
 	s.Await(testserver.Cancelled, 1)
 	host.CallTool("echo", "")
 	wantEqual(t, "starts", s.Count(testserver.Started), 1)

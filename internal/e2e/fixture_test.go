@@ -9,10 +9,11 @@ import (
 	"testing"
 
 	"github.com/mcpherd/mcpherd/host/config"
-	"github.com/mcpherd/mcpherd/internal/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/testkit"
 	"github.com/mcpherd/mcpherd/internal/testserver"
 )
+
+const plainHello = `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`
 
 // A fixture is a scratch home in which a parallel test starts hosts.
 type fixture struct {
@@ -50,6 +51,14 @@ func (s *server) block() string {
 		s.name, cmp.Or(s.transport, config.StdioWatchdog), s.command[0], args, s.transportHCL, s.serverHCL)
 }
 
+func blocksOf(servers ...*server) string {
+	var hcl strings.Builder
+	for _, s := range servers {
+		hcl.WriteString(s.block())
+	}
+	return hcl.String()
+}
+
 func lifecycle(settings string) string {
 	return "lifecycle {\n stop_grace = \"300ms\"\n" + settings + "\n}\n"
 }
@@ -80,11 +89,7 @@ func (f *fixture) run(s *server, flags ...string) *testkit.Peer {
 
 func (f *fixture) serve(servers ...*server) *testkit.Peer {
 	f.t.Helper()
-	var hcl strings.Builder
-	for _, s := range servers {
-		hcl.WriteString(s.block())
-	}
-	f.WriteConfig(hcl.String())
+	f.WriteConfig(blocksOf(servers...))
 	return f.start("serve", "--stdio")
 }
 
@@ -126,25 +131,4 @@ func eachFront(t *testing.T, serverFlags []string, test func(t *testing.T, host 
 		s := f.server("one", serverFlags...)
 		test(t, front{f.serve(s), s, "one__"})
 	})
-}
-
-// wantError fails the test unless the answer is an error that says each phrase.
-func wantError(t *testing.T, answer jsonrpc.Message, phrases ...string) {
-	t.Helper()
-	err := answer.Err()
-	if err == nil {
-		t.Fatalf("got %.300s, want an error", answer.Raw)
-	}
-	for _, phrase := range phrases {
-		if !strings.Contains(err.Error(), phrase) {
-			t.Errorf("the error does not say %q: %v", phrase, err)
-		}
-	}
-}
-
-func wantEqual[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
 }

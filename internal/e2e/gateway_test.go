@@ -45,7 +45,7 @@ func TestServersOfBothErasAreOne(t *testing.T) {
 			for uri, name := range map[string]string{"x://b": "b", "x://both": "a", "x://items/7": "a", "x://items/b/7": "b"} {
 				wantEqual(t, "the resource", membersOf(client.Result(mcp.ReadResource, `{"uri":"`+uri+`"}`).Get("contents"), "text"), uri+" from "+name)
 			}
-			wantCode(t, client.try("c__info", ""), jsonrpc.CodeInvalidParams)
+			wantCode(t, client.TryTool("c__info", ""), jsonrpc.CodeInvalidParams)
 			wantCode(t, client.Call("no/such", ""), jsonrpc.CodeMethodNotFound)
 		}
 		wantEqual(t, "the clash is reported", h.log.says("is also offered by"), true)
@@ -72,7 +72,7 @@ func TestMalformedToolsAreMendedOnlyInTheCombinedList(t *testing.T) {
 	h := f.hub(f.server("s", "-tools", "echo", "-malformed"))
 	client := h.stdio("").legacy("")
 	wantEqual(t, "the tools", fmt.Sprint(client.ToolNames()), "[s__echo s__schema_missing s__schema_null s__schema_untyped]")
-	wantError(t, client.try("s__schema_array", ""), "withheld", "inputSchema")
+	wantError(t, client.TryTool("s__schema_array", ""), "withheld", "inputSchema")
 	wantEqual(t, "it is reported", h.log.says("schema_array"), true)
 	wantEqual(t, "the server's own list", len(h.stdio("s").legacy("").ToolNames()), 8)
 }
@@ -126,7 +126,7 @@ func TestSubscriptionsReachOnlySubscribersAndOutliveARestart(t *testing.T) {
 		}
 		update(old, modern)
 
-		other.try("s__crash", "")
+		other.TryTool("s__crash", "")
 		s.Await(testserver.Started, 2) // Nobody has called: the subscription brings it back.
 		update(old, modern)
 
@@ -173,7 +173,7 @@ func TestLogLevelIsSetAgainAfterARestart(t *testing.T) {
 	f := newFixture(t)
 	client := f.hub(f.server("s")).stdio("s").legacy("")
 	client.Result(mcp.SetLevel, `{"level":"warning"}`)
-	client.try("crash", "")
+	client.TryTool("crash", "")
 	wantEqual(t, "the level", client.Info("info").LogLevel, "warning")
 }
 

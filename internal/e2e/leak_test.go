@@ -32,7 +32,7 @@ func TestReconnectEndsTheOldTreeFirst(t *testing.T) {
 		first := host.Info("info")
 		old := append(s.processes(), testkit.Find(t, first.PPID))
 
-		wantError(t, host.AwaitResponse(host.BeginTool("crash", "")))
+		wantError(t, host.TryTool("crash", ""))
 		id := host.BeginTool("echo", "")
 		s.Await(testserver.Started, 2)
 		wantGone(t, old...)
@@ -53,7 +53,7 @@ func TestReconnectSparesOtherServers(t *testing.T) {
 		before := host.Info("sibling__info")
 		healthy := slices.Concat(sibling.processes(), stranger.processes())
 
-		wantError(t, host.AwaitResponse(host.BeginTool("crasher__crash", "")))
+		wantError(t, host.TryTool("crasher__crash", ""))
 		host.Info("crasher__info")
 		wantAlive(t, healthy...)
 		wantEqual(t, "the sibling's pid", host.Info("sibling__info").PID, before.PID)

@@ -72,7 +72,7 @@ func TestARunningHostFollowsLoginsAndLogouts(t *testing.T) {
 	host := f.start("run", "--log-level", "debug", "--url", address+"?key="+oauthtest.Secret)
 	refuses := func(tool, need string) {
 		t.Helper()
-		wantTold(t, string(host.AwaitResponse(host.BeginTool(tool, "{}")).Raw), need+"; run `mcpherd login "+address+"`")
+		wantTold(t, string(host.TryTool(tool, "{}").Raw), need+"; run `mcpherd login "+address+"`")
 	}
 	host.Initialize("{}")
 	wantTold(t, string(host.Call("tools/list", "").Error), "mcpherd login")

@@ -71,7 +71,7 @@ func TestAJSONLogHoldsNothingElse(t *testing.T) {
 	f := newFixture(t)
 	host := f.run(f.server("s", "-stderr", "a \"plain\" line"), "--log-format", "json")
 	host.Initialize("")
-	host.AwaitResponse(host.BeginTool("crash", `{}`))
+	host.TryTool("crash", `{}`)
 	host.CloseStdin()
 	host.Wait()
 	for line := range strings.Lines(host.Stderr()) {

@@ -17,7 +17,7 @@ func TestToolsPassThrough(t *testing.T) {
 		const arguments = `{"text":"héllo","n":[1,2]}`
 		wantEqual(t, "the echo", testkit.Text(host.CallTool(host.prefix+"echo", arguments)), arguments)
 		const failure = `{"code":-32042,"message":"no","data":{"why":"because"}}`
-		answer := host.AwaitResponse(host.BeginTool(host.prefix+"raw", `{"error":`+failure+`}`))
+		answer := host.TryTool(host.prefix+"raw", `{"error":`+failure+`}`)
 		wantEqual(t, "the server's error", string(answer.Raw.Get("error")), failure)
 	})
 }
@@ -125,7 +125,7 @@ func TestToolFiltersBindListsAndCalls(t *testing.T) {
 
 	// A client need not list before it calls.
 	for _, name := range []string{"fs__read_secret", "fs__write_file", "files__read_file"} {
-		wantError(t, host.AwaitResponse(host.BeginTool(name, "")), name)
+		wantError(t, host.TryTool(name, ""), name)
 	}
 	wantEqual(t, "the tools", fmt.Sprint(host.ToolNames()), "[fs__read_file]")
 	host.CallTool("fs__read_file", "")

@@ -13,7 +13,6 @@ import (
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/internal/control"
 	"github.com/mcpherd/mcpherd/internal/jsonrpc"
-	"github.com/mcpherd/mcpherd/internal/rawjson"
 	"github.com/mcpherd/mcpherd/internal/testkit"
 )
 
@@ -36,14 +35,6 @@ func newDesk(t *testing.T) *desk {
 }
 
 func (d *desk) configure(servers ...*server) { d.WriteConfig(blocksOf(servers...)) }
-
-func blocksOf(servers ...*server) string {
-	var hcl strings.Builder
-	for _, s := range servers {
-		hcl.WriteString(s.block())
-	}
-	return hcl.String()
-}
 
 func (d *desk) mcpherd(args ...string) testkit.Outcome {
 	d.t.Helper()
@@ -116,27 +107,6 @@ func serverOf(t *testing.T, client *testkit.Peer, tool string) testkit.Process {
 	return testkit.Find(t, client.Info(tool).PID)
 }
 
-func restartReason(result rawjson.Value) string {
-	return result.Get("_meta", "mcpherd/recycled", "reason").Text()
-}
-
-// wantNothingUnasked fails the test if the client has been sent what it did not take.
-func wantNothingUnasked(t *testing.T, client *testkit.Peer) {
-	t.Helper()
-	for _, m := range client.Unclaimed() {
-		t.Errorf("the client was sent %.300s", m.Raw)
-	}
-}
-
 func hasHeard(client *testkit.Peer, method string) bool {
 	return slices.ContainsFunc(client.Unclaimed(), func(m jsonrpc.Message) bool { return m.Method == method })
-}
-
-func wantPhrases(t *testing.T, text string, phrases ...string) {
-	t.Helper()
-	for _, phrase := range phrases {
-		if !strings.Contains(text, phrase) {
-			t.Errorf("%q is missing from:\n%s", phrase, text)
-		}
-	}
 }

@@ -62,8 +62,8 @@ func TestSessionOutlivesItsHost(t *testing.T) {
 			modern.CallTool("echo", "{}")
 			wantEqual(t, "calls that ran", len(s.Received(mcp.CallTool)), 5)
 			wantEqual(t, "hosts", len(d.hostsOnDemand()), 1)
-			wantNothingUnasked(t, legacy)
-			wantNothingUnasked(t, modern)
+			wantNothingUnasked(t, legacy.Client)
+			wantNothingUnasked(t, modern.Client)
 
 			testkit.Eventually(t, "the log level", func() bool { return legacy.Info("info").LogLevel == "warning" })
 			legacy.CallTool("notify", `{"updated":"test://greeting"}`)
@@ -96,7 +96,7 @@ func TestEveryCallIsAnsweredOnceAndRunAtMostOnceWhileHostsDie(t *testing.T) {
 		testkit.Eventually(t, "another host", func() bool { return d.status().Host.Clients == 1 })
 	}
 	client.CallTool("info", "")
-	wantNothingUnasked(t, client)
+	wantNothingUnasked(t, client.Client)
 	ran := map[string]bool{}
 	for _, call := range s.Received(mcp.CallTool) {
 		is := string(call.Params.Get("arguments", "is"))
@@ -173,7 +173,7 @@ func TestSessionWaitsOutAHostThatCannotStart(t *testing.T) {
 	client := d.connect("s")
 	d.must("stop")
 	d.WriteConfig("sever {}")
-	wantError(t, client.AwaitResponse(client.BeginTool("echo", "{}")), "could not start", "sever")
+	wantError(t, client.TryTool("echo", "{}"), "could not start", "sever")
 	d.configure(s)
 	client.CallTool("echo", "{}")
 }

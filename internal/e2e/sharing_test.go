@@ -110,13 +110,13 @@ func TestRequestThatCouldBeForEitherClientIsRefused(t *testing.T) {
 	busy, asking := h.stdio("s").legacy(`{"elicitation":{}}`), h.stdio("s").legacy(`{"elicitation":{}}`)
 	id := busy.BeginTool("wait", "")
 	s.AwaitReceived(mcp.CallTool, 1)
-	wantError(t, asking.try("elicit", ""), "scope", "max_concurrent_calls")
+	wantError(t, asking.TryTool("elicit", ""), "scope", "max_concurrent_calls")
 	asking.CallTool("log", "")
 
 	// The server may still be at work on a call that it has not answered.
 	busy.Cancel(id)
 	s.Await(testserver.Cancelled, 1)
-	wantError(t, asking.try("elicit", ""), "scope", "max_concurrent_calls")
+	wantError(t, asking.TryTool("elicit", ""), "scope", "max_concurrent_calls")
 	busy.wantSilence(t)
 	asking.wantSilence(t)
 }
@@ -127,13 +127,13 @@ func TestModernHTTPCallsCountAsDifferentClients(t *testing.T) {
 	h := f.hub(s)
 	h.http("s").modern(`{"elicitation":{}}`).BeginTool("wait", "")
 	s.AwaitReceived(mcp.CallTool, 1)
-	wantError(t, h.http("s").modern(`{"elicitation":{}}`).try("elicit", ""), "scope", "max_concurrent_calls")
+	wantError(t, h.http("s").modern(`{"elicitation":{}}`).TryTool("elicit", ""), "scope", "max_concurrent_calls")
 }
 
 func TestClientIsNotAskedWhatItCannotAnswer(t *testing.T) {
 	eachEra(t, func(t *testing.T, f *fixture, era string) {
 		client := f.hub(f.server("s", "-era", era)).stdio("s").legacy("")
-		wantError(t, client.try("sample", ""), "sampling")
+		wantError(t, client.TryTool("sample", ""), "sampling")
 		client.wantSilence(t)
 	})
 }
@@ -175,7 +175,7 @@ func TestSessionScopeRefusesModernHTTPClientsByName(t *testing.T) {
 	h := f.hub(browser, f.server("other", "-tools", "echo"))
 	wantError(t, h.http("browser").modern("{}").Call(mcp.Discover, ""), `"browser"`, `"session"`)
 	all := h.http("").modern("{}")
-	wantError(t, all.try("browser__echo", ""), `"browser"`, `"session"`)
+	wantError(t, all.TryTool("browser__echo", ""), `"browser"`, `"session"`)
 	wantEqual(t, "the tools", fmt.Sprint(all.ToolNames()), "[other__echo]")
 	wantEqual(t, "starts", browser.Count(testserver.Started), 0)
 }

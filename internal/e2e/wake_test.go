@@ -37,7 +37,7 @@ func TestFirstResultAfterARecycleSaysWhy(t *testing.T) {
 			if len(noted) != 1 {
 				t.Fatalf("%d results tell of the restart, want 1", len(noted))
 			}
-			wantEqual(t, "the reason", noted[0].Get("_meta", "mcpherd/recycled", "reason").Text(), c.reason)
+			wantEqual(t, "the reason", restartReason(noted[0]), c.reason)
 			blocks := slices.Collect(noted[0].Get("content").Elements())
 			wantEqual(t, "blocks", len(blocks), c.blocks)
 			last := blocks[len(blocks)-1].Get("text").Text()

@@ -58,13 +58,13 @@ func TestResultOverTheLimitFailsOnlyItsCall(t *testing.T) {
 	s.serverHCL = `max_message_size = "1MiB"`
 	client := f.hub(s).stdio("s").legacy("")
 	for _, arguments := range []string{`{"bytes":3000000}`, `{"bytes":3000000,"id_last":true,"escaped":true}`} {
-		wantError(t, client.try("big", arguments), "max_message_size")
+		wantError(t, client.TryTool("big", arguments), "max_message_size")
 		client.CallTool("echo", "")
 	}
-	wantError(t, client.try("echo", `{"text":"`+strings.Repeat("x", 1<<20)+`"}`), "max_message_size", "not sent")
+	wantError(t, client.TryTool("echo", `{"text":"`+strings.Repeat("x", 1<<20)+`"}`), "max_message_size", "not sent")
 	wantEqual(t, "starts", s.Count(testserver.Started), 1)
 
-	wantError(t, client.try("big", `{"bytes":3000000,"unended":true}`), "max_message_size")
+	wantError(t, client.TryTool("big", `{"bytes":3000000,"unended":true}`), "max_message_size")
 	client.CallTool("echo", "")
 }
 
@@ -83,7 +83,7 @@ func TestFloodOfStderrBlocksNothingAndIsCapped(t *testing.T) {
 	for range 5 {
 		client.CallTool("echo", "")
 	}
-	wantError(t, client.AwaitResponse(client.BeginTool("crash", `{"stderr":"\nthe last words"}`)), "the last words")
+	wantError(t, client.TryTool("crash", `{"stderr":"\nthe last words"}`), "the last words")
 	if info, err := os.Stat(state.LogPath(f.StateDir, "s")); err != nil || info.Size() > 1<<20 {
 		t.Errorf("the log is missing or over its cap: %v, %v", info, err)
 	}
@@ -146,7 +146,7 @@ func TestEraIsRememberedUntilItFails(t *testing.T) {
 
 	f.Write("flags", "-on\nserver/discover=exit\n")
 	h := f.hub(s)
-	wantError(t, h.stdio("s").legacy("").try("info", ""), "server/discover")
+	wantError(t, h.stdio("s").legacy("").TryTool("info", ""), "server/discover")
 	_ = h.Close()
 	wantEqual(t, "after a downgrade", revision(), mcp.LatestLegacy)
 }
@@ -191,7 +191,7 @@ func TestUnknownMembersAndLargeIntegersArriveUnchanged(t *testing.T) {
 		rest := `"x-new":` + odd + `,"_meta":{"x/y":` + odd + `},"arguments":{"result":` + result + `}}`
 		wantEqual(t, "the result", string(client.Result(mcp.CallTool, `{"name":"s__raw",`+rest)), result)
 		wantEqual(t, "the request", string(s.Received(mcp.CallTool)[0].Params), `{"name":"raw",`+rest)
-		wantEqual(t, "the error", string(client.try("s__raw", `{"error":`+failure+`}`).Error), failure)
+		wantEqual(t, "the error", string(client.TryTool("s__raw", `{"error":`+failure+`}`).Error), failure)
 	})
 }
 
@@ -199,7 +199,7 @@ func TestCallAfterACrashIsServed(t *testing.T) {
 	eachDoor(t, func(t *testing.T, f *fixture, enter door) {
 		s := f.server("s")
 		client := enter(f.hub(s), "s").legacy("")
-		wantError(t, client.try("crash", ""), "outcome is unknown")
+		wantError(t, client.TryTool("crash", ""), "outcome is unknown")
 		client.CallTool("echo", "")
 		wantEqual(t, "calls that were run", len(s.Received(mcp.CallTool)), 2)
 	})

@@ -91,6 +91,12 @@ func (c *Client) BeginTool(name, arguments string) rawjson.Value {
 	return c.Begin("tools/call", toolParams(name, arguments))
 }
 
+// TryTool is [Client.Call] for a tool.
+func (c *Client) TryTool(name, arguments string) jsonrpc.Message {
+	c.t.Helper()
+	return c.AwaitResponse(c.BeginTool(name, arguments))
+}
+
 // CallTool returns a tool's result. An error of either kind fails the test.
 func (c *Client) CallTool(name, arguments string) rawjson.Value {
 	c.t.Helper()

@@ -35,9 +35,9 @@ func TestLegacySession(t *testing.T) {
 	const odd = `{"n": 9007199254740993,"s":"\u0041"}`
 	expect(t, testkit.Text(server.CallTool("echo", odd)), odd)
 	expect(t, journal.AwaitReceived("tools/call", 1).Params.Get("arguments"), odd)
-	expect(t, server.AwaitResponse(server.BeginTool("raw", `{"error":`+odd+`}`)).Error, odd)
+	expect(t, server.TryTool("raw", `{"error":`+odd+`}`).Error, odd)
 	expect(t, testkit.Text(server.CallTool("sample", "")), `{"model":"m"}`)
-	expect(t, server.AwaitResponse(server.BeginTool("elicit", "")).Error.Get("code"), "-32600")
+	expect(t, server.TryTool("elicit", "").Error.Get("code"), "-32600")
 	journal.Await(testserver.Roots, 1)
 	expect(t, server.Info("info").Roots, `[{"uri":"file:///a"}]`)
 
@@ -63,7 +63,7 @@ func TestModernSession(t *testing.T) {
 	expect(t, server.Result("server/discover", "").Get("supportedVersions"), `["2026-07-28"]`)
 	expect(t, server.Result("tools/list", "").Get("cacheScope").Text(), "private")
 	expect(t, server.Call("ping", "").Error.Get("code"), "-32601")
-	expect(t, server.AwaitResponse(server.BeginTool("sample", "")).Error.Get("code"), "-32021")
+	expect(t, server.TryTool("sample", "").Error.Get("code"), "-32021")
 
 	asked := server.CallTool("elicit", "")
 	expect(t, asked.Get("inputRequests", "question", "method").Text(), "elicitation/create")

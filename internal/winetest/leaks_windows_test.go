@@ -26,7 +26,7 @@ func TestNothingSurvives(t *testing.T) {
 			_ = plugin.Signal(os.Kill) // The job may have been quicker.
 		},
 		"server crashes": func(t *testing.T, host *testkit.Peer, _ testkit.Process) {
-			answer := host.AwaitResponse(host.BeginTool("crash", `{"status":7}`))
+			answer := host.TryTool("crash", `{"status":7}`)
 			if !strings.Contains(string(answer.Raw), "exited with status 7") {
 				t.Errorf("the answer does not tell of the crash: %s", answer.Raw)
 			}
@@ -53,7 +53,7 @@ func TestHungHandshakeIsCleared(t *testing.T) {
 	forEachTransport(t, func(t *testing.T, transport string) {
 		s := newScene(t)
 		host := s.run([]string{"--transport", transport, "--connect-timeout", "8s"}, "-start-delay", "1h", "-helper", "detach")
-		id := host.Begin("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`)
+		id := host.Begin("initialize", plainHello)
 		server := testkit.Find(t, s.journal.Await(testserver.Started, 1).PID)
 		helper := testkit.Find(t, s.journal.Await(testserver.Helper, 1).PID)
 		if answer := host.AwaitResponse(id); answer.Result.Exists() {

@@ -10,6 +10,8 @@ import (
 	"github.com/mcpherd/mcpherd/internal/testserver"
 )
 
+const plainHello = `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`
+
 // A scene is one test's scratch environment and programs.
 type scene struct {
 	*testkit.Env

@@ -69,7 +69,7 @@ func TestShimKeepsQuotesFromEndingAnArgument(t *testing.T) {
 func TestShimRefusesALineBreak(t *testing.T) {
 	s := newScene(t)
 	host := s.runShim("launch.cmd", "a\nmkdir ran")
-	answer := host.Call("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`)
+	answer := host.Call("initialize", plainHello)
 	if !strings.Contains(string(answer.Raw), "argument 2 holds a line break") {
 		t.Errorf("the answer is %s", answer.Raw)
 	}
