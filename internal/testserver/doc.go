@@ -44,7 +44,7 @@
 //	-on METHOD=FAULT       see below (repeatable)
 //	-banner TEXT           print a line on stdout at the start (repeatable)
 //	-noise                 put text, a blank line and a JSON log before each message
-//	-framing F             lf (default), crlf, crcrlf, cr or content-length
+//	-framing F             lf (default), crlf, crcrlf or content-length
 //	-encoding E            utf8 (default), bom, latin1 or utf16
 //	-stderr TEXT           print a line on stderr at the start (repeatable)
 //	-stderr-flood N        write N bytes to stderr before each answer
@@ -96,7 +96,6 @@
 //	big       {bytes, escaped, id_last, unended} that many bytes of base64 or of
 //	          text full of escapes; unended leaves the line open and then hangs
 //	raw       {result} or {error} as the answer, byte for byte; {line} is printed first
-//	allocate  {mb} holds that many more MiB
 //	spawn     {helper} starts the helper of that SPEC; answers {pid}
 //	sample, elicit, roots
 //	          {params} ask the client, by a request or by input_required as the

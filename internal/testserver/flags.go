@@ -76,7 +76,7 @@ func (o *options) flagSet() *flag.FlagSet {
 	f.Func("on", "", o.addFault)
 	repeated(f, &o.banners, "banner")
 	f.BoolVar(&o.noise, "noise", false, "")
-	choice(f, &o.framing, "framing", "lf", "crlf", "crcrlf", "cr", "content-length")
+	choice(f, &o.framing, "framing", "lf", "crlf", "crcrlf", "content-length")
 	choice(f, &o.encoding, "encoding", "utf8", "bom", "latin1", "utf16")
 	repeated(f, &o.stderr, "stderr")
 	f.IntVar(&o.stderrFlood, "stderr-flood", 0, "")

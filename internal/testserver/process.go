@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 )
@@ -48,7 +49,8 @@ func (s *server) run() int {
 	for _, line := range s.opts.banners {
 		s.out.line(line)
 	}
-	s.allocate(s.opts.mb)
+	ballast := resident(s.opts.mb)
+	defer runtime.KeepAlive(ballast)
 	for _, spec := range s.opts.helpers {
 		if _, err := startHelper(spec, s.opts.journal); err != nil {
 			complain(err)
@@ -99,13 +101,6 @@ func onTerm(j journal, stubborn bool, obey func()) {
 
 // resident returns memory whose pages were written, so that they count.
 func resident(mb int) []byte { return bytes.Repeat([]byte{1}, max(mb, 0)<<20) }
-
-func (s *server) allocate(mb int) {
-	block := resident(mb)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.ballast = append(s.ballast, block)
-}
 
 // fileAppears returns a channel that is closed once the file exists or ctx ends.
 func fileAppears(ctx context.Context, path string) <-chan struct{} {

@@ -30,7 +30,6 @@ type server struct {
 	subscriptions map[string]bool          // legacy, by URI
 	listeners     map[string]rawjson.Value // modern: filters by id
 	tasks         []*task
-	ballast       [][]byte
 }
 
 func newServer(opts *options, j journal) *server {

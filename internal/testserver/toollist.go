@@ -27,7 +27,6 @@ func stockTools() []tool {
 		{"crash", "Exits without an answer.", "status:integer stderr:string", (*request).crash},
 		{"big", "Returns a large result.", "bytes:integer escaped:boolean id_last:boolean unended:boolean", (*request).big},
 		{"raw", "Returns the given result or error.", "result:object error:object line:string", (*request).raw},
-		{"allocate", "Holds more memory.", "mb:integer", (*request).allocateMore},
 		{"spawn", "Starts a helper process.", "helper:string", (*request).spawn},
 		{"sample", "Asks the client's model.", "params:object", (*request).sample},
 		{"elicit", "Asks the user.", "params:object", (*request).elicit},

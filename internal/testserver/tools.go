@@ -127,11 +127,6 @@ func (r *request) raw(context.Context) (rawjson.Value, error) {
 	return nil, errNoAnswer
 }
 
-func (r *request) allocateMore(context.Context) (rawjson.Value, error) {
-	r.allocate(r.number("mb"))
-	return textResult("allocated"), nil
-}
-
 func (r *request) spawn(context.Context) (rawjson.Value, error) {
 	pid, err := startHelper(r.argument("helper").Text(), r.opts.journal)
 	return objectResult(rawjson.Object("pid", rawjson.Int(int64(pid)))), err

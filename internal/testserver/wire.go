@@ -74,8 +74,6 @@ func (o *output) lineEnd() []byte {
 		return []byte("\r\n")
 	case "crcrlf":
 		return []byte("\r\r\n")
-	case "cr":
-		return []byte("\r")
 	}
 	return []byte("\n")
 }
