@@ -51,6 +51,19 @@ func TestTwoHostsLiveInOneProcessAndCloseLeavesNothing(t *testing.T) {
 	before.awaitReturn(t, env)
 }
 
+func TestCheckRefusesAServersRequests(t *testing.T) {
+	testkit.NewEnv(t).Apply()
+	// cat sends the host's own requests back to it.
+	h, err := host.New(&config.Config{Servers: []config.Server{{Label: "mirror", Transport: config.Stdio{Command: "cat"}}}}, host.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer h.Close()
+	if _, err := h.Check(t.Context(), host.Client{Server: "mirror"}); err == nil || !strings.Contains(err.Error(), "refused") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestTheLibraryLeavesSignalsAndOrphansToItsProgram(t *testing.T) {
 	imports, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...").Output()
 	if err != nil || strings.Contains(string(imports), "os/signal") {

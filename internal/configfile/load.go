@@ -57,7 +57,7 @@ func Load(path string, opts Options) (*config.Config, hcl.Diagnostics) {
 	return cfg, withSource(diags, text)
 }
 
-// Decode is [Load] for a body inside an embedder's own file. Relative paths
+// Decode is [Load] for a body that has been parsed already. Relative paths
 // start from baseDir.
 func Decode(body hcl.Body, baseDir string, opts Options) (*config.Config, hcl.Diagnostics) {
 	baseDir, err := filepath.Abs(baseDir)
