@@ -64,7 +64,7 @@ func (v Value) Delete(path ...string) Value {
 // AppendReplaced appends v to dst with part, which must be a Value that was
 // read from v, replaced.
 func (v Value) AppendReplaced(dst []byte, part, with Value) Value {
-	start := cap(v) - cap(part)
+	start := v.offsetOf(part)
 	dst = slices.Grow(dst, len(v)-len(part)+len(with))
 	return append(append(append(dst, v[:start]...), with...), v[start+len(part):]...)
 }
@@ -89,7 +89,7 @@ func Array(values ...Value) Value {
 }
 
 // Int returns n as JSON.
-func Int(n int64) Value { return strconv.AppendInt(nil, n, 10) }
+func Int(n int64) Value { return strconv.AppendInt(make(Value, 0, 20), n, 10) }
 
 // String returns s as JSON.
 func String(s string) Value {
@@ -108,4 +108,13 @@ func String(s string) Value {
 		}
 	}
 	return append(quoted, '"')
+}
+
+// Strings returns an array of the texts.
+func Strings(texts []string) Value {
+	values := make([]Value, len(texts))
+	for i, text := range texts {
+		values[i] = String(text)
+	}
+	return Array(values...)
 }

@@ -75,6 +75,22 @@ func TestStringsAgreeWithEncodingJSON(t *testing.T) {
 	})
 }
 
+// Strings are scanned eight bytes at a time, so each place in a word counts.
+func TestEveryByteAtEveryPlaceInAString(t *testing.T) {
+	for _, filler := range []string{"a", "!", "#", "]", "\xff"} {
+		for c := range 256 {
+			for place := range 42 {
+				data := []byte(`["` + strings.Repeat(filler, 42) + `",1]`)
+				data[2+place] = byte(c)
+				v, err := rawjson.Validate(data)
+				if (err == nil) != json.Valid(data) || err == nil && len(slices.Collect(v.Elements())) != 2 {
+					t.Fatalf("%q: %v", data, err)
+				}
+			}
+		}
+	}
+}
+
 func decode(t rapid.TB, object value) (members map[string]value) {
 	if err := json.Unmarshal(object, &members); err != nil {
 		t.Fatalf("%s: %v", object, err)
@@ -128,9 +144,16 @@ func addSeeds(f *testing.F) {
 func FuzzValidate(f *testing.F) {
 	addSeeds(f)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		v, err := rawjson.Validate(data)
+		var walked, members []value
+		v, err := rawjson.Walk(data, func(name, inner value) { walked = append(walked, name, inner) })
 		if !errors.Is(err, rawjson.ErrTooDeep) && (err == nil) != json.Valid(data) || err == nil && !bytes.Equal(v, bytes.TrimSpace(data)) {
-			t.Fatalf("Validate(%q) = %q, %v", data, v, err)
+			t.Fatalf("Walk(%q) = %q, %v", data, v, err)
+		}
+		for name, inner := range v.Members() {
+			members = append(members, name, inner)
+		}
+		if err == nil && !bytes.Equal(rawjson.Array(walked...), rawjson.Array(members...)) {
+			t.Fatalf("Walk(%q) showed %q", data, walked)
 		}
 	})
 }

@@ -1,6 +1,10 @@
 package rawjson
 
-import "bytes"
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+)
 
 // A member locates one "name": value pair in an object.
 type member struct{ start, nameEnd, valueStart, end int }
@@ -56,7 +60,7 @@ func (v Value) nameAt(i int) (m member, ok bool) {
 	return m, m.valueStart < len(v)
 }
 
-func isSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\n' || c == '\r' }
+func isSpace(c byte) bool { return c <= ' ' && (c == ' ' || c == '\t' || c == '\n' || c == '\r') }
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 func skipSpace(b []byte, i int) int {
@@ -66,16 +70,30 @@ func skipSpace(b []byte, i int) int {
 	return i
 }
 
+// skipPlain returns the place of the next quote, backslash or control character,
+// or else the end. It tests eight bytes at a time.
+func skipPlain(b []byte, i int) int {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	for ; i+8 <= len(b); i += 8 {
+		word := binary.LittleEndian.Uint64(b[i:])
+		// The first ASCII byte to match is the first whose subtraction borrows.
+		borrows := ((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones) | (word - ' '*ones)
+		if found := borrows &^ word & tops; found != 0 {
+			return i + bits.TrailingZeros64(found)/8
+		}
+	}
+	for i < len(b) && b[i] >= ' ' && b[i] != '"' && b[i] != '\\' {
+		i++
+	}
+	return i
+}
+
 // skipString returns the end of the string that opens at i, or -1.
 func skipString(b []byte, i int) int {
 	// Most strings are names, which end before a vector search has got going.
-	const short = 24
-	for j, c := range b[i+1 : min(i+short, len(b))] {
-		if c == '"' {
-			return i + j + 2
-		} else if c == '\\' {
-			break
-		}
+	const short = 32
+	if end := skipPlain(b[:min(i+1+short, len(b))], i+1); at(b, end) == '"' {
+		return end + 1
 	}
 	for {
 		n := bytes.IndexByte(b[i+1:], '"')

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // MaxDepth is the deepest nesting that [Validate] accepts.
@@ -14,132 +15,165 @@ var ErrTooDeep = errors.New("JSON is nested more than 1000 levels deep")
 
 // Validate checks that data is exactly one JSON value, and returns it without
 // the white space around it.
-func Validate(data []byte) (Value, error) {
-	c := checker{data: data}
+func Validate(data []byte) (Value, error) { return Walk(data, nil) }
+
+// Walk is [Validate] that in the same pass shows visit the members of an object,
+// as [Value.Members] would. What visit saw means nothing if there is an error.
+func Walk(data []byte, visit func(name, value Value)) (Value, error) {
 	start := skipSpace(data, 0)
-	switch ok := c.value(0); {
-	case c.tooDeep:
-		return nil, ErrTooDeep
-	case !ok || skipSpace(data, c.pos) < len(data):
-		return nil, fmt.Errorf("invalid JSON at byte %d", c.pos)
-	}
-	return data[start:c.pos], nil
-}
-
-type checker struct {
-	data    []byte
-	pos     int
-	tooDeep bool
-}
-
-func (c *checker) value(depth int) bool {
-	c.pos = skipSpace(c.data, c.pos)
+	end, ok := checkValue(data, start, 0, visit)
 	switch {
-	case c.take('"'):
-		return c.stringRest()
-	case c.take('{'):
-		return c.container(depth, '}')
-	case c.take('['):
-		return c.container(depth, ']')
+	case end == tooDeep:
+		return nil, ErrTooDeep
+	case !ok || skipSpace(data, end) < len(data):
+		return nil, fmt.Errorf("invalid JSON at byte %d", end)
 	}
-	return c.word("true") || c.word("false") || c.word("null") || c.number()
+	return data[start:end], nil
 }
 
-func (c *checker) container(depth int, closer byte) bool {
-	c.tooDeep = depth >= MaxDepth
-	if c.tooDeep {
-		return false
+// Each check takes the position at which something starts, and returns its end;
+// or false, with the position of the mistake or with tooDeep.
+const tooDeep = -1
+
+func checkValue(b []byte, i, depth int, visit func(name, value Value)) (int, bool) {
+	switch c := at(b, i); {
+	case c == '"':
+		return checkString(b, i)
+	case (c == '{' || c == '[') && depth == MaxDepth:
+		return tooDeep, false
+	case c == '{':
+		return checkObject(b, i, depth+1, visit)
+	case c == '[':
+		return checkArray(b, i, depth+1)
+	case c == 't':
+		return checkWord(b, i, "true")
+	case c == 'f':
+		return checkWord(b, i, "false")
+	case c == 'n':
+		return checkWord(b, i, "null")
 	}
-	if c.token(closer) {
-		return true
+	return checkNumber(b, i)
+}
+
+func checkObject(b []byte, i, depth int, visit func(name, value Value)) (int, bool) {
+	i = skipSpace(b, i+1)
+	if at(b, i) == '}' {
+		return i + 1, true
+	}
+	for at(b, i) == '"' {
+		nameEnd, ok := checkString(b, i)
+		if !ok {
+			return nameEnd, false
+		}
+		colon := skipSpace(b, nameEnd)
+		if at(b, colon) != ':' {
+			return colon, false
+		}
+		start := skipSpace(b, colon+1)
+		end, ok := checkValue(b, start, depth, nil)
+		if !ok {
+			return end, false
+		}
+		if visit != nil {
+			visit(b[i:nameEnd], b[start:end])
+		}
+		i = skipSpace(b, end)
+		if at(b, i) != ',' {
+			return checkByte(b, i, '}')
+		}
+		i = skipSpace(b, i+1)
+	}
+	return i, false
+}
+
+func checkArray(b []byte, i, depth int) (int, bool) {
+	i = skipSpace(b, i+1)
+	if at(b, i) == ']' {
+		return i + 1, true
 	}
 	for {
-		if closer == '}' && (!c.token('"') || !c.stringRest() || !c.token(':')) {
-			return false
+		end, ok := checkValue(b, i, depth, nil)
+		if !ok {
+			return end, false
 		}
-		if !c.value(depth + 1) {
-			return false
+		i = skipSpace(b, end)
+		if at(b, i) != ',' {
+			return checkByte(b, i, ']')
 		}
-		if !c.token(',') {
-			return c.take(closer)
-		}
+		i = skipSpace(b, i+1)
 	}
 }
 
-func (c *checker) stringRest() bool {
-	for {
-		data, i := c.data, c.pos
-		for i < len(data) && data[i] >= ' ' && data[i] != '"' && data[i] != '\\' {
+func checkString(b []byte, i int) (int, bool) {
+	for i = skipPlain(b, i+1); at(b, i) == '\\'; i = skipPlain(b, i) {
+		var ok bool
+		if i, ok = checkEscape(b, i); !ok {
+			return i, false
+		}
+	}
+	return checkByte(b, i, '"')
+}
+
+func checkEscape(b []byte, i int) (int, bool) {
+	switch at(b, i+1) {
+	case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
+		return i + 2, true
+	case 'u':
+		for digit := i + 2; digit < i+6; digit++ {
+			if strings.IndexByte("0123456789abcdefABCDEF", at(b, digit)) < 0 {
+				return digit, false
+			}
+		}
+		return i + 6, true
+	}
+	return i + 1, false
+}
+
+func checkNumber(b []byte, i int) (int, bool) {
+	i, _ = checkByte(b, i, '-')
+	i, ok := checkByte(b, i, '0')
+	if !ok {
+		i, ok = checkDigits(b, i)
+	}
+	if ok && at(b, i) == '.' {
+		i, ok = checkDigits(b, i+1)
+	}
+	if ok && (at(b, i) == 'e' || at(b, i) == 'E') {
+		i++
+		if at(b, i) == '+' || at(b, i) == '-' {
 			i++
 		}
-		c.pos = i
-		if !c.take('\\') {
-			return c.take('"')
-		}
-		if !c.escape() {
-			return false
-		}
+		i, ok = checkDigits(b, i)
 	}
+	return i, ok
 }
 
-func (c *checker) escape() bool {
-	if !c.take('u') {
-		return c.takeAny(`"\/bfnrt`)
+func checkDigits(b []byte, start int) (int, bool) {
+	end := start
+	for isDigit(at(b, end)) {
+		end++
 	}
-	for range 4 {
-		if !c.takeAny("0123456789abcdefABCDEF") {
-			return false
-		}
-	}
-	return true
+	return end, end > start
 }
 
-func (c *checker) number() bool {
-	c.take('-')
-	if !c.take('0') && !c.digits() || c.take('.') && !c.digits() {
-		return false
+func checkWord(b []byte, i int, word string) (int, bool) {
+	if !bytes.HasPrefix(b[i:], []byte(word)) {
+		return i, false
 	}
-	if c.takeAny("eE") {
-		c.takeAny("+-")
-		return c.digits()
-	}
-	return true
+	return i + len(word), true
 }
 
-func (c *checker) digits() bool {
-	start := c.pos
-	for c.pos < len(c.data) && isDigit(c.data[c.pos]) {
-		c.pos++
+func checkByte(b []byte, i int, want byte) (int, bool) {
+	if at(b, i) != want {
+		return i, false
 	}
-	return c.pos > start
+	return i + 1, true
 }
 
-func (c *checker) word(w string) bool {
-	ok := bytes.HasPrefix(c.data[c.pos:], []byte(w))
-	if ok {
-		c.pos += len(w)
+// at reads past the end as a byte that JSON has no use for.
+func at(b []byte, i int) byte {
+	if i < len(b) {
+		return b[i]
 	}
-	return ok
-}
-
-func (c *checker) token(b byte) bool {
-	c.pos = skipSpace(c.data, c.pos)
-	return c.take(b)
-}
-
-func (c *checker) take(b byte) bool {
-	ok := c.pos < len(c.data) && c.data[c.pos] == b
-	if ok {
-		c.pos++
-	}
-	return ok
-}
-
-func (c *checker) takeAny(set string) bool {
-	for i := range len(set) {
-		if c.take(set[i]) {
-			return true
-		}
-	}
-	return false
+	return 0
 }

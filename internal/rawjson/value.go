@@ -72,9 +72,12 @@ func (v Value) In(whole, clone Value) Value {
 	if v == nil {
 		return nil
 	}
-	start := cap(whole) - cap(v)
+	start := whole.offsetOf(v)
 	return clone[start : start+len(v)]
 }
+
+// offsetOf locates a part that was read from v. Their capacities end together.
+func (v Value) offsetOf(part Value) int { return cap(v) - cap(part) }
 
 // Int returns the integer that v holds.
 func (v Value) Int() (int64, bool) {
