@@ -151,6 +151,7 @@ func (s *Server) HandOver(send func(stdin, stdout *os.File) error) error {
 	}
 	s.handedOver.Store(true)
 	closeAll(s.stdin)
+	holdUnwatched(s.stdout)
 	return nil
 }
 
