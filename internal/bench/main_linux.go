@@ -20,8 +20,10 @@ type bench struct {
 	mcpherd, parts string
 	// gateways and servers are node_modules folders; gateways may be empty.
 	gateways, servers string
-	launches, paths   int
-	dir               string
+	launches          int
+	// floor, if set, picks one heat of the calls section.
+	floor string
+	dir   string
 }
 
 func main() {
@@ -32,7 +34,7 @@ func main() {
 	flag.StringVar(&b.gateways, "gateways", "", "node_modules with supergateway and mcp-proxy; they are left out if empty")
 	flag.StringVar(&b.servers, "servers", "interop/node_modules", "node_modules with server-everything")
 	flag.IntVar(&b.launches, "launches", 20, "fresh launches to take each median over")
-	flag.IntVar(&b.paths, "paths", 8, "how many rows of the calls section to measure")
+	flag.StringVar(&b.floor, "floor", "", "in the calls section, only what is set against this floor: stdio, socket or HTTP")
 	only := flag.String("only", "", "comma-separated sections: calls, memory, starts, scale, soak, burst")
 	flag.Parse()
 	if err := b.run(*only); err != nil {

@@ -68,6 +68,16 @@ func (b *bench) serve() site {
 	return site{process: p, url: "http://" + address, token: strings.TrimSpace(string(token))}
 }
 
+// serveSocket runs the shared host with no listener, as connect would start it.
+func (b *bench) serveSocket() *process {
+	p := b.start(b.mcpherd, "serve")
+	await("the host's socket", func() bool {
+		sockets, _ := filepath.Glob(filepath.Join(b.stateDir(), "hosts", "*.sock"))
+		return len(sockets) > 0
+	})
+	return p
+}
+
 func freeAddress() string {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
