@@ -12,6 +12,7 @@ import (
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/internal/control"
 	"github.com/mcpherd/mcpherd/internal/footprint"
+	"github.com/mcpherd/mcpherd/internal/nowait"
 	"github.com/mcpherd/mcpherd/internal/relay"
 	"github.com/mcpherd/mcpherd/shared"
 )
@@ -63,6 +64,7 @@ func (a *app) connect(ctx context.Context, client host.Client) error {
 		}
 		request.Resumed, limit = true, reply.MaxMessageSize
 		// The combined list may be larger than any one server's message.
+		socket = nowait.Conn(socket)
 		return shared.NewStreamConn(socket, socket, 4*limit+resultMargin), nil
 	}
 	first, err := dial(ctx)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/nowait"
 	"github.com/mcpherd/mcpherd/internal/state"
 )
 
@@ -53,7 +54,7 @@ func listen(h *host.Host, settings config.Listener, logger hclog.Logger) (*webSe
 	if scheme == "http" && !socket.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		logger.Warn("the token crosses the network in the clear; set tls_cert and tls_key, or put a TLS proxy in front")
 	}
-	go func() { w.failed <- serve(socket) }()
+	go func() { w.failed <- serve(nowait.Listener(socket)) }()
 	return w, nil
 }
 

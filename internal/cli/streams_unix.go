@@ -7,6 +7,8 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mcpherd/mcpherd/internal/nowait"
 )
 
 // protocolStreams returns stdin and stdout in a form that takes deadlines, so
@@ -18,7 +20,7 @@ func protocolStreams() (io.ReadCloser, io.WriteCloser) {
 // A borrowedStream puts its descriptor's mode back when it is closed, as other
 // processes may share that.
 type borrowedStream struct {
-	*os.File
+	*nowait.File
 	fd int
 }
 
@@ -37,5 +39,5 @@ func pollable(f *os.File, fd int) io.ReadWriteCloser {
 	if err != nil || unix.SetNonblock(duplicate, true) != nil {
 		return f
 	}
-	return borrowedStream{File: os.NewFile(uintptr(duplicate), f.Name()), fd: fd}
+	return borrowedStream{File: nowait.NewFile(os.NewFile(uintptr(duplicate), f.Name())), fd: fd}
 }

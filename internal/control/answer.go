@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mcpherd/mcpherd/host"
+	"github.com/mcpherd/mcpherd/internal/nowait"
 	"github.com/mcpherd/mcpherd/internal/proc"
 	"github.com/mcpherd/mcpherd/internal/version"
 )
@@ -46,7 +47,8 @@ func (s *Server) handle(conn net.Conn, h *host.Host, configuration Configuration
 	}
 	defer s.dismiss()
 	if writeLine(conn, reply) == nil {
-		_ = h.Serve(context.Background(), io.NopCloser(conn), farewell{conn, s}, req.client()) // Its end is the client's affair.
+		stream := nowait.Conn(conn)
+		_ = h.Serve(context.Background(), io.NopCloser(stream), farewell{stream, s}, req.client()) // Its end is the client's affair.
 	}
 }
 

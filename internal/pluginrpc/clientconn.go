@@ -9,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/mcpherd/mcpherd/internal/nowait"
 	"github.com/mcpherd/mcpherd/internal/pluginrpc/pb"
 	"github.com/mcpherd/mcpherd/shared"
 )
@@ -90,8 +91,8 @@ func (c *clientConn) accept(opened *pb.Opened) error {
 	if err != nil {
 		return err
 	}
-	output := &serverOutput{File: stdout}
-	c.stdin, c.pipes = stdin, shared.NewStreamConn(output, stdin, c.req.MaxMessageSize)
+	output := &serverOutput{File: nowait.NewFile(stdout)}
+	c.stdin, c.pipes = stdin, shared.NewStreamConn(output, nowait.NewFile(stdin), c.req.MaxMessageSize)
 	context.AfterFunc(c.ended, output.end)
 	return nil
 }

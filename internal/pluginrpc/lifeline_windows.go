@@ -3,6 +3,8 @@ package pluginrpc
 import (
 	"errors"
 	"os"
+
+	"github.com/mcpherd/mcpherd/internal/nowait"
 )
 
 // canPassPipes is false: messages cross gRPC.
@@ -19,7 +21,7 @@ func receivePipes(*os.File) (stdin, stdout *os.File, err error) {
 	return nil, nil, errors.ErrUnsupported
 }
 
-type serverOutput struct{ *os.File }
+type serverOutput struct{ *nowait.File }
 
 func (*serverOutput) end() {}
 
