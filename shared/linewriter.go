@@ -18,9 +18,6 @@ const (
 	writePatience = 100 * time.Millisecond
 	// flushPatience is how long close waits for the queue.
 	flushPatience = 500 * time.Millisecond
-	// burstGap is shorter than any round trip. A line that follows the last write
-	// this closely is part of a burst, which is cheaper to write in one piece.
-	burstGap = 8 * time.Microsecond
 	// wideMessage is the size from which a message is worth a wider pipe.
 	wideMessage = 1 << 20
 )
@@ -28,7 +25,7 @@ const (
 // A lineWriter writes whole lines from many goroutines. A sender writes for
 // itself while the reader keeps up, which saves a copy and a thread switch;
 // otherwise lines are queued, so that a stalled reader holds nobody up. Lines
-// that come in a burst are queued too.
+// that are to be gathered are queued too, and leave in one write.
 type lineWriter struct {
 	w     io.WriteCloser
 	limit int
@@ -37,7 +34,6 @@ type lineWriter struct {
 
 	mu       sync.Mutex
 	deadline time.Time // the draining goroutine's, while there is one
-	written  time.Time // when the last write ended
 	widened  bool
 	scratch  []byte
 	queue    [][]byte
@@ -55,7 +51,7 @@ func newLineWriter(w io.WriteCloser, limit int) *lineWriter {
 	return l
 }
 
-func (l *lineWriter) write(msg []byte) error {
+func (l *lineWriter) write(msg []byte, gather bool) error {
 	msg = oneLine(msg)
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -72,11 +68,17 @@ func (l *lineWriter) write(msg []byte) error {
 	}
 	var written int
 	var err error
-	if len(msg) < smallBuffer {
+	switch {
+	case len(msg) >= smallBuffer:
+		if written, err = l.put(msg); err == nil {
+			_, err = l.put([]byte{'\n'})
+		}
+	case gather:
+		l.enqueue(msg)
+		l.enqueue([]byte{'\n'})
+	default:
 		l.scratch = append(append(l.scratch[:0], msg...), '\n')
 		written, err = l.put(l.scratch)
-	} else if written, err = l.put(msg); err == nil {
-		_, err = l.put([]byte{'\n'})
 	}
 	if err != nil {
 		l.err = err
@@ -88,17 +90,19 @@ func (l *lineWriter) write(msg []byte) error {
 
 // put writes or queues p, and returns how much of it is on its way.
 func (l *lineWriter) put(p []byte) (int, error) {
-	size := len(p)
-	wholeLine := len(p) > 1 && len(p) < smallBuffer
-	if inBurst := wholeLine && time.Since(l.written) < burstGap; l.drained == nil && l.setDeadline != nil && !inBurst {
+	var n int
+	if l.drained == nil && l.setDeadline != nil {
 		l.renewDeadline()
-		n, err := l.w.Write(p)
-		l.written = time.Now()
-		if !errors.Is(err, os.ErrDeadlineExceeded) {
+		var err error
+		if n, err = l.w.Write(p); !errors.Is(err, os.ErrDeadlineExceeded) {
 			return n, err
 		}
-		p = p[n:]
 	}
+	l.enqueue(p[n:])
+	return len(p), nil
+}
+
+func (l *lineWriter) enqueue(p []byte) {
 	if last := len(l.queue) - 1; last >= 0 && len(l.queue[last])+len(p) <= cap(l.queue[last]) {
 		l.queue[last] = append(l.queue[last], p...)
 	} else {
@@ -109,7 +113,6 @@ func (l *lineWriter) put(p []byte) (int, error) {
 		l.drained = make(chan struct{})
 		go l.drain()
 	}
-	return size, nil
 }
 
 // renewDeadline moves the deadline rarely, since doing so wakes the poller.

@@ -36,7 +36,7 @@ func TestOneMessageIsOneLineWhoeverElseWrites(t *testing.T) {
 			body := strings.Repeat(string(rune('a'+n)), n*smallBuffer/10)
 			want = append(want, "[  "+body+" ]")
 			senders.Go(func() {
-				if err := writer.write([]byte("[\r\n" + body + "\r]")); err != nil {
+				if err := writer.write([]byte("[\r\n" + body + "\r]"), false); err != nil {
 					t.Error(err)
 				}
 			})
@@ -58,12 +58,12 @@ func TestAStalledReaderHoldsNobodyUpAndLosesNothing(t *testing.T) {
 		go func() { _, _ = r.Read(make([]byte, 2)) }()
 		message := []byte("1111")
 		for range 3 {
-			if err := writer.write(message); err != nil {
+			if err := writer.write(message, false); err != nil {
 				t.Fatal(err)
 			}
 			message[3]++ // The sender may reuse its buffer.
 		}
-		if err := writer.write(message); !notRun(err) || time.Since(began) > writePatience {
+		if err := writer.write(message, false); !notRun(err) || time.Since(began) > writePatience {
 			t.Errorf("a full queue gave %v after %s", err, time.Since(began))
 		}
 		synctest.Wait()
@@ -101,7 +101,7 @@ func TestAMessageThatWasReadWholeMayHaveRun(t *testing.T) {
 					defer r.Close()
 					_, _ = io.ReadFull(r, make([]byte, read))
 				}()
-				err := newLineWriter(w, minQueueLimit).write([]byte(strings.Repeat("1", size)))
+				err := newLineWriter(w, minQueueLimit).write([]byte(strings.Repeat("1", size)), false)
 				if err == nil || notRun(err) != (read < size) {
 					t.Errorf("%d of %d bytes were read: %#v", read, size, err)
 				}

@@ -30,6 +30,6 @@ type streamConn struct {
 	close  func() error
 }
 
-func (c *streamConn) Send(msg Outgoing) error    { return c.writer.write(msg.Data) }
+func (c *streamConn) Send(msg Outgoing) error    { return c.writer.write(msg.Data, msg.Gather) }
 func (c *streamConn) Receive() (Incoming, error) { return c.reader.read() }
 func (c *streamConn) Close() error               { return c.close() }

@@ -77,6 +77,10 @@ type Outgoing struct {
 	// Mcp-Name, Mcp-Param-*), already encoded. Only a transport whose schema
 	// is Remote gets any.
 	Metadata map[string]string
+	// Gather says that other calls are in flight, so that the message is worth
+	// holding for an instant, to be written together with theirs. It is a hint,
+	// and does not cross to a plugin.
+	Gather bool
 }
 
 // Incoming is a message from the server, or word that one of ours failed.

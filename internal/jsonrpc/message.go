@@ -27,6 +27,9 @@ func (m Message) IsRequest() bool { return m.Method != "" && m.ID.Exists() }
 // IsResponse reports whether m is an answer.
 func (m Message) IsResponse() bool { return m.Method == "" }
 
+// IsBatch reports whether m is an array of messages, as [Read] returns one.
+func (m Message) IsBatch() bool { return m.Raw.IsArray() }
+
 // Clone returns a copy that outlives the buffer that m was read into.
 func (m Message) Clone() Message {
 	raw := m.Raw.Clone()

@@ -13,12 +13,11 @@ import (
 
 	"github.com/mcpherd/mcpherd/internal/control"
 	"github.com/mcpherd/mcpherd/internal/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/linger"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
 const (
-	// linger is how long requests in flight get once the client has sent its last.
-	linger = 2 * time.Second
 	// redialPause keeps a host that dies at once from being started in a loop.
 	redialPause = time.Second
 	// maxTries bounds the sends and dials that one line may cause.
@@ -37,6 +36,9 @@ type Relay struct {
 	Dial   func(context.Context) (shared.Conn, error)
 	Logger hclog.Logger
 
+	// hangUp ends the run.
+	hangUp context.CancelFunc
+
 	// dialing is held while a host is reached and brought up to date.
 	dialing sync.Mutex
 
@@ -49,24 +51,17 @@ type Relay struct {
 func (r *Relay) Run(ctx context.Context, host shared.Conn) error {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	r.host, r.session = host, newSession()
-	toClient := func(msg []byte) {
-		if r.Client.Send(shared.Outgoing{Data: msg}) != nil {
-			hangUp()
-		}
-	}
-	go r.readHost(ctx, host, toClient)
+	r.host, r.session, r.hangUp = host, newSession(), hangUp
+	go r.readHost(ctx, host)
 
 	ended := make(chan error, 1)
-	go func() { ended <- r.readClient(ctx, toClient) }()
+	go func() { ended <- r.readClient(ctx) }()
 	var err error
 	select {
 	case <-ctx.Done():
 	case err = <-ended:
 	}
-	for until := time.Now().Add(linger); r.busy() && ctx.Err() == nil && time.Now().Before(until); {
-		time.Sleep(5 * time.Millisecond)
-	}
+	linger.While(ctx, r.busy)
 	hangUp()
 	if host := r.currentHost(); host != nil {
 		_ = host.Close()
@@ -75,6 +70,20 @@ func (r *Relay) Run(ctx context.Context, host shared.Conn) error {
 		return nil
 	}
 	return err
+}
+
+// tell sends the client a message of our own.
+func (r *Relay) tell(msg []byte) { r.toClient(shared.Outgoing{Data: msg}) }
+
+// pass sends the client a message of the host's. The caller holds r.mu.
+func (r *Relay) pass(msg []byte) {
+	r.toClient(shared.Outgoing{Data: msg, Gather: len(r.session.calls) > 0})
+}
+
+func (r *Relay) toClient(msg shared.Outgoing) {
+	if r.Client.Send(msg) != nil {
+		r.hangUp()
+	}
 }
 
 func (r *Relay) busy() bool {
@@ -89,18 +98,18 @@ func (r *Relay) currentHost() shared.Conn {
 	return r.host
 }
 
-func (r *Relay) readClient(ctx context.Context, toClient func([]byte)) error {
+func (r *Relay) readClient(ctx context.Context) error {
 	for {
 		in, err := r.Client.Receive()
 		if err != nil {
 			return err
 		}
 		if in.Failure != nil {
-			toClient(jsonrpc.ErrorResponse(jsonrpc.OutlineID(in.Data), jsonrpc.Errorf(jsonrpc.CodeInvalidRequest, "%v", in.Failure)).Raw)
-		} else if err := r.forward(ctx, in.Data, toClient); err != nil {
+			r.tell(jsonrpc.ErrorResponse(jsonrpc.OutlineID(in.Data), jsonrpc.Errorf(jsonrpc.CodeInvalidRequest, "%v", in.Failure)).Raw)
+		} else if err := r.forward(ctx, in.Data); err != nil {
 			for data := range jsonrpc.Unbatch(in.Data) {
 				if msg := jsonrpc.Split(data); msg.IsRequest() {
-					toClient(jsonrpc.ErrorResponse(msg.ID, err).Raw)
+					r.tell(jsonrpc.ErrorResponse(msg.ID, err).Raw)
 				}
 			}
 		}
@@ -109,10 +118,10 @@ func (r *Relay) readClient(ctx context.Context, toClient func([]byte)) error {
 
 // forward sends a line to the host, and to another if that one provably did not
 // get it. After an error, the requests in it are still to be answered.
-func (r *Relay) forward(ctx context.Context, line []byte, toClient func([]byte)) error {
+func (r *Relay) forward(ctx context.Context, line []byte) error {
 	for range maxTries {
 		r.mu.Lock()
-		host := r.host
+		host, out := r.host, shared.Outgoing{Data: line, Gather: len(r.session.calls) > 0}
 		// Only a request is worth starting a host for.
 		needsHost := host == nil && hasRequest(line)
 		if !needsHost {
@@ -121,10 +130,10 @@ func (r *Relay) forward(ctx context.Context, line []byte, toClient func([]byte))
 		r.mu.Unlock()
 		switch {
 		case needsHost:
-			if err := r.redial(ctx, toClient); err != nil {
+			if err := r.redial(ctx); err != nil {
 				return err
 			}
-		case host == nil || !r.send(host, line, toClient):
+		case host == nil || !r.send(host, out):
 			return nil
 		}
 	}
@@ -132,20 +141,20 @@ func (r *Relay) forward(ctx context.Context, line []byte, toClient func([]byte))
 }
 
 // send reports whether the line is to be sent again, to another host.
-func (r *Relay) send(host shared.Conn, line []byte, toClient func([]byte)) (again bool) {
-	err := host.Send(shared.Outgoing{Data: line})
+func (r *Relay) send(host shared.Conn, out shared.Outgoing) (again bool) {
+	err := host.Send(out)
 	if err == nil {
 		return false
 	}
 	failure, _ := errors.AsType[*shared.Failure](err)
 	r.mu.Lock()
-	again = failure != nil && failure.NotRun && r.host == host && r.session.retract(line)
+	again = failure != nil && failure.NotRun && r.host == host && r.session.retract(out.Data)
 	r.mu.Unlock()
-	r.lose(host, toClient)
+	r.lose(host)
 	return again
 }
 
-func (r *Relay) readHost(ctx context.Context, host shared.Conn, toClient func([]byte)) {
+func (r *Relay) readHost(ctx context.Context, host shared.Conn) {
 	connected, stopped := time.Now(), false
 	for {
 		in, err := host.Receive()
@@ -161,36 +170,36 @@ func (r *Relay) readHost(ctx context.Context, host shared.Conn, toClient func([]
 		switch {
 		case r.host != host:
 		case in.Failure != nil:
-			r.session.fail(jsonrpc.OutlineID(in.Data), in.Failure, toClient)
+			r.session.fail(jsonrpc.OutlineID(in.Data), in.Failure, r.pass)
 		default:
-			r.session.observe(in.Data, toClient)
+			r.session.observe(in.Data, r.pass)
 		}
 		r.mu.Unlock()
 	}
-	r.lose(host, toClient)
+	r.lose(host)
 	if stopped || ctx.Err() != nil {
 		return
 	}
 	time.Sleep(time.Until(connected.Add(redialPause)))
-	if err := r.redial(ctx, toClient); err != nil && ctx.Err() == nil {
+	if err := r.redial(ctx); err != nil && ctx.Err() == nil {
 		r.Logger.Warn("the shared host will be tried again at the next request", "error", err)
 	}
 }
 
 // lose answers for a host that is gone.
-func (r *Relay) lose(host shared.Conn, toClient func([]byte)) {
+func (r *Relay) lose(host shared.Conn) {
 	_ = host.Close()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.host == host {
 		r.host = nil
 		for _, msg := range r.session.abandon(errHostDied) {
-			toClient(msg.Raw)
+			r.tell(msg.Raw)
 		}
 	}
 }
 
-func (r *Relay) redial(ctx context.Context, toClient func([]byte)) error {
+func (r *Relay) redial(ctx context.Context) error {
 	r.dialing.Lock()
 	defer r.dialing.Unlock()
 	if r.currentHost() != nil || ctx.Err() != nil {
@@ -207,6 +216,6 @@ func (r *Relay) redial(ctx context.Context, toClient func([]byte)) error {
 		_ = host.Send(shared.Outgoing{Data: msg}) // The reader notices a host that is gone already.
 	}
 	r.host = host
-	go r.readHost(ctx, host, toClient)
+	go r.readHost(ctx, host)
 	return nil
 }

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 
@@ -45,10 +44,6 @@ func (s *Session) bindAs(hello mcp.Client) (changes []mcp.List) {
 	}
 	s.mu.Lock()
 	roots := s.roots
-	if s.Resumed && s.lastAsk == 0 {
-		// The client may yet answer an earlier host, and that must fit no id of ours.
-		s.lastAsk = 1<<29 + rand.Int64N(1<<29)
-	}
 	s.mu.Unlock()
 	unused := map[string]*binding{}
 	for _, b := range s.view.Load().bindings {

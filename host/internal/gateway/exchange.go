@@ -27,11 +27,9 @@ type exchange struct {
 	session *Session
 	binding *binding
 	share   *share
-	client  mcp.Client
-	// original is the request, with the server's own names in it.
-	original jsonrpc.Message
+	// original is the first request, with the server's own names in it.
+	original *request
 	params   []mcp.ParamHeader
-	began    time.Time
 
 	mu   sync.Mutex
 	over bool
@@ -48,9 +46,7 @@ type exchange struct {
 }
 
 func newExchange(r *request, b *binding, params []mcp.ParamHeader) *exchange {
-	return &exchange{
-		session: r.session, binding: b, share: b.share.Load(), client: r.client, original: r.Message, params: params, began: r.arrived, request: r,
-	}
+	return &exchange{session: r.session, binding: b, share: b.share.Load(), original: r, params: params, request: r}
 }
 
 func (x *exchange) currentRequest() *request {
@@ -64,7 +60,7 @@ func (x *exchange) submit() {
 		return
 	}
 	aboutTask := strings.HasPrefix(x.original.Method, "tasks/")
-	x.enqueue(aboutTask || x.client.IsModern() && x.share.continuesInput(x.original))
+	x.enqueue(aboutTask || x.original.client.IsModern() && x.share.continuesInput(x.original.Message))
 }
 
 func (x *exchange) enqueue(urgent bool) {
@@ -86,13 +82,13 @@ func (x *exchange) Admit(lease *supervise.Lease) {
 	switch {
 	case over:
 		lease.Release(false)
-	case x.client.Level != "" && x.share.levelTooQuiet(x.client.Level):
+	case x.original.client.Level != "" && x.share.levelTooQuiet(x.original.client.Level):
 		go func() {
-			x.share.raiseRunningLevel(x.client.Level)
-			x.send(x.original)
+			x.share.raiseRunningLevel(x.original.client.Level)
+			x.send(x.original.Message)
 		}()
 	default:
-		x.send(x.original)
+		x.send(x.original.Message)
 	}
 }
 
@@ -103,7 +99,7 @@ func (x *exchange) send(msg jsonrpc.Message) {
 		return
 	}
 	peer := x.lease.Peer
-	call := &upstream.Call{Request: translateRequest(msg, x.client, peer.IsModern()), Params: x.params, Receiver: x}
+	call := &upstream.Call{Request: translateRequest(msg, x.original.client, peer.IsModern()), Params: x.params, Receiver: x, Gather: !x.lease.Alone}
 	x.call = call
 	x.mu.Unlock()
 	peer.Send(call)
@@ -127,7 +123,7 @@ func (x *exchange) Progress(msg jsonrpc.Message) {
 	progress := msg.Raw.AppendReplaced(nil, msg.Params.Get(mcp.ProgressToken), token)
 	if r != nil {
 		r.send(progress)
-	} else if x.original.Params.Get("task").Exists() {
+	} else if x.original.wantsTask {
 		x.session.push(progress)
 	}
 }
@@ -140,7 +136,7 @@ func (x *exchange) Reply(msg jsonrpc.Message) {
 	if lease == nil {
 		return
 	}
-	if lease.Peer.IsModern() && !x.client.IsModern() && msg.Result.Get("resultType").Is(inputRequired) {
+	if lease.Peer.IsModern() && !x.original.client.IsModern() && msg.Result.Get("resultType").Is(inputRequired) {
 		x.gatherInput(msg.Result.Clone())
 		return
 	}
@@ -201,7 +197,7 @@ func (x *exchange) end(outcome string) (r *request, lease *supervise.Lease, call
 	gathering.abandon(x)
 	if observe := x.session.gateway.Observer; observe != nil && first {
 		observe(shared.Event{
-			Kind: shared.EventCall, Server: x.share.server.Label, Method: x.original.Method, Reason: outcome, Duration: time.Since(x.began),
+			Kind: shared.EventCall, Server: x.share.server.Label, Method: x.original.Method, Reason: outcome, Duration: time.Since(x.original.arrived),
 		})
 	}
 	return r, lease, call

@@ -20,7 +20,7 @@ func (l *link) ServerRequest(p *upstream.Peer, msg jsonrpc.Message, related upst
 	switch {
 	case msg.Method == mcp.Ping:
 		p.Post(jsonrpc.Response(msg.ID, rawjson.Value("{}")))
-	case msg.Method == mcp.ListRoots && l.offer.Can("roots"):
+	case msg.Method == mcp.ListRoots && l.offersRoots:
 		l.answerRoots(p, msg.ID.Clone())
 	default:
 		err = l.passRequest(p, msg.Clone(), related)
@@ -39,7 +39,7 @@ func (l *link) passRequest(p *upstream.Peer, msg jsonrpc.Message, related upstre
 	client := session.currentHello()
 	var via *request
 	if len(calls) > 0 {
-		client, via = calls[0].client, calls[0].currentRequest()
+		client, via = calls[0].original.client, calls[0].currentRequest()
 	}
 	if capability := mcp.CapabilityFor(msg.Method); capability != "" && !client.Can(capability) {
 		return jsonrpc.Errorf(jsonrpc.CodeMethodNotFound, `the client does not support %s; `+

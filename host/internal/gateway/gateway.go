@@ -69,9 +69,7 @@ type Gateway struct {
 	// closing counts the shares that are being closed.
 	closing sync.WaitGroup
 
-	current atomic.Pointer[[]*Server]
-	// targets holds a *target for each targetKey.
-	targets sync.Map
+	roster atomic.Pointer[roster]
 	// reloading is held through a reload. It is taken before any other lock.
 	reloading sync.Mutex
 	// eager says that StartEager was called, and is due again after a reload.
@@ -96,7 +94,7 @@ func New(servers []*Server, options Options) *Gateway {
 		sessions: map[*Session]struct{}{}, shares: map[shareKey]*share{}, retiring: map[*share]chan struct{}{},
 		tables: map[string]weak.Pointer[routing.Table]{}, parked: map[string]*exchange{},
 	}
-	g.current.Store(&servers)
+	g.roster.Store(newRoster(servers))
 	g.life, g.end = context.WithCancelCause(context.Background())
 	return g
 }
@@ -158,13 +156,4 @@ func (g *Gateway) StartEager() {
 			s.Close()
 		}
 	}
-}
-
-// MaxMessageSize is the largest message that a client may send.
-func (g *Gateway) MaxMessageSize() int {
-	size := config.DefaultMaxMessageSize
-	for _, server := range g.servers() {
-		size = max(size, server.MaxMessageSize)
-	}
-	return size
 }

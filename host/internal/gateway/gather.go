@@ -64,7 +64,7 @@ func (x *exchange) gatherInput(result rawjson.Value) {
 
 func (x *exchange) askForInput(g *gathering, key string, input rawjson.Value, via *request) error {
 	method, params := input.Get("method").Text(), input.Get("params")
-	if capability := mcp.CapabilityFor(method); !x.client.Can(capability) {
+	if capability := mcp.CapabilityFor(method); !x.original.client.Can(capability) {
 		return fmt.Errorf("it asked for %q, which the client does not support", method)
 	}
 	if params.Get("mode").Is("url") && params.Get("elicitationId") == nil {

@@ -107,7 +107,7 @@ func (l *link) open(ctx context.Context) error {
 // ahead of its lists, which some servers take a while to make. A remote server's
 // tools decide our headers, and the wait for lists is a server's time to ask for roots.
 func (l *link) canServeBeforeListing(known *catalog.Entry) bool {
-	return known.Listed() && known.Revision == l.peer.Revision() && !l.server.Schema.Remote && !l.offer.Can("roots")
+	return known.Listed() && known.Revision == l.peer.Revision() && !l.server.Schema.Remote && !l.offersRoots
 }
 
 // eras orders the ways to open. Some stdio servers exit or fall silent when

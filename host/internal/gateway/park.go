@@ -37,7 +37,7 @@ type parking struct {
 // exchange could carry it.
 func (x *exchange) requireInput(peer *upstream.Peer, msg jsonrpc.Message) bool {
 	x.mu.Lock()
-	able := !x.over && x.client.IsModern() && mcp.TakesInput(x.original.Method) && mcp.CapabilityFor(msg.Method) != ""
+	able := !x.over && x.original.client.IsModern() && mcp.TakesInput(x.original.Method) && mcp.CapabilityFor(msg.Method) != ""
 	if able && x.parking == nil {
 		x.parking = &parking{peer: peer, open: map[string]jsonrpc.Message{}}
 	}

@@ -42,7 +42,7 @@ func keyFor(t *target, s *Session, roots jsonrpc.Message) shareKey {
 		key.session = s
 	case config.ScopeWorkspace:
 		key.dir = s.Dir
-		if t.offer.Can("roots") {
+		if t.offersRoots {
 			key.roots = string(roots.Result) + string(roots.Error)
 		}
 	case config.ScopeGlobal:
@@ -99,7 +99,7 @@ func (g *Gateway) leaveLocked(b *binding, sh *share, reason string) {
 	if sh == nil || sh.removeMember(b) > 0 || g.shares[sh.key] != sh {
 		return
 	}
-	awaitsRoots := sh.offer.Can("roots") && sh.key.roots == "" && !sh.currentEntry().IsModern()
+	awaitsRoots := sh.offersRoots && sh.key.roots == "" && !sh.currentEntry().IsModern()
 	switch useless := sh.key.session != nil || awaitsRoots || sh.err != nil; {
 	case useless && reason != "":
 		g.retire(sh, reason)

@@ -20,15 +20,12 @@ func (s *Server) fingerprint() string {
 	}))
 }
 
-func (g *Gateway) servers() []*Server { return *g.current.Load() }
-
 // Reload replaces the servers. Sessions move to the new ones, and an instance
 // that no longer fits is stopped once its calls have finished.
 func (g *Gateway) Reload(servers []*Server) {
 	g.reloading.Lock()
 	defer g.reloading.Unlock()
-	g.current.Store(&servers)
-	g.targets.Clear()
+	g.roster.Store(newRoster(servers))
 	for _, s := range g.currentSessions() {
 		s.reload()
 	}

@@ -36,6 +36,8 @@ type request struct {
 	header  http.Header
 	// state is the requestState that it came with.
 	state string
+	// wantsTask says that a legacy client asked for a task.
+	wantsTask bool
 	// arrived is set only if someone observes calls.
 	arrived time.Time
 
@@ -47,10 +49,10 @@ type request struct {
 
 // accept checks a request, works out who sent it, and registers it.
 func (s *Session) accept(r *request) error {
-	var found [3]rawjson.Value
-	err := jsonrpc.Pick(r.Params, found[:], mcp.Meta, "ref", "requestState", "name", "uri", "arguments", "task", "taskId", "inputResponses")
+	var found [4]rawjson.Value
+	err := jsonrpc.Pick(r.Params, found[:], mcp.Meta, "ref", "requestState", "task", "name", "uri", "arguments", "taskId", "inputResponses")
 	meta, ref := found[0], found[1]
-	r.state = found[2].Text()
+	r.state, r.wantsTask = found[2].Text(), found[3].Exists()
 	err = cmp.Or(err, jsonrpc.Unambiguous(ref, "type", "name", "uri"), jsonrpc.Unambiguous(meta, mcp.ProgressToken, mcp.MetaRevision, mcp.MetaCapabilities))
 	if err == nil {
 		r.client, err = s.identify(r, meta)

@@ -31,7 +31,7 @@ const (
 const rootsState = statePrefix + "roots"
 
 func (l *link) expectRootsRequest() {
-	if l.offer.Can("roots") && !l.peer.IsModern() {
+	if l.offersRoots && !l.peer.IsModern() {
 		l.instance.Pause(rootsRequestPatience)
 	}
 }
@@ -70,7 +70,7 @@ func (l *link) answerRoots(p *upstream.Peer, id rawjson.Value) {
 // setRoots gives the share its members' roots. Only a session's own server sees
 // them change; a client of any other moves to another share.
 func (sh *share) setRoots(roots jsonrpc.Message) {
-	if roots.Raw == nil || !sh.offer.Can("roots") {
+	if roots.Raw == nil || !sh.offersRoots {
 		return
 	}
 	sh.mu.Lock()
@@ -94,7 +94,7 @@ func (sh *share) setRoots(roots jsonrpc.Message) {
 // use the server. A modern server asks for them call by call.
 func (b *binding) needsRoots() bool {
 	sh := b.share.Load()
-	if !sh.offer.Can("roots") || sh.currentEntry().IsModern() {
+	if !sh.offersRoots || sh.currentEntry().IsModern() {
 		return false
 	}
 	b.session.mu.Lock()

@@ -24,7 +24,8 @@ type target struct {
 	// declared are the variables that pass_env names.
 	declared environ.Env
 	// offer is the client that the server meets in the handshake.
-	offer mcp.Client
+	offer       mcp.Client
+	offersRoots bool
 	// client has only the directory and environment that it was resolved for.
 	client Client
 	// settings is the server's fingerprint, and identity covers its transport's
@@ -49,10 +50,10 @@ func (g *Gateway) resolve(server *Server, client Client, hello mcp.Client) *targ
 	if client.Dir != "" || client.Env != nil || server.Scope == config.ScopeSession {
 		return g.newTarget(server, client, hello)
 	}
-	key := targetKey{server: server, roots: hello.Can("roots")}
-	t, known := g.targets.Load(key)
+	targets, key := &g.roster.Load().targets, targetKey{server: server, roots: hello.Can("roots")}
+	t, known := targets.Load(key)
 	if !known {
-		t, _ = g.targets.LoadOrStore(key, g.newTarget(server, client, hello))
+		t, _ = targets.LoadOrStore(key, g.newTarget(server, client, hello))
 	}
 	return t.(*target)
 }
@@ -62,6 +63,7 @@ func (g *Gateway) newTarget(server *Server, client Client, hello mcp.Client) *ta
 		server: server, offer: offerFor(server.Scope, hello), settings: server.fingerprint(),
 		client: Client{Dir: client.Dir, Env: client.Env},
 	}
+	t.offersRoots = t.offer.Can("roots")
 	env := slices.Concat(g.Env, client.Env)
 	settings, err := server.Transport.Settings(env.Lookup)
 	t.err = cmp.Or(server.Unusable, err)

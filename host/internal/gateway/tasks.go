@@ -45,11 +45,11 @@ func (x *exchange) trackTask(msg jsonrpc.Message) jsonrpc.Message {
 		})
 		return jsonrpc.Response(msg.ID, result)
 	case strings.HasPrefix(method, "tasks/"):
-		sh.observeTask(msg.Result, x.client.IsModern())
+		sh.observeTask(msg.Result, x.original.client.IsModern())
 	case len(msg.Raw) >= jsonrpc.Large:
-	case x.client.IsModern() && msg.Result.Get("resultType").Is("task"):
+	case x.original.client.IsModern() && msg.Result.Get("resultType").Is("task"):
 		x.beginTask(msg.Result, msg.Result.Get("ttlMs"))
-	case !x.client.IsModern() && params.Get("task").Exists() && msg.Result.Get("task").IsObject():
+	case !x.original.client.IsModern() && x.original.wantsTask && msg.Result.Get("task").IsObject():
 		x.beginTask(msg.Result.Get("task"), msg.Result.Get("task", "ttl"))
 	}
 	return msg
@@ -90,7 +90,7 @@ func (x *exchange) beginTask(created, ttlMs rawjson.Value) {
 	if !tracked {
 		t.release()
 	}
-	sh.observeTask(created, x.client.IsModern())
+	sh.observeTask(created, x.original.client.IsModern())
 }
 
 // observeTask looks for word that a task has ended. withResult says that such

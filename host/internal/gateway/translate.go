@@ -36,7 +36,7 @@ func translateRequest(msg jsonrpc.Message, client mcp.Client, modernServer bool)
 // restart. If neither is needed, which is the rule, it reads nothing.
 func (x *exchange) translateResponse(msg jsonrpc.Message, lease *supervise.Lease) jsonrpc.Message {
 	revision := lease.Peer.Revision()
-	toModern := x.client.IsModern() && revision != mcp.Modern
+	toModern := x.original.client.IsModern() && revision != mcp.Modern
 	if msg.Error.Exists() || !msg.Result.IsObject() {
 		if toModern {
 			return modernError(msg)
@@ -44,7 +44,7 @@ func (x *exchange) translateResponse(msg jsonrpc.Message, lease *supervise.Lease
 		return msg
 	}
 	recycled, hadState := x.binding.catchUp(x.share, lease)
-	if recycled == "" && !toModern && x.client.Revision >= revision {
+	if recycled == "" && !toModern && x.original.client.Revision >= revision {
 		return msg
 	}
 
@@ -57,10 +57,10 @@ func (x *exchange) translateResponse(msg jsonrpc.Message, lease *supervise.Lease
 	switch {
 	case toModern:
 		result = modernResult(x.original.Method, result, x.session.serverInfo())
-	case revision == mcp.Modern && !x.client.IsModern():
+	case revision == mcp.Modern && !x.original.client.IsModern():
 		result = legacyResult(result)
 	}
-	result = downgradeContent(result, x.client.Revision)
+	result = downgradeContent(result, x.original.client.Revision)
 	if recycled != "" {
 		result = noteRestart(result, recycled, hadState && x.share.server.Lifecycle.RestartNotice && x.original.Method == mcp.CallTool)
 	}

@@ -34,8 +34,8 @@ func forward(r *request, b *binding, route routing.Route) {
 		return
 	}
 	if r.session.Server == "" {
-		if list, path := subjectOf(r); list == mcp.Tools || list == mcp.Prompts {
-			r.Message = jsonrpc.Split(r.Raw.AppendReplaced(nil, r.Params.Get(path...), rawjson.String(route.Name)))
+		if subject := subjectOf(r); subject.prefixed() {
+			r.Message = jsonrpc.Split(r.Raw.AppendReplaced(nil, subject.name, rawjson.String(route.Name)))
 		}
 	}
 	newExchange(r, b, route.Params).submit()
@@ -52,8 +52,8 @@ func (s *Session) withRoute(r *request, then routed) {
 		return
 	}
 	// The name may be in a list that has not come in yet.
-	list, path := subjectOf(r)
-	name, byPrefix := r.Params.Get(path...).Text(), list == mcp.Tools || list == mcp.Prompts
+	subject := subjectOf(r)
+	list, name, byPrefix := subject.list, subject.name.Text(), subject.prefixed()
 	candidates := slices.DeleteFunc(slices.Clone(s.currentView().bindings), func(b *binding) bool {
 		return s.Server != "" || list == "" || byPrefix && !routing.MayOffer(b.server.Load().Tools.Prefix, name)
 	})
@@ -70,34 +70,46 @@ func (s *Session) withRoute(r *request, then routed) {
 	})
 }
 
-// subjectOf says in which list the request's subject is, and where in its params.
-func subjectOf(r *request) (mcp.List, []string) {
+// A subject is the tool, prompt or resource that a request is about.
+type subject struct {
+	// list is empty if the request has no subject.
+	list mcp.List
+	name rawjson.Value
+	// path is where in the params the name belongs.
+	path string
+}
+
+// prefixed reports whether the combined list puts the server's prefix on the name.
+func (s subject) prefixed() bool { return s.list == mcp.Tools || s.list == mcp.Prompts }
+
+func subjectOf(r *request) subject {
 	switch r.Method {
 	case mcp.CallTool:
-		return mcp.Tools, []string{"name"}
+		return subject{mcp.Tools, r.Params.Get("name"), "name"}
 	case mcp.GetPrompt:
-		return mcp.Prompts, []string{"name"}
+		return subject{mcp.Prompts, r.Params.Get("name"), "name"}
 	case mcp.ReadResource, mcp.Subscribe, mcp.Unsubscribe:
-		return mcp.Resources, []string{"uri"}
+		return subject{mcp.Resources, r.Params.Get("uri"), "uri"}
 	case mcp.Complete:
-		if r.Params.Get("ref", "type").Is("ref/prompt") {
-			return mcp.Prompts, []string{"ref", "name"}
+		ref := r.Params.Get("ref")
+		if ref.Get("type").Is("ref/prompt") {
+			return subject{mcp.Prompts, ref.Get("name"), "ref.name"}
 		}
-		return mcp.Resources, []string{"ref", "uri"}
+		return subject{mcp.Resources, ref.Get("uri"), "ref.uri"}
 	}
-	return "", nil
+	return subject{}
 }
 
 func (s *Session) route(r *request) (*binding, routing.Route, error) {
 	v := s.currentView()
-	list, path := subjectOf(r)
-	name := r.Params.Get(path...)
+	subject := subjectOf(r)
+	list, name := subject.list, subject.name
 	switch {
 	case list == "":
 		b, err := s.routeOther(r, v)
 		return b, routing.Route{}, err
 	case !name.IsString():
-		return nil, routing.Route{}, jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "params.%s must be a string", strings.Join(path, "."))
+		return nil, routing.Route{}, jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "params.%s must be a string", subject.path)
 	case list == mcp.Resources:
 		if source, ok := v.table.FindResource(name.Text()); ok {
 			return v.bindings[source], routing.Route{}, nil
@@ -142,8 +154,12 @@ func (b *binding) whenPrepared(r *request, route routing.Route, then routed) {
 	f := sh.fill()
 	if f == nil && b.lane.idle() && !b.needsRoots() {
 		then(r, b, route)
-		return
+	} else {
+		b.prepare(r, route, sh, f, then)
 	}
+}
+
+func (b *binding) prepare(r *request, route routing.Route, sh *share, f *fill, then routed) {
 	b.lane.push(func() {
 		err := sh.awaitFill(b.session.life, f, true)
 		if err == nil {

@@ -34,16 +34,12 @@ func (h *Handler) post(w http.ResponseWriter, r *http.Request, server string) (r
 	if err != nil {
 		return nil, err
 	}
-	value, err := jsonrpc.Read(body)
-	if err != nil {
-		return jsonrpc.SalvageID(body), err
-	}
-	if value.IsArray() {
-		return nil, h.postBatch(out, server, value)
-	}
-	msg, err := jsonrpc.ParseStrict(value)
+	msg, err := jsonrpc.Read(body)
 	if err != nil {
 		return msg.ID, err
+	}
+	if msg.IsBatch() {
+		return nil, h.postBatch(out, server, msg.Raw)
 	}
 	switch msg = withTraceContext(msg, r.Header); {
 	case h.draining.Load() && msg.IsRequest() && msg.Params.Get("requestState") == nil:

@@ -6,21 +6,18 @@ import (
 	"context"
 	"errors"
 	"io"
-	"time"
 
 	"github.com/mcpherd/mcpherd/host/internal/gateway"
 	"github.com/mcpherd/mcpherd/internal/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/linger"
 	"github.com/mcpherd/mcpherd/internal/rawjson"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
-// linger is how long requests in flight get once the client has sent its last.
-// It lets a script pipe a few in, and is well short of any client's patience.
-const linger = 2 * time.Second
-
 // A stream is both the outlet of its session and the responder of each request.
 type stream struct {
-	conn shared.Conn
+	conn    shared.Conn
+	session *gateway.Session
 	// hangUp ends the session.
 	hangUp context.CancelCauseFunc
 }
@@ -38,19 +35,18 @@ func Serve(ctx context.Context, g *gateway.Gateway, client gateway.Client, conn 
 		return err
 	}
 	defer session.Close()
+	s.session = session
 
 	// A read from a terminal cannot be interrupted, so we do not wait for this.
 	ended := make(chan error, 1)
-	go func() { ended <- s.read(ctx, session) }()
+	go func() { ended <- s.read(ctx) }()
 	select {
 	case <-ctx.Done():
 		return nil
 	case <-session.Context().Done():
 	case err = <-ended:
 	}
-	for until := time.Now().Add(linger); session.Busy() && ctx.Err() == nil && time.Now().Before(until); {
-		time.Sleep(5 * time.Millisecond)
-	}
+	linger.While(ctx, session.Busy)
 	session.EndListeners()
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrClosedPipe) {
 		return nil
@@ -58,7 +54,7 @@ func Serve(ctx context.Context, g *gateway.Gateway, client gateway.Client, conn 
 	return err
 }
 
-func (s *stream) read(ctx context.Context, session *gateway.Session) error {
+func (s *stream) read(ctx context.Context) error {
 	for ctx.Err() == nil {
 		in, err := s.conn.Receive()
 		if err != nil {
@@ -67,45 +63,40 @@ func (s *stream) read(ctx context.Context, session *gateway.Session) error {
 		if in.Failure != nil {
 			s.refuse(jsonrpc.OutlineID(in.Data), &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: in.Failure.Message})
 		} else {
-			s.handle(session, in.Data)
+			s.handle(in.Data)
 		}
 	}
 	return nil
 }
 
-func (s *stream) handle(session *gateway.Session, line []byte) {
-	value, err := jsonrpc.Read(line)
-	if err != nil {
-		s.refuse(jsonrpc.SalvageID(line), err)
-		return
-	}
-	if value.IsArray() {
-		session.HandleBatch(value, s)
-		return
-	}
-	msg, err := jsonrpc.ParseStrict(value)
-	if err != nil {
+func (s *stream) handle(line []byte) {
+	switch msg, err := jsonrpc.Read(line); {
+	case err != nil:
 		s.refuse(msg.ID, err)
-		return
+	case msg.IsBatch():
+		s.session.HandleBatch(msg.Raw, s)
+	default:
+		s.session.Handle(msg, s, nil)
 	}
-	session.Handle(msg, s, nil)
 }
 
 func (s *stream) refuse(id rawjson.Value, err error) { s.Send(jsonrpc.ErrorResponse(id, err).Raw) }
 
-// Send implements [gateway.Responder]. A client that cannot be written to, or
-// has fallen too far behind, is gone.
-func (s *stream) Send(msg []byte) bool {
-	err := s.conn.Send(shared.Outgoing{Data: msg})
-	if err != nil {
-		s.hangUp(err)
-	}
-	return err == nil
-}
+// Send implements [gateway.Responder].
+func (s *stream) Send(msg []byte) bool { return s.send(shared.Outgoing{Data: msg}) }
 
 // Finish implements [gateway.Responder].
 func (s *stream) Finish(answer []byte) {
 	if answer != nil {
-		s.Send(answer)
+		s.send(shared.Outgoing{Data: answer, Gather: s.session.Unanswered() > 1})
 	}
+}
+
+// send takes a client that cannot be written to, or has fallen too far behind, for gone.
+func (s *stream) send(msg shared.Outgoing) bool {
+	err := s.conn.Send(msg)
+	if err != nil {
+		s.hangUp(err)
+	}
+	return err == nil
 }

@@ -18,6 +18,8 @@ type Lease struct {
 	// restarted since, and then Recycled says why.
 	Generation int
 	Recycled   string
+	// Alone says that no other call was in flight when this one was admitted.
+	Alone bool
 
 	instance *Instance
 	run      *run
@@ -31,6 +33,7 @@ func (i *Instance) lease(t *Ticket) *Lease {
 		i.run.endCheck()
 		i.run.endCheck = nil
 	}
+	l.Alone = i.run.inFlight == 0
 	i.run.inFlight++
 	if l.hasSlot {
 		i.run.slots++

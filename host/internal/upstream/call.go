@@ -36,6 +36,8 @@ type Call struct {
 	Receiver Receiver
 	// Endless exempts the call from the timeout.
 	Endless bool
+	// Gather is [shared.Outgoing.Gather].
+	Gather bool
 
 	// sending keeps a cancellation from overtaking its request.
 	sending sync.Mutex
@@ -76,6 +78,7 @@ func (p *Peer) send(call *Call) error {
 		return &shared.Failure{Kind: shared.Unreachable, Message: context.Cause(p.life).Error(), NotRun: true}
 	}
 	out := p.frame(call.seq, msg, call.Params)
+	out.Gather = call.Gather
 	var err error
 	msg.LendWithID(id, func(data []byte) {
 		out.Data = data
