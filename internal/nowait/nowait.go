@@ -9,6 +9,7 @@
 package nowait
 
 import (
+	"io"
 	"net"
 	"os"
 )
@@ -16,25 +17,25 @@ import (
 // A File is a pipe or socket in non-blocking mode.
 type File struct {
 	*os.File
-	stream
+	quick io.ReadWriter
 }
 
 // NewFile wraps f, which may still be used directly.
-func NewFile(f *os.File) *File { return &File{File: f, stream: newStream(f)} }
+func NewFile(f *os.File) *File { return &File{File: f, quick: speedUp(f)} }
 
-func (f *File) Read(p []byte) (int, error)  { return f.read(p) }
-func (f *File) Write(p []byte) (int, error) { return f.write(p) }
+func (f *File) Read(p []byte) (int, error)  { return f.quick.Read(p) }
+func (f *File) Write(p []byte) (int, error) { return f.quick.Write(p) }
 
 type conn struct {
 	net.Conn
-	stream
+	quick io.ReadWriter
 }
 
 // Conn wraps c, which may still be used directly.
-func Conn(c net.Conn) net.Conn { return &conn{Conn: c, stream: newStream(c)} }
+func Conn(c net.Conn) net.Conn { return &conn{Conn: c, quick: speedUp(c)} }
 
-func (c *conn) Read(p []byte) (int, error)  { return c.read(p) }
-func (c *conn) Write(p []byte) (int, error) { return c.write(p) }
+func (c *conn) Read(p []byte) (int, error)  { return c.quick.Read(p) }
+func (c *conn) Write(p []byte) (int, error) { return c.quick.Write(p) }
 
 // CloseWrite lets net/http refuse a request without resetting the connection
 // over its unread body, which could lose the refusal.

@@ -2,7 +2,7 @@ package nowait
 
 import (
 	"io"
-	"sync/atomic"
+	"sync"
 	"syscall"
 	"unsafe"
 
@@ -18,55 +18,58 @@ const (
 )
 
 type stream struct {
-	plain io.ReadWriter
-	raw   syscall.RawConn // nil if plain has no descriptor
-	// refused says that the kernel makes no promise for this kind of file.
-	refused atomic.Bool
-	streak  atomic.Int32
+	plain   io.ReadWriter
+	in, out direction
 }
 
-func newStream(plain io.ReadWriter) stream {
-	var raw syscall.RawConn
-	if file, ok := plain.(syscall.Conn); ok {
-		raw, _ = file.SyscallConn()
+// A direction is the reads of a stream, or its writes.
+type direction struct {
+	// lend calls attempt with the descriptor, and again whenever that is ready,
+	// until it returns true.
+	lend    func(attempt func(fd uintptr) bool) error
+	attempt func(fd uintptr) bool
+
+	mu sync.Mutex
+	// usable is false once a call has failed: older kernels make no promise for
+	// pipes and sockets.
+	usable bool
+	streak int
+	// These are the attempt's argument and result. A closure would be allocated for each call.
+	buf   []byte
+	moved int
+}
+
+func speedUp(plain io.ReadWriter) io.ReadWriter {
+	file, ok := plain.(syscall.Conn)
+	if !ok {
+		return plain
 	}
-	return stream{plain: plain, raw: raw}
+	raw, err := file.SyscallConn()
+	if err != nil {
+		return plain
+	}
+	s := &stream{plain: plain}
+	s.in = direction{lend: raw.Read, attempt: s.in.attemptRead, usable: true}
+	s.out = direction{lend: raw.Write, attempt: s.out.attemptWrite, usable: true}
+	return s
 }
 
-func (s *stream) suits(p []byte) bool {
-	return s.raw != nil && len(p) > 0 && len(p) <= largest && !s.refused.Load()
-}
-
-// read leaves the end of the stream, and errors, for the plain call to find again
+// Read leaves the end of the stream, and errors, for the plain call to find again
 // and to word.
-func (s *stream) read(p []byte) (int, error) {
-	if !s.suits(p) || s.streak.Add(1)%maxStreak == 0 {
-		return s.plain.Read(p)
+func (s *stream) Read(p []byte) (int, error) {
+	s.in.mu.Lock()
+	defer s.in.mu.Unlock()
+	if n := s.in.move(p); n > 0 {
+		return n, nil
 	}
-	var n int
-	_ = s.raw.Read(func(fd uintptr) (done bool) {
-		n, done = s.try(unix.SYS_PREADV2, fd, p)
-		if !done {
-			s.streak.Store(0)
-		}
-		return done
-	})
-	if n == 0 {
-		return s.plain.Read(p)
-	}
-	return n, nil
+	return s.plain.Read(p)
 }
 
-// write leaves whatever does not fit at once to the plain call.
-func (s *stream) write(p []byte) (int, error) {
-	if !s.suits(p) {
-		return s.plain.Write(p)
-	}
-	var n int
-	_ = s.raw.Write(func(fd uintptr) bool {
-		n, _ = s.try(unix.SYS_PWRITEV2, fd, p)
-		return true
-	})
+// Write leaves whatever does not fit at once to the plain call.
+func (s *stream) Write(p []byte) (int, error) {
+	s.out.mu.Lock()
+	defer s.out.mu.Unlock()
+	n := s.out.move(p)
 	if n == len(p) {
 		return n, nil
 	}
@@ -74,18 +77,44 @@ func (s *stream) write(p []byte) (int, error) {
 	return n + rest, err
 }
 
-// try reports false if the call would have to wait. It asks with RWF_NOWAIT, as
+func (d *direction) move(p []byte) int {
+	if !d.usable || len(p) == 0 || len(p) > largest {
+		return 0
+	}
+	d.buf, d.moved = p, 0
+	_ = d.lend(d.attempt)
+	d.buf = nil
+	return d.moved
+}
+
+func (d *direction) attemptRead(fd uintptr) (done bool) {
+	d.streak++
+	if d.streak%maxStreak == 0 || d.call(unix.SYS_PREADV2, fd) {
+		return true
+	}
+	d.streak = 0
+	return false
+}
+
+func (d *direction) attemptWrite(fd uintptr) (done bool) {
+	d.call(unix.SYS_PWRITEV2, fd)
+	return true
+}
+
+// call reports false if it would have to wait. It asks with RWF_NOWAIT, as
 // O_NONBLOCK is shared with other processes, any of which could clear it.
-func (s *stream) try(call, fd uintptr, p []byte) (n int, done bool) {
+func (d *direction) call(number, fd uintptr) bool {
 	const currentOffset = ^uintptr(0)
-	vector := unix.Iovec{Base: &p[0]}
-	vector.SetLen(len(p))
-	count, _, errno := unix.RawSyscall6(call, fd, uintptr(unsafe.Pointer(&vector)), 1, currentOffset, currentOffset, unix.RWF_NOWAIT)
-	if errno == 0 {
-		return int(count), true
+	vector := unix.Iovec{Base: &d.buf[0]}
+	vector.SetLen(len(d.buf))
+	n, _, errno := syscall.RawSyscall6(number, fd, uintptr(unsafe.Pointer(&vector)), 1, currentOffset, currentOffset, unix.RWF_NOWAIT)
+	switch errno {
+	case 0:
+		d.moved = int(n)
+	case unix.EAGAIN:
+		return false
+	default:
+		d.usable = false
 	}
-	if errno != unix.EAGAIN {
-		s.refused.Store(true)
-	}
-	return 0, errno != unix.EAGAIN
+	return true
 }

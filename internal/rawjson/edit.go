@@ -89,7 +89,7 @@ func Array(values ...Value) Value {
 }
 
 // Int returns n as JSON.
-func Int(n int64) Value { return strconv.AppendInt(make(Value, 0, 20), n, 10) }
+func Int(n int64) Value { return strconv.AppendInt(nil, n, 10) }
 
 // String returns s as JSON.
 func String(s string) Value {

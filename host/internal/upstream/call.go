@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -70,7 +71,7 @@ func (p *Peer) send(call *Call) error {
 		return nil
 	}
 	call.seq = p.seq.Add(1)
-	id, msg := rawjson.Int(int64(call.seq)), call.Request
+	id, msg := strconv.AppendUint(make([]byte, 0, 20), call.seq, 10), call.Request
 	if token := msg.Params.Get(mcp.Meta, mcp.ProgressToken); token.Exists() {
 		msg = jsonrpc.Split(msg.Raw.AppendReplaced(nil, token, id))
 	}
