@@ -15,6 +15,10 @@ const (
 	calm = 3 * time.Second
 	// slack is the heap that is not worth a trim.
 	slack = 2 << 20
+	// rush is the time between collections that shows a burst to be under way.
+	rush = 200 * time.Millisecond
+	// While the live heap is under smallHeap, a burst runs with this GOGC.
+	smallHeap, roomyPercent = 4 << 20, 400
 )
 
 // SingleThread is for a process that relays for one client. Its goroutines then
@@ -56,25 +60,55 @@ func TrimWhenCalm() {
 	}()
 }
 
-// awaitCalm returns once there has been no collection for a while.
+// awaitCalm returns once there has been no collection for a while. Meanwhile it
+// gives a small heap room, as each collection has a cost that does not shrink with it.
 func awaitCalm(collected <-chan struct{}) {
-	for {
+	var pace pace
+	defer pace.set(false)
+	for last := time.Now(); ; last = time.Now() {
 		select {
 		case <-collected:
+			pace.set((pace.roomy || time.Since(last) < rush) && measure("/gc/heap/live:bytes") < smallHeap)
 		case <-time.After(calm):
 			return
 		}
 	}
 }
 
+// A pace is the collector's: roomy, or as it was.
+type pace struct {
+	roomy  bool
+	normal int
+}
+
+func (p *pace) set(roomy bool) {
+	switch {
+	case roomy == p.roomy, os.Getenv("GOGC") != "":
+		return
+	case roomy && runtime.GOMAXPROCS(0) == 1:
+		return // A single thread loses as much to a colder cache as it gains.
+	case roomy:
+		p.normal = debug.SetGCPercent(roomyPercent)
+	default:
+		debug.SetGCPercent(p.normal)
+	}
+	p.roomy = roomy
+}
+
 // retained is the heap that is in use, or free and not yet returned.
-func retained() (bytes uint64) {
-	samples := []metrics.Sample{
-		{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/unused:bytes"}, {Name: "/memory/classes/heap/free:bytes"},
+func retained() uint64 {
+	return measure("/memory/classes/heap/objects:bytes", "/memory/classes/heap/unused:bytes", "/memory/classes/heap/free:bytes")
+}
+
+// measure adds up some of the runtime's metrics.
+func measure(names ...string) (sum uint64) {
+	samples := make([]metrics.Sample, len(names))
+	for i, name := range names {
+		samples[i].Name = name
 	}
 	metrics.Read(samples)
 	for _, sample := range samples {
-		bytes += sample.Value.Uint64()
+		sum += sample.Value.Uint64()
 	}
-	return bytes
+	return sum
 }
