@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -124,6 +125,7 @@ func (l *lineWriter) renewDeadline() {
 }
 
 func (l *lineWriter) drain() {
+	runtime.Gosched() // Whoever is ready to run may have a line to add.
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for len(l.queue) > 0 {

@@ -109,3 +109,33 @@ func TestAMessageThatWasReadWholeMayHaveRun(t *testing.T) {
 		}
 	}
 }
+
+// writeLog records each write.
+type writeLog struct {
+	net.Conn
+	writes []string
+	// proceed holds every write up until it is closed.
+	proceed chan struct{}
+}
+
+func (w *writeLog) Write(p []byte) (int, error) {
+	<-w.proceed
+	w.writes = append(w.writes, string(p))
+	return len(p), nil
+}
+
+func TestGatheredLinesLeaveTogetherAndInOrder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		conn, _ := net.Pipe()
+		w := &writeLog{Conn: conn, proceed: make(chan struct{})}
+		writer := newLineWriter(w, minQueueLimit)
+		err := writer.write([]byte("1"), true)
+		synctest.Wait()
+		// The last is not to be gathered, but must not overtake.
+		err = errors.Join(err, writer.write([]byte("2"), true), writer.write([]byte("3"), true), writer.write([]byte("4"), false))
+		close(w.proceed)
+		if err = errors.Join(err, writer.close()); err != nil || !slices.Equal(w.writes, []string{"1\n", "2\n3\n4\n"}) {
+			t.Errorf("wrote %q: %v", w.writes, err)
+		}
+	})
+}

@@ -39,7 +39,10 @@ func (s *Session) HandleBatch(array rawjson.Value, responder Responder) {
 		msg, err := jsonrpc.ParseStrict(element)
 		if err != nil {
 			b.Finish(jsonrpc.ErrorResponse(msg.ID, err).Raw)
-		} else if s.Handle(msg, b, nil); !msg.IsRequest() {
+			continue
+		}
+		s.Handle(msg, b)
+		if !msg.IsRequest() {
 			b.Finish(nil)
 		}
 	}

@@ -43,6 +43,10 @@ type exchange struct {
 	throttled   int
 	gathering   *gathering
 	parking     *parking
+
+	// These spare the first attempt, which is nearly always the last, two allocations.
+	firstTicket supervise.Ticket
+	firstCall   upstream.Call
 }
 
 func newExchange(r *request, b *binding, params []mcp.ParamHeader) *exchange {
@@ -64,8 +68,12 @@ func (x *exchange) submit() {
 }
 
 func (x *exchange) enqueue(urgent bool) {
-	ticket := &supervise.Ticket{Waiter: x, Urgent: urgent}
 	x.mu.Lock()
+	ticket := &x.firstTicket
+	if ticket.Waiter != nil {
+		ticket = new(supervise.Ticket)
+	}
+	ticket.Waiter, ticket.Urgent = x, urgent
 	x.ticket = ticket
 	x.mu.Unlock()
 	x.share.instance.Acquire(ticket)
@@ -99,7 +107,12 @@ func (x *exchange) send(msg jsonrpc.Message) {
 		return
 	}
 	peer := x.lease.Peer
-	call := &upstream.Call{Request: translateRequest(msg, x.original.client, peer.IsModern()), Params: x.params, Receiver: x, Gather: !x.lease.Alone}
+	call := &x.firstCall
+	if call.Receiver != nil {
+		call = new(upstream.Call)
+	}
+	call.Request = translateRequest(msg, x.original.client, peer.IsModern())
+	call.Params, call.Receiver, call.Gather = x.params, x, !x.lease.Alone
 	x.call = call
 	x.mu.Unlock()
 	peer.Send(call)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"net/http"
 	"slices"
@@ -61,7 +60,7 @@ type Session struct {
 	initialized bool
 	// listed says that it has seen a list, and so can miss a latecomer.
 	listed    bool
-	requests  map[*request]struct{}
+	requests  requestSet
 	listeners map[*listener]struct{}
 	asks      map[int64]*ask
 	lastAsk   int64
@@ -77,7 +76,7 @@ type Session struct {
 func (g *Gateway) Open(client Client) (*Session, error) {
 	s := &Session{
 		Client: client, gateway: g,
-		requests: map[*request]struct{}{}, listeners: map[*listener]struct{}{}, asks: map[int64]*ask{},
+		listeners: map[*listener]struct{}{}, asks: map[int64]*ask{},
 	}
 	s.view.Store(&view{})
 	if client.Resumed {
@@ -127,28 +126,37 @@ func (s *Session) Unanswered() int {
 func (s *Session) Busy() bool { return s.Unanswered() > 0 }
 
 // Handle takes one message from the client, which is only lent. It never waits
-// for a server. A request is answered through responder, unless cancel is called
-// first; header is that of a modern HTTP request, and otherwise nil.
-func (s *Session) Handle(msg jsonrpc.Message, responder Responder, header http.Header) (cancel func()) {
+// for a server. A request is answered through responder.
+func (s *Session) Handle(msg jsonrpc.Message, responder Responder) {
 	switch {
 	case msg.IsResponse():
 		s.answered(msg)
-	case !msg.IsRequest():
-		s.notification(msg)
+	case msg.IsRequest():
+		s.begin(msg, responder, nil)
 	default:
-		r := &request{Message: msg.Clone(), session: s, responder: responder, header: header}
-		r.id = r.ID
-		if s.gateway.Observer != nil {
-			r.arrived = time.Now()
-		}
-		if err := s.accept(r); err != nil {
-			r.fail(err)
-		} else {
-			s.serve(r)
-		}
-		return func() { r.cancel(nil) }
+		s.notification(msg)
 	}
-	return func() {}
+}
+
+// HandlePosted is [Session.Handle] for a modern HTTP request, which comes with
+// headers to check, and is cancelled when its client hangs up.
+func (s *Session) HandlePosted(msg jsonrpc.Message, responder Responder, header http.Header) (cancel func()) {
+	r := s.begin(msg, responder, header)
+	return func() { r.cancel(nil) }
+}
+
+func (s *Session) begin(msg jsonrpc.Message, responder Responder, header http.Header) *request {
+	r := &request{Message: msg.Clone(), session: s, responder: responder, header: header}
+	r.id = r.ID
+	if s.gateway.Observer != nil {
+		r.arrived = time.Now()
+	}
+	if err := s.accept(r); err != nil {
+		r.fail(err)
+	} else {
+		s.serve(r)
+	}
+	return r
 }
 
 func (s *Session) serve(r *request) {
@@ -226,7 +234,7 @@ func (s *Session) currentHello() mcp.Client {
 func (s *Session) currentRequests() []*request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Collect(maps.Keys(s.requests))
+	return slices.Clone(s.requests)
 }
 
 // push sends a message that belongs to no request, to a legacy client that is

@@ -20,7 +20,7 @@ func (h *Handler) postLegacy(out *reply, server string, msg jsonrpc.Message) err
 		return err
 	}
 	defer h.leave(s)
-	s.Handle(msg, out.mailbox, nil)
+	s.Handle(msg, out.mailbox)
 	if msg.IsRequest() {
 		out.deliver(nil)
 	} else {
@@ -36,7 +36,7 @@ func (h *Handler) initialize(out *reply, server string, msg jsonrpc.Message) err
 	}
 	defer h.leave(s)
 	out.writer.Header().Set(mcp.HeaderSession, s.id)
-	s.Handle(msg, out.mailbox, nil)
+	s.Handle(msg, out.mailbox)
 	accepted := false
 	out.deliver(func(answer []byte) int {
 		if accepted = jsonrpc.Split(answer).Error == nil; !accepted {

@@ -114,8 +114,7 @@ func (h *Handler) postModern(out *reply, server string, msg jsonrpc.Message) err
 		out.writer.WriteHeader(http.StatusAccepted)
 		return nil
 	}
-	// To close the stream is to cancel.
-	cancel := s.Handle(msg, out.mailbox, out.request.Header)
+	cancel := s.HandlePosted(msg, out.mailbox, out.request.Header)
 	defer cancel()
 	out.deliver(modernStatus)
 	return nil

@@ -76,7 +76,7 @@ func (s *stream) handle(line []byte) {
 	case msg.IsBatch():
 		s.session.HandleBatch(msg.Raw, s)
 	default:
-		s.session.Handle(msg, s, nil)
+		s.session.Handle(msg, s)
 	}
 }
 

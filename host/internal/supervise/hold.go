@@ -32,7 +32,7 @@ func (i *Instance) count(counter *int, limit time.Duration) (undo func()) {
 func (i *Instance) SetSubscribed(subscribed bool) {
 	i.update(func() {
 		if i.subscribed && !subscribed && i.run != nil {
-			i.run.touch()
+			i.run.touch(i.now)
 		}
 		i.subscribed = subscribed
 	})

@@ -91,6 +91,8 @@ type Instance struct {
 	// mu guards all below, and the mutable part of each run and lease. No call
 	// into another package is made under it, policies aside.
 	mu     sync.Mutex
+	// now is when the latest update began.
+	now    time.Time
 	state  State
 	closed bool
 	// run is set from Starting to Stopping.
@@ -183,6 +185,7 @@ func (i *Instance) Close(reason string) {
 // update changes the state under the lock, and then acts on it.
 func (i *Instance) update(change func()) {
 	i.mu.Lock()
+	i.now = time.Now()
 	change()
 	if !i.closed && (i.state == Dormant || i.state == NeedsLogin) && i.inDemand() {
 		i.launch()
@@ -200,7 +203,7 @@ func (i *Instance) update(change func()) {
 
 func (i *Instance) inDemand() bool {
 	unasked := i.wanted || i.subscribed && i.state == Dormant
-	return len(i.queue) > 0 || unasked && !time.Now().Before(i.restUntil)
+	return len(i.queue) > 0 || unasked && !i.now.Before(i.restUntil)
 }
 
 // rest keeps an eager or subscribed server that can never fit its limit from

@@ -28,7 +28,8 @@ type Lease struct {
 }
 
 func (i *Instance) lease(t *Ticket) *Lease {
-	l := &Lease{Peer: i.run.peer, Generation: i.generation, Recycled: i.recycled, instance: i, run: i.run, hasSlot: !t.Urgent}
+	l := &t.lease
+	*l = Lease{Peer: i.run.peer, Generation: i.generation, Recycled: i.recycled, instance: i, run: i.run, hasSlot: !t.Urgent}
 	if i.run.endCheck != nil {
 		i.run.endCheck()
 		i.run.endCheck = nil
@@ -53,7 +54,7 @@ func (l *Lease) Release(served bool) {
 		l.released = true
 		l.freeSlot()
 		l.run.inFlight--
-		l.run.touch()
+		l.run.touch(l.instance.now)
 		if l.run.used {
 			l.instance.lastUsed = l.run.lastUsed
 		}

@@ -16,7 +16,7 @@ type Waiter interface {
 	Refuse(error)
 }
 
-// A Ticket is a call's place in the queue.
+// A Ticket is a call's place in the queue. It is used once.
 type Ticket struct {
 	Waiter Waiter
 	// Urgent is for a continuation of earlier work, which passes a drain, a
@@ -24,6 +24,7 @@ type Ticket struct {
 	Urgent bool
 
 	expiry *time.Timer
+	lease  Lease // what it is exchanged for
 }
 
 // Acquire admits the ticket: at once if it can, or else in its turn, after

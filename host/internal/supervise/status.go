@@ -28,9 +28,9 @@ func (i *Instance) Status() Status {
 	switch r := i.run; i.state {
 	case Ready, Draining:
 		status.InFlight = r.inFlight
-		next := i.Policies.Lifecycle.CheckLifecycle(i.snapshot(r))
+		next := i.Policies.Lifecycle.CheckLifecycle(i.snapshot(r, time.Now()))
 		if i.idle(r) {
-			if idle := i.Policies.Idle.CheckIdle(i.snapshot(r)); next.Next.IsZero() || !idle.Next.IsZero() && idle.Next.Before(next.Next) {
+			if idle := i.Policies.Idle.CheckIdle(i.snapshot(r, time.Now())); next.Next.IsZero() || !idle.Next.IsZero() && idle.Next.Before(next.Next) {
 				next = idle
 			}
 		}

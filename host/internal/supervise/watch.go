@@ -21,8 +21,7 @@ const (
 // sleeps until the next deadline; calls wake it only if they bring that forward.
 func (i *Instance) watch(r *run, server Server, peer *upstream.Peer) error {
 	i.update(func() {
-		now := time.Now()
-		r.peer, r.ready, r.lastUsed, r.measureAt = peer, now, now, now
+		r.peer, r.ready, r.lastUsed, r.measureAt = peer, i.now, i.now, i.now
 		i.state, i.everReady = Ready, true
 		if r.draining != nil {
 			i.state = Draining
@@ -72,8 +71,8 @@ func (i *Instance) measure(r *run, server Server) {
 }
 
 // touch notes the end of a use, which may have started processes.
-func (r *run) touch() {
-	r.lastUsed = time.Now()
+func (r *run) touch(now time.Time) {
+	r.lastUsed = now
 	if soon := r.lastUsed.Add(measureAfterCall); soon.Before(r.measureAt) {
 		r.measureAt = soon
 	}
@@ -81,7 +80,7 @@ func (r *run) touch() {
 
 // review asks the policies about a running server, and acts on the answer.
 func (i *Instance) review(r *run) {
-	snapshot := i.snapshot(r)
+	snapshot := i.snapshot(r, i.now)
 	r.wakeBy(r.measureAt)
 	// The call that started the server gets its turn, however low the limits.
 	if r.used || len(i.queue) == 0 {
@@ -98,9 +97,9 @@ func (i *Instance) review(r *run) {
 	}
 }
 
-func (i *Instance) snapshot(r *run) shared.Snapshot {
+func (i *Instance) snapshot(r *run, now time.Time) shared.Snapshot {
 	return shared.Snapshot{
-		Server: i.Name, Limits: i.Limits, Now: time.Now(),
+		Server: i.Name, Limits: i.Limits, Now: now,
 		Started: r.ready, LastUsed: r.lastUsed, InFlight: r.inFlight, Memory: r.memory,
 	}
 }
