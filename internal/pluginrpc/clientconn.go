@@ -18,6 +18,9 @@ import (
 // a pipe or socket has closed.
 const exitNotice = 500 * time.Millisecond
 
+// keptTail is how much is kept of the end of an oversized message, where its id may be.
+const keptTail = 512
+
 // A clientConn is the host's side of the Connect stream.
 type clientConn struct {
 	client *Client
@@ -135,8 +138,9 @@ func (c *clientConn) readFrames(open *pb.Open) {
 
 // deliver adds a chunk to data, and passes the message on if it is complete.
 func (c *clientConn) deliver(data []byte, chunk *pb.Incoming) (rest []byte) {
-	if len(data) <= c.req.MaxMessageSize {
-		data = joinChunk(data, chunk.GetData())
+	data = joinChunk(data, chunk.GetData())
+	if head := c.req.MaxMessageSize; len(data) > head+keptTail {
+		data = append(data[:head], data[len(data)-keptTail:]...)
 	}
 	if chunk.GetMore() {
 		return data

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -16,12 +15,13 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/mcpherd/mcpherd/internal/lazy"
 	"github.com/mcpherd/mcpherd/internal/printable"
 	"github.com/mcpherd/mcpherd/internal/proc"
 )
 
 // handshakeLine matches go-plugin's announcement of its address.
-var handshakeLine = regexp.MustCompile(`^\d+\|(\d+)\|\w+\|`)
+var handshakeLine = lazy.Regexp(`^\d+\|(\d+)\|\w+\|`)
 
 // quotedLines is how much of a plugin's own output an error quotes.
 const quotedLines = 5
@@ -82,7 +82,7 @@ func (r *runner) readOutput(announce *io.PipeWriter) {
 		if err != nil {
 			return
 		}
-		if match := handshakeLine.FindSubmatch(line); match != nil && r.version.Load() == nil {
+		if match := handshakeLine().FindSubmatch(line); match != nil && r.version.Load() == nil {
 			version, _ := strconv.Atoi(string(match[1]))
 			r.version.Store(&version)
 			_, _ = io.WriteString(announce, string(line)+"\n")

@@ -2,19 +2,19 @@ package pluginrpc
 
 import (
 	"fmt"
-	"regexp"
 
+	"github.com/mcpherd/mcpherd/internal/lazy"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
 // fieldName matches what can stand as a key in HCL.
-var fieldName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
+var fieldName = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_-]*$`)
 
 // checkFields returns the first mistake in a plugin's description of its settings.
 func checkFields(fields []shared.Field) error {
 	seen := map[string]bool{}
 	for _, f := range fields {
-		if !fieldName.MatchString(f.Name) {
+		if !fieldName().MatchString(f.Name) {
 			return fmt.Errorf("%.64q cannot be a setting's name; use letters, digits, _ and -", f.Name)
 		}
 		if seen[f.Name] {
