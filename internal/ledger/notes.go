@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/mcpherd/mcpherd/internal/container"
+	"github.com/mcpherd/mcpherd/internal/serverlog"
 	"github.com/mcpherd/mcpherd/internal/state"
 )
 
@@ -33,28 +33,20 @@ func (n Notes) Write(dir string) error {
 
 // RemoveContainer removes the container, if there is one, and then strikes it
 // from the notes in an entry's folder, so that no sweep asks the engine again.
-func (n Notes) RemoveContainer(ctx context.Context, dir, server, reason string) ([]container.ID, error) {
+// It writes to the server's log itself, since there may be no host to do it.
+func (n Notes) RemoveContainer(ctx context.Context, dir, logPath, reason string) ([]container.ID, error) {
 	if n.Container == nil {
 		return nil, nil
 	}
 	ids, err := n.Container.Remove(ctx)
 	for _, id := range ids {
-		logRemoval(dir, server, id, reason)
+		serverlog.Open(logPath, nil).Note(fmt.Sprintf("removed container %s: %s", id, reason))
 	}
 	if err == nil {
 		n.Container = nil
 		_ = n.Write(dir) // At worst a sweep looks once more.
 	}
 	return ids, err
-}
-
-// logRemoval writes to the server's log itself, since there may be no host to do it.
-func logRemoval(dir, server string, id container.ID, reason string) {
-	stateDir := filepath.Dir(filepath.Dir(dir))
-	if f, err := os.OpenFile(state.LogPath(stateDir, server), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
-		fmt.Fprintf(f, "mcpherd: %s removed container %s: %s\n", time.Now().Format(time.RFC3339), id, reason)
-		_ = f.Close()
-	}
 }
 
 func readNotes(dir string) Notes {

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"github.com/mcpherd/mcpherd/internal/container"
 	"github.com/mcpherd/mcpherd/internal/proc"
+	"github.com/mcpherd/mcpherd/internal/state"
 )
 
 // Tree describes the processes that the entry may have left running.
@@ -33,7 +35,8 @@ func (e *Entry) Containers(ctx context.Context) ([]container.ID, error) {
 // RemoveContainers removes the start's container, if it left one. Unlike a
 // process, a container can outlast a reboot.
 func (e *Entry) RemoveContainers(ctx context.Context) ([]container.ID, error) {
-	ids, err := readNotes(e.Dir).RemoveContainer(ctx, e.Dir, e.Server, "it outlived its plugin")
+	stateDir := filepath.Dir(filepath.Dir(e.Dir))
+	ids, err := readNotes(e.Dir).RemoveContainer(ctx, e.Dir, state.LogPath(stateDir, e.Server), "it outlived its plugin")
 	if err != nil {
 		return nil, fmt.Errorf("%w; later sweeps will try again, until %s is deleted", err, e.Dir)
 	}

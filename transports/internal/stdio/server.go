@@ -16,6 +16,7 @@ import (
 	"github.com/mcpherd/mcpherd/internal/environ"
 	"github.com/mcpherd/mcpherd/internal/ledger"
 	"github.com/mcpherd/mcpherd/internal/proc"
+	"github.com/mcpherd/mcpherd/internal/state"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -209,6 +210,7 @@ func (s *Server) stop() error {
 // removeContainer comes last: the engine's command has passed on EOF and TERM,
 // which gave the container its grace, but KILL ends only the command.
 func (s *Server) removeContainer() error {
-	_, err := s.notes.RemoveContainer(context.Background(), s.req.RunDir, s.req.Server, "still there when the server was to stop")
+	logPath := state.LogPath(s.req.StateDir, s.req.Server)
+	_, err := s.notes.RemoveContainer(context.Background(), s.req.RunDir, logPath, "still there when the server was to stop")
 	return err
 }
