@@ -46,10 +46,10 @@ func (d *decoder) transport(block *hcl.Block, disabled bool) config.Transport {
 		d.fail(at, "Unknown transport", detail)
 		return nil
 	case err != nil && disabled:
-		d.warn(at, "Unusable plugin", sentence(err.Error())+" This server is off, so its transport block was not checked.")
+		d.warn(at, "Unusable plugin", sentence(err.Error())+"\nThis server is off, so its transport block was not checked.")
 		return config.Custom{Name: name}
 	case err != nil:
-		d.fail(at, "Unusable plugin", sentence(err.Error())+" Correct the plugin, or set enabled = false in this server.")
+		d.fail(at, "Unusable plugin", sentence(err.Error())+"\nCorrect the plugin, or set enabled = false in this server.")
 		return nil
 	}
 
