@@ -6,6 +6,8 @@ import (
 	"os"
 	"strconv"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // Realm names the boot and the pid namespace in which an [ID] has meaning.
@@ -28,11 +30,30 @@ func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid)
 
 // Lookup describes the process that has pid now.
 func Lookup(pid int) (Process, bool) {
-	stat, err := os.ReadFile(procPath(pid, "stat"))
+	return parseStat(pid, readSmall(procPath(pid, "stat")))
+}
+
+// readSmall returns a file's text, or "". It takes half the system calls of
+// os.ReadFile, which counts where a look at one tree reads dozens of files.
+func readSmall(path string) string {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return Process{}, false
+		return ""
 	}
-	return parseStat(pid, string(stat))
+	defer unix.Close(fd)
+	var text strings.Builder
+	for buf := make([]byte, 1024); ; {
+		n, err := unix.Read(fd, buf)
+		switch {
+		case errors.Is(err, unix.EINTR):
+		case err != nil:
+			return ""
+		case n == 0:
+			return text.String()
+		default:
+			text.Write(buf[:n])
+		}
+	}
 }
 
 func parseStat(pid int, stat string) (Process, bool) {
@@ -93,8 +114,7 @@ func childFinder() func(Process) []Process {
 	return func(parent Process) []Process {
 		var children []Process
 		for _, thread := range dirNames(procPath(parent.PID, "task")) {
-			list, _ := os.ReadFile(procPath(parent.PID, "task/"+thread+"/children"))
-			for field := range strings.FieldsSeq(string(list)) {
+			for field := range strings.FieldsSeq(readSmall(procPath(parent.PID, "task/"+thread+"/children"))) {
 				pid, _ := strconv.Atoi(field)
 				if child, ok := Lookup(pid); ok && child.Parent == parent.PID {
 					children = append(children, child)

@@ -63,8 +63,13 @@ func (t Tree) survey() (members, spared []Process, dead []int) {
 
 func (t Tree) roots() []Process {
 	var roots []Process
+	looked := map[ID]bool{}
 	for _, id := range append([]ID{t.Leader}, t.Known...) {
-		if p, ok := Lookup(id.PID); ok && id.PID != 0 && p.ID == id {
+		if id.PID == 0 || looked[id] {
+			continue
+		}
+		looked[id] = true
+		if p, ok := Lookup(id.PID); ok && p.ID == id {
 			roots = append(roots, p)
 		}
 	}

@@ -189,3 +189,30 @@ func TestAPolicyWithADeadlineInThePastDoesNotSpin(t *testing.T) {
 		}
 	})
 }
+
+func TestLooksFollowEachCallUntilCallsNeverLetUp(t *testing.T) {
+	onFakeClock(t, supervise.Config{}, func(r *rig) {
+		looksDuring := func(calls int, pause time.Duration) int {
+			r.looks = 0
+			for range calls {
+				c := r.call()
+				pass(tick)
+				c.lease.Release(true)
+				pass(pause)
+			}
+			return r.looks
+		}
+		looksDuring(1, 20*time.Second)
+		if got := looksDuring(5, 300*time.Millisecond); got != 5 {
+			t.Errorf("5 calls were followed by %d looks", got)
+		}
+		looksDuring(100, 100*time.Millisecond)
+		if got := looksDuring(600, 99*time.Millisecond); got != 30 {
+			t.Errorf("a busy minute had %d looks", got)
+		}
+		pass(20 * time.Second)
+		if got := looksDuring(5, 300*time.Millisecond); got != 5 {
+			t.Errorf("after a rest, 5 calls were followed by %d looks", got)
+		}
+	})
+}

@@ -50,6 +50,7 @@ type rig struct {
 	behaviour behaviour
 	conn      *upstreamtest.Conn
 	starts    int
+	looks     int
 	stops     []string
 	admitted  []*caller
 }
@@ -154,6 +155,9 @@ func (s *server) Start(ctx context.Context) (*upstream.Peer, error) {
 
 func (s *server) Measure(uint64) uint64 {
 	b, _ := s.rig.current()
+	s.rig.mu.Lock()
+	s.rig.looks++
+	s.rig.mu.Unlock()
 	time.Sleep(b.measureTakes)
 	return b.memory
 }

@@ -15,6 +15,9 @@ const (
 	measureAfterCall = 250 * time.Millisecond
 	measureWithLimit = 2 * time.Second
 	measureOtherwise = 30 * time.Second
+	// Calls that never let up get quickLooks, and then a look every measureWhenBusy.
+	quickLooks      = 8
+	measureWhenBusy = 2 * time.Second
 )
 
 // watch keeps a ready server until it is to stop, and returns the cause. It
@@ -57,9 +60,11 @@ func (i *Instance) measure(r *run, server Server) {
 		interval = measureWithLimit
 	}
 	i.mu.Lock()
-	due := !time.Now().Before(r.measureAt)
+	now := time.Now()
+	due := !now.Before(r.measureAt)
 	if due {
-		r.measureAt = time.Now().Add(interval)
+		r.measureAt = now.Add(interval)
+		r.nextLook = later(r.nextLook, now.Add(-quickLooks*measureWhenBusy)).Add(measureWhenBusy)
 	}
 	i.mu.Unlock()
 	if due {
@@ -73,9 +78,16 @@ func (i *Instance) measure(r *run, server Server) {
 // touch notes the end of a use, which may have started processes.
 func (r *run) touch(now time.Time) {
 	r.lastUsed = now
-	if soon := r.lastUsed.Add(measureAfterCall); soon.Before(r.measureAt) {
+	if soon := later(now.Add(measureAfterCall), r.nextLook); soon.Before(r.measureAt) {
 		r.measureAt = soon
 	}
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
 }
 
 // review asks the policies about a running server, and acts on the answer.
