@@ -132,11 +132,15 @@ func stopAll(processes ...*process) {
 	}
 }
 
-// latency is the median of n calls, after a tenth as many to warm up.
 func latency(c client, tool string, n int) time.Duration {
+	return medianOf(n, func(int) { call(c, tool) })
+}
+
+// medianOf times n pieces of work, after a tenth as many to warm up.
+func medianOf(n int, work func(i int)) time.Duration {
 	var times []time.Duration
-	for range n + n/10 {
-		times = append(times, timed(func() { call(c, tool) }))
+	for i := range n + n/10 {
+		times = append(times, timed(func() { work(i) }))
 	}
 	return median(times[n/10:])
 }

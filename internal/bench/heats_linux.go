@@ -46,10 +46,7 @@ func (b *bench) connect() (client, []*process) {
 	return overStdio(b.start(b.mcpherd, "connect", "s0"), host)
 }
 
-func (b *bench) httpFloor() (client, []*process) {
-	address := freeAddress()
-	return overHTTP(address, b.start(b.parts, "http", address, b.parts, "server"))
-}
+func (b *bench) httpFloor() (client, []*process) { return b.httpFloorOf(1) }
 
 func (b *bench) serveHTTP() (client, []*process) {
 	s := b.serve()

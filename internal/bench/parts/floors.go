@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mcpherd/mcpherd/internal/jsonrpc"
 )
@@ -46,11 +47,10 @@ func dial(path string) {
 	pump(conn, os.Stdin)
 }
 
-func serveHTTP(address string, command []string) {
-	in, out := start(command)
+func serveHTTP(address string, copies int, command []string) {
 	var waiting sync.Map // of chan *[]byte, by id
 	buffers := sync.Pool{New: func() any { return new([]byte) }}
-	go func() {
+	deliver := func(out io.Reader) {
 		lines := bufio.NewScanner(out)
 		for lines.Buffer(make([]byte, 64<<10), 2*largeSize); lines.Scan(); {
 			if answer, ok := waiting.LoadAndDelete(string(jsonrpc.Outline(lines.Bytes()).ID)); ok {
@@ -59,7 +59,14 @@ func serveHTTP(address string, command []string) {
 				answer.(chan *[]byte) <- line
 			}
 		}
-	}()
+	}
+	var servers []io.Writer
+	for range copies {
+		in, out := start(command)
+		servers = append(servers, in)
+		go deliver(out)
+	}
+	var calls atomic.Int64
 	log.Fatal(http.ListenAndServe(address, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		id, answer := jsonrpc.Split(body).ID, make(chan *[]byte, 1)
@@ -68,7 +75,7 @@ func serveHTTP(address string, command []string) {
 			return
 		}
 		waiting.Store(string(id), answer)
-		_, _ = in.Write(append(body, '\n'))
+		_, _ = servers[int(calls.Add(1))%copies].Write(append(body, '\n'))
 		line := <-answer
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Content-Length", strconv.Itoa(len(*line)))

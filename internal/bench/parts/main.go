@@ -2,15 +2,16 @@
 // server, and the floors, which do the least that a gateway could.
 //
 //	parts server [TOOLS]
-//	parts relay COMMAND...          copies bytes between its stdio and the command's
-//	parts listen SOCKET COMMAND...  the same, from a Unix socket
-//	parts dial SOCKET               copies bytes between its stdio and the socket
-//	parts http ADDRESS COMMAND...   writes each body to the command, and returns its answer
+//	parts relay COMMAND...           copies bytes between its stdio and the command's
+//	parts listen SOCKET COMMAND...   the same, from a Unix socket
+//	parts dial SOCKET                copies bytes between its stdio and the socket
+//	parts http ADDRESS N COMMAND...  writes each body to the next of N copies, and returns its answer
 package main
 
 import (
 	"log"
 	"os"
+	"strconv"
 )
 
 func main() {
@@ -27,7 +28,7 @@ func main() {
 	case "dial":
 		dial(args[0])
 	case "http":
-		serveHTTP(args[0], args[1:])
+		serveHTTP(args[0], must(strconv.Atoi(args[1])), args[2:])
 	}
 }
 
