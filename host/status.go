@@ -80,8 +80,5 @@ func (h *Host) Reload(cfg *config.Config) error {
 // Check starts client.Server as it would be for that client, if it is not
 // running, and returns how many tools it offers.
 func (h *Host) Check(ctx context.Context, client Client) (tools int, err error) {
-	checker := client.internal()
-	// Nobody is there to answer a request that the server makes meanwhile.
-	checker.Outlet = func([]byte) bool { return false }
-	return h.gateway.Check(ctx, checker)
+	return h.gateway.Check(ctx, client.internal())
 }

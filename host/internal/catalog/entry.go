@@ -60,6 +60,14 @@ func (e *Entry) ServerInfo() rawjson.Value {
 	return e.Identity.Get("serverInfo")
 }
 
+// Instructions returns what the server would tell a model, if anything.
+func (e *Entry) Instructions() string {
+	if e == nil {
+		return ""
+	}
+	return e.Identity.Get("instructions").Text()
+}
+
 // With returns a copy of e in which the given lists replace their namesakes.
 func (e *Entry) With(lists map[mcp.List]List) *Entry {
 	merged := map[mcp.List]List{}

@@ -10,6 +10,8 @@ import (
 // A binding is a session's use of one server.
 type binding struct {
 	session *Session
+	// place is among the share's members.
+	place
 	// server changes with a reload, and share with that or the client's roots.
 	server atomic.Pointer[Server]
 	share  atomic.Pointer[share]
@@ -25,6 +27,25 @@ type binding struct {
 	used       bool
 	// restarted is why the client's server was replaced by another, until it is told.
 	restarted string
+}
+
+// A view is what a session sees. It is never changed once stored.
+type view struct {
+	bindings []*binding
+	// table is up to date if version is the session's.
+	table   *table
+	version uint64
+}
+
+// currentView returns the view with its table up to date.
+func (s *Session) currentView() *view {
+	version, old := s.version.Load(), s.view.Load()
+	if old.table != nil && old.version == version {
+		return old
+	}
+	fresh := &view{bindings: old.bindings, version: version, table: s.gateway.table(old.bindings, s.Server == "")}
+	s.view.CompareAndSwap(old, fresh)
+	return fresh
 }
 
 // bind puts each of the session's bindings in the share where it now belongs.
@@ -50,8 +71,9 @@ func (s *Session) bindAs(hello mcp.Client) (changes []mcp.List) {
 		unused[b.server.Load().Label] = b
 	}
 
-	var bindings []*binding
-	for _, server := range s.gateway.visibleTo(s.Client) {
+	servers := s.gateway.visibleTo(s.Client)
+	bindings := make([]*binding, 0, len(servers))
+	for _, server := range servers {
 		b := unused[server.Label]
 		delete(unused, server.Label)
 		if b == nil {

@@ -24,14 +24,12 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-	"weak"
 
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/host/internal/catalog"
 	"github.com/mcpherd/mcpherd/host/internal/launch"
-	"github.com/mcpherd/mcpherd/host/internal/routing"
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
 	"github.com/mcpherd/mcpherd/internal/environ"
 	"github.com/mcpherd/mcpherd/internal/mcp"
@@ -64,6 +62,7 @@ type Options struct {
 type Gateway struct {
 	Options
 	catalog *catalog.Store
+	tables  *tableCache
 	life    context.Context
 	end     context.CancelCauseFunc
 	// closing counts the shares that are being closed.
@@ -81,8 +80,6 @@ type Gateway struct {
 	shares   map[shareKey]*share
 	// retiring are the shares that finish their last calls, each with its end.
 	retiring map[*share]chan struct{}
-	// tables lets sessions that see the same thing use one table.
-	tables map[string]weak.Pointer[routing.Table]
 	// parked holds the exchanges that wait for a modern client's input.
 	parked map[string]*exchange
 }
@@ -92,7 +89,7 @@ func New(servers []*Server, options Options) *Gateway {
 	g := &Gateway{
 		Options: options, catalog: catalog.Open(options.Launcher.StateDir),
 		sessions: map[*Session]struct{}{}, shares: map[shareKey]*share{}, retiring: map[*share]chan struct{}{},
-		tables: map[string]weak.Pointer[routing.Table]{}, parked: map[string]*exchange{},
+		tables: newTableCache(), parked: map[string]*exchange{},
 	}
 	g.roster.Store(newRoster(servers))
 	g.life, g.end = context.WithCancelCause(context.Background())

@@ -61,9 +61,10 @@ func (s *Session) greet(hello mcp.Client) {
 // introduce answers initialize and server/discover. One server is presented as
 // itself, for which it is started if the catalogue does not have it.
 func (s *Session) introduce(r *request) {
-	bindings := s.currentView().bindings
+	v := s.currentView()
+	bindings := v.bindings
 	if s.Server == "" {
-		s.present(r, combinedIdentity(bindings))
+		s.present(r, v.table.identity)
 		return
 	}
 	if len(bindings) == 0 {
@@ -127,13 +128,13 @@ func withoutTasks(capabilities rawjson.Value) rawjson.Value {
 }
 
 // combinedIdentity offers everything, since any server may yet turn out to.
-func combinedIdentity(bindings []*binding) *catalog.Entry {
+func combinedIdentity(origins []origin) *catalog.Entry {
 	identity := rawjson.Object("serverInfo", mcp.OwnInfo()).With("capabilities", rawjson.Value(`{"tools":{},"prompts":{},`+
 		`"resources":{"subscribe":true},"completions":{},"logging":{},"tasks":{"cancel":{},"requests":{"tools":{"call":{}}}}}`))
 	var sections []string
-	for _, b := range bindings {
-		if entry := b.share.Load().currentEntry(); entry != nil && entry.Identity.Get("instructions").Text() != "" {
-			sections = append(sections, fmt.Sprintf("# Server %q\n\n%s", b.server.Load().Tools.Prefix, entry.Identity.Get("instructions").Text()))
+	for _, o := range origins {
+		if text := o.entry.Instructions(); text != "" {
+			sections = append(sections, fmt.Sprintf("# Server %q\n\n%s", o.server.Tools.Prefix, text))
 		}
 	}
 	if len(sections) > 0 {

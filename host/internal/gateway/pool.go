@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"time"
+	"unique"
 
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/jsonrpc"
@@ -25,18 +26,19 @@ const (
 
 // A shareKey is equal for the clients that may use one process.
 type shareKey struct {
-	settings string
-	identity string
-	offer    string
-	session  *Session // for session scope
-	dir      string   // for workspace scope
+	kind    unique.Handle[kind]
+	session *Session // for session scope
+	dir     string   // for workspace scope
 	// roots is what a workspace's clients answer to roots/list, and empty while
 	// they have not.
 	roots string
 }
 
+// A kind is the part of a key that comes from the target.
+type kind struct{ settings, identity, offer string }
+
 func keyFor(t *target, s *Session, roots jsonrpc.Message) shareKey {
-	key := shareKey{settings: t.settings, identity: t.identity, offer: t.offer.Revision + string(t.offer.Capabilities)}
+	key := shareKey{kind: t.kind}
 	switch t.server.Scope {
 	case config.ScopeSession:
 		key.session = s
@@ -63,19 +65,19 @@ func (g *Gateway) join(b *binding, t *target, key shareKey) *share {
 		// It was started for its lists, and is the first comer's to keep. The
 		// other members will move out if their roots turn out to differ.
 		delete(g.shares, rootless)
-		sh, old.key = old, key
+		sh, old.key, g.shares[key] = old, key, old
 	default:
 		sh = newShare(g, t, key)
+		g.shares[key] = sh
 	}
-	g.shares[key] = sh
 	if g.life.Err() != nil {
 		delete(g.shares, key)
 		sh.instance.Close(reasonShutdown) // It is new and has not started, so this does not wait.
 	}
 	if sh != old {
-		sh.addMember(b)
 		b.share.Store(sh)
 		g.leaveLocked(b, old, reasonMoved(old, sh))
+		sh.addMember(b)
 	}
 	return sh
 }

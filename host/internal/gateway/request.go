@@ -40,32 +40,13 @@ type request struct {
 	wantsTask bool
 	// arrived is set only if someone observes calls.
 	arrived time.Time
-	// place is its index in the session's requests, under the session's lock.
-	place int
+	// place is among the session's requests.
+	place
 
 	// mu is held while the responder is used, so that nothing follows the answer.
 	mu        sync.Mutex
 	responder Responder // nil once finished
 	cancelled func(params rawjson.Value)
-}
-
-// A requestSet is cheaper than a map, as each request knows its place.
-type requestSet []*request
-
-func (set *requestSet) add(r *request) {
-	r.place = len(*set)
-	*set = append(*set, r)
-}
-
-func (set *requestSet) remove(r *request) {
-	all, last := *set, len(*set)-1
-	if r.place > last || all[r.place] != r {
-		return
-	}
-	all[last].place = r.place
-	all[r.place] = all[last]
-	all[last] = nil
-	*set = all[:last]
 }
 
 // accept checks a request, works out who sent it, and registers it.

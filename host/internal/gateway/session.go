@@ -29,7 +29,8 @@ type Client struct {
 	Dir string
 	Env environ.Env
 	// Outlet takes the messages that belong to no request, and reports whether
-	// there was a way to send them. It must not wait, nor keep the bytes.
+	// there was a way to send them. It must not wait, nor keep the bytes. With
+	// none, there is never a way.
 	Outlet func(msg []byte) bool
 	// Duplex says that the outlet is always open.
 	Duplex bool
@@ -60,7 +61,7 @@ type Session struct {
 	initialized bool
 	// listed says that it has seen a list, and so can miss a latecomer.
 	listed    bool
-	requests  requestSet
+	requests  set[*request]
 	listeners map[*listener]struct{}
 	asks      map[int64]*ask
 	lastAsk   int64
@@ -79,6 +80,9 @@ func (g *Gateway) Open(client Client) (*Session, error) {
 		listeners: map[*listener]struct{}{}, asks: map[int64]*ask{},
 	}
 	s.view.Store(&view{})
+	if s.Outlet == nil {
+		s.Outlet = func([]byte) bool { return false }
+	}
 	if client.Resumed {
 		// A late answer to the last host's request must not pass for one to ours.
 		s.lastAsk = 1<<20 + rand.Int64N(1<<30)

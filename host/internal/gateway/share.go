@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -35,7 +34,7 @@ type share struct {
 	renewing sync.Mutex
 
 	mu      sync.Mutex
-	members map[*binding]struct{}
+	members set[*binding]
 	// entry is nil until something is known of the server.
 	entry *catalog.Entry
 	// changed is closed, and replaced, whenever there is news for a waiter.
@@ -56,7 +55,7 @@ func newShare(g *Gateway, t *target, key shareKey) *share {
 	server := t.server
 	sh := &share{
 		target: t, gateway: g, key: key, created: time.Now(), logger: g.Logger.With("server", server.Label),
-		members: map[*binding]struct{}{}, changed: make(chan struct{}), tasks: map[string]*task{},
+		changed: make(chan struct{}), tasks: map[string]*task{},
 	}
 	if t.err == nil {
 		sh.entry = g.catalog.Load(sh.catalogKey())
@@ -88,20 +87,20 @@ func (sh *share) blame(err error) error { return fmt.Errorf("server %q: %w", sh.
 func (sh *share) addMember(b *binding) {
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
-	sh.members[b] = struct{}{}
+	sh.members.add(b)
 }
 
 func (sh *share) removeMember(b *binding) (left int) {
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
-	delete(sh.members, b)
+	sh.members.remove(b)
 	return len(sh.members)
 }
 
 func (sh *share) currentMembers() []*binding {
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
-	return slices.Collect(maps.Keys(sh.members))
+	return slices.Clone(sh.members)
 }
 
 func (sh *share) currentEntry() *catalog.Entry {
@@ -206,8 +205,8 @@ func (sh *share) publish(update func(old *catalog.Entry) *catalog.Entry, reporte
 	entry := update(old)
 	sh.entry = entry
 	changes := entry.Changes(old)
-	members := slices.Collect(maps.Keys(sh.members))
-	if len(changes) > 0 || entry.Listed() != old.Listed() || entry.IsModern() != old.IsModern() {
+	members := slices.Clone(sh.members)
+	if len(changes) > 0 || entry.Listed() != old.Listed() || entry.IsModern() != old.IsModern() || entry.Instructions() != old.Instructions() {
 		// Before any waiter wakes, or it would list from the old table.
 		for _, b := range members {
 			b.session.version.Add(1)

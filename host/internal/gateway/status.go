@@ -101,8 +101,8 @@ func (k shareKey) difference(other shareKey) string {
 	var reasons []string
 	for reason, differs := range map[string]bool{
 		"directory":            k.dir != other.dir,
-		"roots":                k.roots != other.roots || k.offer != other.offer,
-		"command or variables": k.identity != other.identity,
+		"roots":                k.roots != other.roots || k.kind.Value().offer != other.kind.Value().offer,
+		"command or variables": k.kind.Value().identity != other.kind.Value().identity,
 	} {
 		if differs {
 			reasons = append(reasons, reason)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"unique"
 
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/host/internal/catalog"
@@ -31,6 +32,7 @@ type target struct {
 	// settings is the server's fingerprint, and identity covers its transport's
 	// resolved settings and declared variables.
 	settings, identity string
+	kind               unique.Handle[kind]
 	// files are the program and its scripts.
 	files []string
 	// err is why it cannot be started.
@@ -64,6 +66,13 @@ func (g *Gateway) newTarget(server *Server, client Client, hello mcp.Client) *ta
 		client: Client{Dir: client.Dir, Env: client.Env},
 	}
 	t.offersRoots = t.offer.Can("roots")
+	g.resolveSettings(t, client)
+	t.kind = unique.Make(kind{t.settings, t.identity, t.offer.Revision + string(t.offer.Capabilities)})
+	return t
+}
+
+func (g *Gateway) resolveSettings(t *target, client Client) {
+	server := t.server
 	env := slices.Concat(g.Env, client.Env)
 	settings, err := server.Transport.Settings(env.Lookup)
 	t.err = cmp.Or(server.Unusable, err)
@@ -72,7 +81,7 @@ func (g *Gateway) newTarget(server *Server, client Client, hello mcp.Client) *ta
 	}
 	if t.err != nil {
 		t.identity = t.err.Error()
-		return t
+		return
 	}
 
 	dir := cmp.Or(client.Dir, g.Dir)
@@ -86,7 +95,6 @@ func (g *Gateway) newTarget(server *Server, client Client, hello mcp.Client) *ta
 		Label: server.Label, Key: state.Hash(t.identity), Plugin: server.Plugin, Settings: settings, Dir: dir,
 		StopGrace: max(server.Lifecycle.StopGrace, 0), MaxMessageSize: server.MaxMessageSize,
 	}
-	return t
 }
 
 func (sh *share) launchSpec() launch.Spec {

@@ -168,7 +168,7 @@ func (h *Handler) statelessSession(server string) (*gateway.Session, error) {
 	if s := h.stateless[server]; s != nil {
 		return s, nil
 	}
-	s, err := h.gateway.Open(gateway.Client{Server: server, Stateless: true, Outlet: func([]byte) bool { return false }})
+	s, err := h.gateway.Open(gateway.Client{Server: server, Stateless: true})
 	if err == nil {
 		h.stateless[server] = s
 	}
