@@ -254,3 +254,16 @@ func TestAnOversizedMessageFailsItsOwnCallAlone(t *testing.T) {
 		})
 	}
 }
+
+func TestAServersOversizedRequestIsRefused(t *testing.T) {
+	onFakeClock(t, nil, func(t *testing.T, r *rig) {
+		for _, excerpt := range []string{`{"method":"notifications/message","params":{"a":"aaaa"}}`, `{"id":"q","method":"sampling/createMessage","params":{"a":"aaaa"}}`} {
+			r.conn.Deliver(shared.Incoming{Data: []byte(excerpt), Failure: &shared.Failure{Kind: shared.TooLarge, Message: "too large"}})
+		}
+		synctest.Wait()
+		const want = `{"jsonrpc":"2.0","id":"q","error":{"code":-32600,"message":"too large"}}`
+		if sent := r.conn.Sent(); len(sent) != 1 || string(sent[0].Data) != want {
+			t.Errorf("sent %v", sent)
+		}
+	})
+}

@@ -130,8 +130,12 @@ func (p *Peer) related(seq uint64) Receiver {
 func (p *Peer) failure(in shared.Incoming) {
 	seq := in.Seq
 	if seq == 0 && in.Failure.Kind == shared.TooLarge {
-		if outline := jsonrpc.Outline(in.Data); outline.IsResponse() {
-			seq = parseSeq(outline.ID)
+		id := jsonrpc.OutlineID(in.Data)
+		if jsonrpc.Outline(in.Data).IsResponse() {
+			seq = parseSeq(id)
+		} else if id != nil {
+			// It is the server's own request, which would otherwise wait for ever.
+			p.Post(jsonrpc.ErrorResponse(id, jsonrpc.Errorf(jsonrpc.CodeInvalidRequest, "%v", in.Failure)))
 		}
 	}
 	if call := p.take(seq); call != nil {
