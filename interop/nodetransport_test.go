@@ -72,3 +72,34 @@ func TestNodeTransportRunsARealServer(t *testing.T) {
 	host.Kill()
 	env.AwaitNoProcesses()
 }
+
+// lateNewline answers every call with a megabyte, its id last, and the newline in a later write.
+const lateNewline = `require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
+  const { id, method, params } = JSON.parse(line);
+  if (id === undefined) return;
+  const result = {
+    initialize: { protocolVersion: params?.protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "late", version: "1" } },
+    "tools/list": { tools: [{ name: "big", inputSchema: { type: "object" } }] },
+  }[method] ?? { content: [{ type: "text", text: "a".repeat(1 << 20) }] };
+  process.stdout.write(JSON.stringify({ result, jsonrpc: "2.0", id }), () => setTimeout(() => process.stdout.write("\n"), 50));
+});`
+
+func TestNodeTransportFailsTheCallWhoseAnswerIsTooLarge(t *testing.T) {
+	t.Parallel()
+	env, node := testkit.NewEnv(t), quote(program(t, "node"))
+	env.WriteConfig(fmt.Sprintf(`
+		plugin "node" {
+		  command = %[2]s
+		  args    = [%[1]s]
+		}
+		server "s" {
+		  transport "node" {
+		    command = %[2]s
+		    args    = [%[3]s]
+		  }
+		  max_message_size = "64KiB"
+		}`, quote(nodeTransport(t)), node, quote(env.Write("server.js", lateNewline))))
+	host := env.Start(testkit.Binary(t), "serve", "--stdio")
+	host.Initialize("")
+	contains(t, string(host.AwaitResponse(host.BeginTool("s__big", "{}")).Error), "over the limit")
+}
