@@ -5,6 +5,8 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strconv"
+	"strings"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
@@ -43,11 +45,42 @@ func reapAdopted() {
 		for _, p := range unregisteredChildren() {
 			// One with no parent was reaped already, so its pid may be a new child's.
 			if p.Zombie && p.Parent != 0 {
+				started.gate.RLock()
 				pid, _ := unix.Wait4(p.PID, nil, unix.WNOHANG, nil)
+				started.gate.RUnlock()
 				again = again || pid == p.PID
 			}
 		}
 	}
+}
+
+// hasLivingChild asks the kernel, which answers in one step. A wait that is not
+// for exits passes zombies over.
+func hasLivingChild() bool {
+	var info unix.Siginfo
+	return unix.Waitid(unix.P_ALL, 0, &info, unix.WCONTINUED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil) == nil
+}
+
+// killAdopted is for a process that moves to a new pid faster than it can be looked
+// up. It sends KILL to whatever comes to us, unseen, and returns the last of those.
+func killAdopted() (last []Process) {
+	// While nothing is reaped, the pid of a child is no one else's.
+	started.gate.Lock()
+	defer started.gate.Unlock()
+	// Orphans go to the first thread.
+	self, killed := os.Getpid(), 0
+	path := procPath(self, "task/"+strconv.Itoa(self)+"/children")
+	for try := 0; try < maxLooks && hasLivingChild(); try++ {
+		children := strings.Fields(readSmall(path))
+		for _, child := range slices.Backward(children[min(killed, len(children)):]) {
+			pid, _ := strconv.Atoi(child)
+			if _, ours := started.pids.Load(pid); !ours && pid > 0 && unix.Kill(pid, unix.SIGKILL) == nil {
+				last = []Process{{ID: ID{PID: pid}, Name: "unseen"}}
+			}
+		}
+		killed = len(children)
+	}
+	return last
 }
 
 // Adopted lists the children that came to us through [Adopt]. It is empty if

@@ -44,8 +44,8 @@ type Child struct {
 // started holds the pids that [Start] made and [Child.Reap] has not collected,
 // so that [Adopt] leaves them alone. It is global as the child table itself is.
 var started struct {
-	// gate is shared while a child is started, and exclusive while the child
-	// table is compared with pids.
+	// gate is shared while a child is started or an adopted one reaped, and
+	// exclusive while the child table is compared with pids.
 	gate sync.RWMutex
 	pids sync.Map
 }

@@ -12,7 +12,7 @@ const (
 	// killPatience is how long a process may outlast KILL, as one that waits for
 	// a dead disk can, before the sweep gives up on it.
 	killPatience = 10 * time.Second
-	// maxLooks bounds the search for a process that keeps moving to a new pid.
+	// maxLooks bounds one search for a process that keeps moving to a new pid.
 	maxLooks = 1000
 )
 
@@ -23,6 +23,9 @@ type Sweep struct {
 	// Group, if set, leads a group whose members are signalled all at once,
 	// so that none can dodge by forking. It is not used when helpers are spared.
 	Group *Child
+	// Subreaper says that this process is one, and that the tree is all that is
+	// below it. The kernel can then tell whether a search has missed something.
+	Subreaper bool
 	// Report is told of each TERM and KILL, after it was sent.
 	Report func(Signal, []Process)
 }
@@ -31,22 +34,23 @@ type Sweep struct {
 func (s Sweep) Run() error {
 	graceEnds := time.Now().Add(s.Grace)
 	// What appears during the grace may be the server's own cleaning up.
-	members := s.find()
+	members, gone := s.find()
 	s.send(Terminate, members)
 	s.send(Continue, members)
-	for len(members) > 0 && waitUntilGone(members, graceEnds) {
-		members = s.find()
+	for !gone && time.Now().Before(graceEnds) {
+		waitUntilGone(members, graceEnds)
+		members, gone = s.find()
 	}
 
-	if len(members) > 0 {
-		members = s.find()
-	}
-	for giveUp := time.Now().Add(killPatience); len(members) > 0; {
+	for pass, giveUp := 0, time.Now().Add(killPatience); !gone; pass++ {
 		overdue := time.Now().After(giveUp)
 		s.send(Kill, members)
+		if pass > 0 && s.ownsAllBelow() {
+			s.report(Kill, killAdopted())
+		}
 		waitUntilGone(members, time.Now().Add(time.Second))
-		members = s.find()
-		if overdue && len(members) > 0 {
+		members, gone = s.find()
+		if overdue && !gone {
 			return fmt.Errorf("%w: %v", shared.ErrSurvivors, members)
 		}
 	}
@@ -56,17 +60,24 @@ func (s Sweep) Run() error {
 	return nil
 }
 
+func (s *Sweep) ownsAllBelow() bool { return s.Subreaper && len(s.Tree.Spare) == 0 }
+
 func (s *Sweep) byGroup() bool { return s.Group != nil && len(s.Tree.Spare) == 0 }
 
-// find comes back empty only if nothing died between two looks: a look misses
-// the child of a process that forks and exits meanwhile.
-func (s *Sweep) find() []Process {
-	members, _, dead := s.Tree.survey()
-	for looks := 1; len(members) == 0 && looks < maxLooks; looks++ {
-		before := dead
+// find lists the members. To find none is no proof that they are gone: a look
+// misses the child of a process that forks and exits meanwhile. Where the kernel
+// cannot tell, they are taken for gone once nothing has died between two looks.
+func (s *Sweep) find() (members []Process, gone bool) {
+	var dead, deadBefore []int
+	for look := 0; look < maxLooks && len(members) == 0 && !gone; look++ {
+		deadBefore = dead
 		members, _, dead = s.Tree.survey()
-		if slices.Equal(dead, before) {
-			break
+		switch {
+		case len(members) > 0:
+		case s.ownsAllBelow():
+			gone = !hasLivingChild()
+		default:
+			gone = look > 0 && slices.Equal(dead, deadBefore)
 		}
 	}
 	// Remember them: a child is untraceable once its parent is gone.
@@ -76,15 +87,12 @@ func (s *Sweep) find() []Process {
 			s.Tree.Known = append(s.Tree.Known, p.ID)
 		}
 	}
-	return members
+	return members, gone
 }
 
 func (s *Sweep) send(signal Signal, members []Process) {
-	if len(members) == 0 {
-		return
-	}
 	byGroup := s.byGroup()
-	if byGroup {
+	if byGroup && (len(members) > 0 || signal == Kill) {
 		s.Group.SignalGroup(signal)
 	}
 	for _, p := range members {
@@ -93,22 +101,21 @@ func (s *Sweep) send(signal Signal, members []Process) {
 			p.Signal(signal)
 		}
 	}
-	if s.Report != nil && signal != Continue {
-		s.Report(signal, members)
+	s.report(signal, members)
+}
+
+func (s *Sweep) report(signal Signal, processes []Process) {
+	if s.Report != nil && signal != Continue && len(processes) > 0 {
+		s.Report(signal, processes)
 	}
 }
 
-func waitUntilGone(members []Process, deadline time.Time) bool {
+func waitUntilGone(members []Process, deadline time.Time) {
 	pause := time.Millisecond
 	for _, p := range members {
-		for p.Alive() {
-			left := time.Until(deadline)
-			if left <= 0 {
-				return false
-			}
-			time.Sleep(min(pause, left))
+		for p.Alive() && time.Now().Before(deadline) {
+			time.Sleep(min(pause, time.Until(deadline)))
 			pause = min(2*pause, 25*time.Millisecond)
 		}
 	}
-	return time.Now().Before(deadline)
 }

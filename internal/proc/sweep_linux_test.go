@@ -112,3 +112,16 @@ func collectGroup(group int) (survived bool) {
 		}
 	}
 }
+
+// The tree here names nobody, so the orphan stands for one that every look misses.
+func TestASubreapersSweepEndsAnOrphanThatNoLookFinds(t *testing.T) {
+	becomeSubreaper(t)
+	leader, orphans := shell(t, "sleep 600 & echo $!", 1)
+	leader.Exit() // It stays a zombie, which must not keep the sweep going.
+	var reported []Process
+	err := Sweep{Subreaper: true, Report: func(_ Signal, killed []Process) { reported = append(reported, killed...) }}.Run()
+	leader.Reap()
+	if survived := collectGroup(leader.PID); survived || err != nil || len(reported) != 1 || reported[0].PID != orphans[0].PID {
+		t.Errorf("the sweep reported %v and returned %v; the orphan survived: %v", reported, err, survived)
+	}
+}

@@ -23,4 +23,8 @@ func Adopt() error { return errors.ErrUnsupported }
 // Adopted is always empty here.
 func Adopted() []Process { return nil }
 
+func hasLivingChild() bool { return false }
+
+func killAdopted() []Process { return nil }
+
 func proportionalMemory(int) (uint64, bool) { return 0, false }

@@ -123,8 +123,9 @@ func closeAll(files ...*os.File) {
 func (s *Server) planSweep(containment Containment, spare []string) proc.Sweep {
 	self, _ := proc.Lookup(os.Getpid())
 	sweep := proc.Sweep{
-		Tree:  proc.Tree{Known: []proc.ID{self.ID}, Spare: spare, Unspared: s.child.ID},
-		Grace: s.req.StopGrace,
+		Tree:      proc.Tree{Known: []proc.ID{self.ID}, Spare: spare, Unspared: s.child.ID},
+		Grace:     s.req.StopGrace,
+		Subreaper: containment.Subreaper,
 		Report: func(signal proc.Signal, processes []proc.Process) {
 			fmt.Fprintf(s.req.Log, "mcpherd: sent %s to %v: still running when the server was to stop\n", signal, processes)
 		},
