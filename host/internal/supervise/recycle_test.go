@@ -193,14 +193,14 @@ func TestAPolicyWithADeadlineInThePastDoesNotSpin(t *testing.T) {
 func TestLooksFollowEachCallUntilCallsNeverLetUp(t *testing.T) {
 	onFakeClock(t, supervise.Config{}, func(r *rig) {
 		looksDuring := func(calls int, pause time.Duration) int {
-			r.looks = 0
+			r.looks.Store(0)
 			for range calls {
 				c := r.call()
 				pass(tick)
 				c.lease.Release(true)
 				pass(pause)
 			}
-			return r.looks
+			return int(r.looks.Load())
 		}
 		looksDuring(1, 20*time.Second)
 		if got := looksDuring(5, 300*time.Millisecond); got != 5 {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -44,13 +45,13 @@ type behaviour struct {
 // ever overlap, or if one is left running.
 type rig struct {
 	*supervise.Instance
-	t *testing.T
+	t     *testing.T
+	looks atomic.Int64
 
 	mu        sync.Mutex
 	behaviour behaviour
 	conn      *upstreamtest.Conn
 	starts    int
-	looks     int
 	stops     []string
 	admitted  []*caller
 }
@@ -155,9 +156,7 @@ func (s *server) Start(ctx context.Context) (*upstream.Peer, error) {
 
 func (s *server) Measure(uint64) uint64 {
 	b, _ := s.rig.current()
-	s.rig.mu.Lock()
-	s.rig.looks++
-	s.rig.mu.Unlock()
+	s.rig.looks.Add(1)
 	time.Sleep(b.measureTakes)
 	return b.memory
 }
