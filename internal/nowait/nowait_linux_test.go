@@ -142,3 +142,14 @@ func TestHalfACloseReachesTheSocket(t *testing.T) {
 		t.Errorf("read gave %v", err)
 	}
 }
+
+func TestAResetIsNotTakenForTheEnd(t *testing.T) {
+	accepted, dialled := socket(t)
+	_, err := accepted.Write([]byte("never read"))
+	must(t, err)
+	_, err = dialled.Read(make([]byte, 1))
+	must(t, errors.Join(err, dialled.Close()))
+	if _, err := accepted.Read(make([]byte, 1)); !errors.Is(err, syscall.ECONNRESET) {
+		t.Errorf("read gave %v", err)
+	}
+}

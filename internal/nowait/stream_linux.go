@@ -30,13 +30,13 @@ type direction struct {
 	attempt func(fd uintptr) bool
 
 	mu sync.Mutex
-	// usable is false once a call has failed: older kernels make no promise for
-	// pipes and sockets.
+	// usable is false once the kernel has refused to promise, as older ones do for pipes.
 	usable bool
 	streak int
 	// These are the attempt's argument and result. A closure would be allocated for each call.
 	buf   []byte
 	moved int
+	err   error
 }
 
 func speedUp(plain io.ReadWriter) io.ReadWriter {
@@ -54,13 +54,13 @@ func speedUp(plain io.ReadWriter) io.ReadWriter {
 	return s
 }
 
-// Read leaves the end of the stream, and errors, for the plain call to find again
-// and to word.
+// Read leaves the end of the stream, and a deadline that has passed, for the plain
+// call to find again.
 func (s *stream) Read(p []byte) (int, error) {
 	s.in.mu.Lock()
 	defer s.in.mu.Unlock()
-	if n := s.in.move(p); n > 0 {
-		return n, nil
+	if n, err := s.in.move(p); n > 0 || err != nil {
+		return n, err
 	}
 	return s.plain.Read(p)
 }
@@ -69,22 +69,22 @@ func (s *stream) Read(p []byte) (int, error) {
 func (s *stream) Write(p []byte) (int, error) {
 	s.out.mu.Lock()
 	defer s.out.mu.Unlock()
-	n := s.out.move(p)
-	if n == len(p) {
-		return n, nil
+	n, err := s.out.move(p)
+	if n == len(p) || err != nil {
+		return n, err
 	}
 	rest, err := s.plain.Write(p[n:])
 	return n + rest, err
 }
 
-func (d *direction) move(p []byte) int {
+func (d *direction) move(p []byte) (int, error) {
 	if !d.usable || len(p) == 0 || len(p) > largest {
-		return 0
+		return 0, nil
 	}
-	d.buf, d.moved = p, 0
+	d.buf, d.moved, d.err = p, 0, nil
 	_ = d.lend(d.attempt)
 	d.buf = nil
-	return d.moved
+	return d.moved, d.err
 }
 
 func (d *direction) attemptRead(fd uintptr) (done bool) {
@@ -113,6 +113,8 @@ func (d *direction) call(number, fd uintptr) bool {
 		d.moved = int(n)
 	case unix.EAGAIN:
 		return false
+	case unix.ECONNRESET, unix.ETIMEDOUT, unix.EHOSTUNREACH, unix.ENETUNREACH:
+		d.err = errno // A socket tells these only once.
 	default:
 		d.usable = false
 	}

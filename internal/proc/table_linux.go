@@ -37,7 +37,9 @@ func Lookup(pid int) (Process, bool) {
 // os.ReadFile, which counts where a look at one tree reads dozens of files.
 func readSmall(path string) string {
 	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
+	if errors.Is(err, unix.EINTR) {
+		return readSmall(path)
+	} else if err != nil {
 		return ""
 	}
 	defer unix.Close(fd)
