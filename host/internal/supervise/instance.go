@@ -91,7 +91,7 @@ type Instance struct {
 	// mu guards all below, and the mutable part of each run and lease. No call
 	// into another package is made under it, policies aside.
 	mu sync.Mutex
-	// now is when the latest update began.
+	// now is the time, but only inside update.
 	now    time.Time
 	state  State
 	closed bool

@@ -216,3 +216,18 @@ func TestLooksFollowEachCallUntilCallsNeverLetUp(t *testing.T) {
 		}
 	})
 }
+
+func TestRegularLooksForAMemoryLimitLeaveThoseAfterCallsPrompt(t *testing.T) {
+	onFakeClock(t, limited(shared.Limits{MaxMemory: 1 << 30}), func(r *rig) {
+		for n := range 30 {
+			c := r.call()
+			pass(time.Minute + 300*time.Millisecond)
+			r.looks.Store(0)
+			c.lease.Release(true)
+			pass(250 * time.Millisecond)
+			if r.looks.Load() == 0 {
+				t.Fatalf("no look followed call %d", n)
+			}
+		}
+	})
+}

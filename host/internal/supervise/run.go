@@ -51,8 +51,9 @@ type run struct {
 	// alarm is when the watching goroutine next wakes.
 	alarm     time.Time
 	measureAt time.Time
-	// nextLook is the earliest that a call may bring measureAt forward to.
-	nextLook time.Time
+	// looks pays for those that follow calls.
+	looks           lookBudget
+	calledSinceLook bool
 }
 
 // stable reports whether the run has lasted long enough to forgive failures.

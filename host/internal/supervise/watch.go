@@ -64,7 +64,10 @@ func (i *Instance) measure(r *run, server Server) {
 	due := !now.Before(r.measureAt)
 	if due {
 		r.measureAt = now.Add(interval)
-		r.nextLook = later(r.nextLook, now.Add(-quickLooks*measureWhenBusy)).Add(measureWhenBusy)
+		if r.calledSinceLook {
+			r.looks.spend(now)
+		}
+		r.calledSinceLook = false
 	}
 	i.mu.Unlock()
 	if due {
@@ -77,10 +80,21 @@ func (i *Instance) measure(r *run, server Server) {
 
 // touch notes the end of a use, which may have started processes.
 func (r *run) touch(now time.Time) {
-	r.lastUsed = now
-	if soon := later(now.Add(measureAfterCall), r.nextLook); soon.Before(r.measureAt) {
+	r.lastUsed, r.calledSinceLook = now, true
+	if soon := later(now.Add(measureAfterCall), r.looks.next); soon.Before(r.measureAt) {
 		r.measureAt = soon
 	}
+}
+
+// A lookBudget holds up to quickLooks looks, and gains one every measureWhenBusy.
+type lookBudget struct {
+	// next is when it has a look to give; the further in the past, the more it has.
+	next time.Time
+}
+
+func (b *lookBudget) spend(now time.Time) {
+	full := now.Add(-quickLooks * measureWhenBusy)
+	b.next = later(b.next, full).Add(measureWhenBusy)
 }
 
 func later(a, b time.Time) time.Time {
