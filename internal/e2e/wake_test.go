@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -22,14 +23,21 @@ func TestFirstResultAfterARecycleSaysWhy(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			f := newFixture(t)
-			host := f.run(f.server("s"), c.flags...)
+			cue := f.Write("cue", "")
+			host := f.run(f.server("s", "-start-after", cue), c.flags...)
 			host.Initialize("")
 			wantEqual(t, "the first result of all", testkit.Text(host.CallTool("echo", "{}")), "{}")
 			f.AwaitNoProcesses(host.Process)
 
-			// The held call keeps the server up for the one after it.
+			// The held call keeps the server up for the ones after it. The start waits
+			// until the host has them all, or a late one would wait for the held one.
+			if err := os.Remove(cue); err != nil {
+				t.Fatal(err)
+			}
 			held := host.BeginTool("wait", `{"file":"done"}`)
 			first, second := host.BeginTool("echo", "{}"), host.BeginTool("echo", "{}")
+			host.Result("ping", "")
+			f.Write("cue", "")
 			results := []rawjson.Value{host.AwaitResponse(first).Result, host.AwaitResponse(second).Result}
 			host.Cancel(held)
 
