@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"runtime"
-	"slices"
 	"sync"
 	"time"
 )
@@ -25,8 +24,8 @@ const (
 
 // A lineWriter writes whole lines from many goroutines. A sender writes for
 // itself while the reader keeps up, which saves a copy and a thread switch;
-// otherwise lines are queued, so that a stalled reader holds nobody up. Lines
-// that are to be gathered are queued too, and leave in one write.
+// otherwise lines are queued, so that a stalled reader holds nobody up. Deferred
+// lines are queued too, and leave in one write.
 type lineWriter struct {
 	w     io.WriteCloser
 	limit int
@@ -37,10 +36,11 @@ type lineWriter struct {
 	deadline time.Time // the draining goroutine's, while there is one
 	widened  bool
 	scratch  []byte
-	queue    [][]byte
-	spare    []byte        // for the queue's next piece
-	queued   int           // bytes in queue or being written from it
+	queue    lineQueue
 	drained  chan struct{} // non-nil while a goroutine drains the queue
+	// stallsAt is when the reader counts as stalled, unless it takes more first.
+	stallsAt time.Time
+	advanced chan struct{} // closed when it does; nil if nobody waits for that
 	err      error
 }
 
@@ -52,66 +52,94 @@ func newLineWriter(w io.WriteCloser, limit int) *lineWriter {
 	return l
 }
 
-func (l *lineWriter) write(msg []byte, gather bool) error {
+func (l *lineWriter) write(msg []byte, deferred func(error)) error {
 	msg = oneLine(msg)
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.queue.outruns() {
+		l.keepPace()
+	}
 	switch {
 	case l.err != nil:
-		return &Failure{Kind: Unreachable, Message: l.err.Error(), NotRun: true}
-	case l.queued > l.limit:
-		return &Failure{Message: fmt.Sprintf("%d bytes sent earlier are still unread", l.queued), NotRun: true}
+		return unwritten(l.err, true)
+	case l.queue.size() > l.limit:
+		return &Failure{Message: fmt.Sprintf("%d bytes sent earlier are still unread", l.queue.size()), NotRun: true}
 	}
 
-	if len(msg) >= wideMessage && !l.widened {
-		l.widened = true
-		widen(l.w)
-	}
-	var written int
-	var err error
-	switch {
-	case len(msg) >= smallBuffer:
-		if written, err = l.put(msg); err == nil {
-			_, err = l.put([]byte{'\n'})
-		}
-	case gather:
-		l.enqueue(msg)
-		l.enqueue([]byte{'\n'})
-	default:
-		l.scratch = append(append(l.scratch[:0], msg...), '\n')
-		written, err = l.put(l.scratch)
-	}
-	if err != nil {
+	// A streaming parser acts on a whole value without waiting for its newline.
+	value := len(bytes.TrimRight(msg, " \t"))
+	if written, err := l.putLine(msg, deferred != nil); err != nil {
 		l.err = err
-		// A streaming parser acts on a whole value without waiting for its newline.
-		return &Failure{Kind: Unreachable, Message: err.Error(), NotRun: written < len(bytes.TrimRight(msg, " \t"))}
+		return unwritten(err, written < value)
+	}
+	if deferred != nil && l.drained != nil {
+		l.queue.watch(len(msg)-value+1, deferred)
 	}
 	return nil
 }
 
-// put writes or queues p, and returns how much of it is on its way.
-func (l *lineWriter) put(p []byte) (int, error) {
-	var n int
-	if l.drained == nil && l.setDeadline != nil {
-		l.renewDeadline()
-		var err error
-		if n, err = l.w.Write(p); !errors.Is(err, os.ErrDeadlineExceeded) {
-			return n, err
+func unwritten(cause error, notRun bool) error {
+	return &Failure{Kind: Unreachable, Message: cause.Error(), NotRun: notRun}
+}
+
+// keepPace waits for the reader to take more, unless it has stalled.
+func (l *lineWriter) keepPace() {
+	patience := time.Until(l.stallsAt)
+	if patience <= 0 {
+		return
+	}
+	if l.advanced == nil {
+		l.advanced = make(chan struct{})
+	}
+	advanced := l.advanced
+	l.mu.Unlock()
+	defer l.mu.Lock()
+	select {
+	case <-advanced:
+	case <-time.After(patience):
+	}
+}
+
+// putLine returns how much of the line is on its way.
+func (l *lineWriter) putLine(msg []byte, deferred bool) (int, error) {
+	if len(msg) < smallBuffer {
+		l.scratch = append(append(l.scratch[:0], msg...), '\n')
+		if deferred {
+			l.enqueue(l.scratch)
+			return len(l.scratch), nil
 		}
+		return l.put(l.scratch)
+	}
+	if len(msg) >= wideMessage && !l.widened {
+		l.widened = true
+		widen(l.w)
+	}
+	written, err := l.put(msg)
+	if err == nil {
+		_, err = l.put([]byte{'\n'})
+	}
+	return written, err
+}
+
+func (l *lineWriter) put(p []byte) (int, error) {
+	if l.drained != nil || l.setDeadline == nil {
+		l.enqueue(p)
+		return len(p), nil
+	}
+	l.renewDeadline()
+	n, err := l.w.Write(p)
+	if !errors.Is(err, os.ErrDeadlineExceeded) {
+		return n, err
 	}
 	l.enqueue(p[n:])
+	l.stallsAt = time.Time{}
 	return len(p), nil
 }
 
 func (l *lineWriter) enqueue(p []byte) {
-	if last := len(l.queue) - 1; last >= 0 && len(l.queue[last])+len(p) <= cap(l.queue[last]) {
-		l.queue[last] = append(l.queue[last], p...)
-	} else {
-		l.queue, l.spare = append(l.queue, append(slices.Grow(l.spare, smallBuffer), p...)), nil
-	}
-	l.queued += len(p)
+	l.queue.push(p)
 	if l.drained == nil {
-		l.drained = make(chan struct{})
+		l.drained, l.stallsAt = make(chan struct{}), time.Now().Add(writePatience)
 		go l.drain()
 	}
 }
@@ -127,30 +155,44 @@ func (l *lineWriter) renewDeadline() {
 func (l *lineWriter) drain() {
 	runtime.Gosched() // Whoever is ready to run may have a line to add.
 	l.mu.Lock()
-	defer l.mu.Unlock()
-	for len(l.queue) > 0 {
-		p := l.queue[0]
-		l.queue[0], l.queue = nil, l.queue[1:]
+	var err error
+	for err == nil && l.queue.size() > 0 {
+		piece := l.queue.pop()
 		l.mu.Unlock()
-		n, err := l.w.Write(p)
-		if errors.Is(err, os.ErrDeadlineExceeded) && l.setDeadline != nil {
-			// That deadline was a sender's. We have all the time there is.
-			l.deadline = time.Time{}
-			_ = l.setDeadline(l.deadline)
-			_, err = l.w.Write(p[n:])
-		}
+		var n int
+		n, err = l.writeQueued(piece)
 		l.mu.Lock()
-		l.queued -= len(p)
-		if cap(p) <= smallBuffer {
-			l.spare = p[:0]
+		l.queue.written(piece[:n])
+		if l.queue.size() > 0 {
+			l.stallsAt = time.Now().Add(writePatience)
 		}
-		if err != nil {
-			l.err = err
-			break
+		if l.advanced != nil {
+			close(l.advanced)
+			l.advanced = nil
 		}
 	}
+	var lost []watcher
+	if err != nil {
+		lost, l.queue, l.err = l.queue.watchers, lineQueue{}, err
+	}
 	close(l.drained)
-	l.queue, l.drained = nil, nil
+	l.drained = nil
+	l.mu.Unlock()
+	for _, w := range lost {
+		w.lost(unwritten(err, true))
+	}
+}
+
+func (l *lineWriter) writeQueued(p []byte) (int, error) {
+	n, err := l.w.Write(p)
+	if !errors.Is(err, os.ErrDeadlineExceeded) || l.setDeadline == nil {
+		return n, err
+	}
+	// That deadline was a sender's. We have all the time there is.
+	l.deadline = time.Time{}
+	_ = l.setDeadline(l.deadline)
+	rest, err := l.w.Write(p[n:])
+	return n + rest, err
 }
 
 func (l *lineWriter) close() error {

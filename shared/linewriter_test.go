@@ -36,7 +36,7 @@ func TestOneMessageIsOneLineWhoeverElseWrites(t *testing.T) {
 			body := strings.Repeat(string(rune('a'+n)), n*smallBuffer/10)
 			want = append(want, "[  "+body+" ]")
 			senders.Go(func() {
-				if err := writer.write([]byte("[\r\n" + body + "\r]"), false); err != nil {
+				if err := writer.write([]byte("[\r\n"+body+"\r]"), nil); err != nil {
 					t.Error(err)
 				}
 			})
@@ -58,12 +58,12 @@ func TestAStalledReaderHoldsNobodyUpAndLosesNothing(t *testing.T) {
 		go func() { _, _ = r.Read(make([]byte, 2)) }()
 		message := []byte("1111")
 		for range 3 {
-			if err := writer.write(message, false); err != nil {
+			if err := writer.write(message, nil); err != nil {
 				t.Fatal(err)
 			}
 			message[3]++ // The sender may reuse its buffer.
 		}
-		if err := writer.write(message, false); !notRun(err) || time.Since(began) > writePatience {
+		if err := writer.write(message, nil); !notRun(err) || time.Since(began) > writePatience {
 			t.Errorf("a full queue gave %v after %s", err, time.Since(began))
 		}
 		synctest.Wait()
@@ -101,7 +101,7 @@ func TestAMessageThatWasReadWholeMayHaveRun(t *testing.T) {
 					defer r.Close()
 					_, _ = io.ReadFull(r, make([]byte, read))
 				}()
-				err := newLineWriter(w, minQueueLimit).write([]byte(strings.Repeat("1", size)), false)
+				err := newLineWriter(w, minQueueLimit).write([]byte(strings.Repeat("1", size)), nil)
 				if err == nil || notRun(err) != (read < size) {
 					t.Errorf("%d of %d bytes were read: %#v", read, size, err)
 				}
@@ -124,18 +124,70 @@ func (w *writeLog) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func TestGatheredLinesLeaveTogetherAndInOrder(t *testing.T) {
+func TestDeferredLinesLeaveTogetherAndInOrder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		conn, _ := net.Pipe()
 		w := &writeLog{Conn: conn, proceed: make(chan struct{})}
-		writer := newLineWriter(w, minQueueLimit)
-		err := writer.write([]byte("1"), true)
+		writer, ignore := newLineWriter(w, minQueueLimit), func(error) {}
+		err := writer.write([]byte("1"), ignore)
 		synctest.Wait()
-		// The last is not to be gathered, but must not overtake.
-		err = errors.Join(err, writer.write([]byte("2"), true), writer.write([]byte("3"), true), writer.write([]byte("4"), false))
+		// The last is not deferred, but must not overtake.
+		err = errors.Join(err, writer.write([]byte("2"), ignore), writer.write([]byte("3"), ignore), writer.write([]byte("4"), nil))
 		close(w.proceed)
 		if err = errors.Join(err, writer.close()); err != nil || !slices.Equal(w.writes, []string{"1\n", "2\n3\n4\n"}) {
 			t.Errorf("wrote %q: %v", w.writes, err)
 		}
+	})
+}
+
+func TestADeferredLineThatWasNotReadWholeIsKnownNotToHaveRun(t *testing.T) {
+	const first, second = "11", "22"
+	for read, want := range [][]string{{first, second}, {first, second}, {second}, {second}, {second}, nil} {
+		synctest.Test(t, func(t *testing.T) {
+			r, w := net.Pipe()
+			writer := newLineWriter(w, minQueueLimit)
+			var lost []string
+			for _, line := range []string{first, second} {
+				if err := writer.write([]byte(line), func(err error) {
+					if notRun(err) {
+						lost = append(lost, line)
+					}
+				}); err != nil {
+					t.Fatal(err)
+				}
+			}
+			_, _ = io.ReadFull(r, make([]byte, read))
+			_ = r.Close()
+			synctest.Wait()
+			if !slices.Equal(lost, want) {
+				t.Errorf("with %d bytes read, %q did not run", read, lost)
+			}
+		})
+	}
+}
+
+func TestSendersKeepToASlowReadersPaceButNotToAStalledOnes(t *testing.T) {
+	overPipes(t, func(t *testing.T, r io.ReadCloser, w io.WriteCloser) {
+		const lines, size = 1000, 10_000
+		writer, line := newLineWriter(w, 4*shortQueue), []byte(strings.Repeat("1", size))
+		go func() {
+			for buf, read := make([]byte, size+1), 0; read < lines; read++ {
+				time.Sleep(writePatience / 10)
+				_, _ = io.ReadFull(r, buf)
+			}
+		}()
+		for n := range lines {
+			if err := writer.write(line, func(error) {}); err != nil {
+				t.Fatalf("line %d: %v", n, err)
+			}
+		}
+		time.Sleep(time.Minute)
+		began := time.Now()
+		for writer.write(line, func(error) {}) == nil {
+		}
+		if waited := time.Since(began); waited > writePatience {
+			t.Errorf("a stalled reader held the sender up for %s", waited)
+		}
+		_ = writer.close()
 	})
 }

@@ -11,8 +11,9 @@ import (
 //
 // Receive skips blank lines and byte order marks, understands Content-Length
 // framing too, and reports a message longer than maxMessageSize as a [TooLarge]
-// failure without holding it in memory. Send never waits long for a reader that
-// has stalled: it queues up to twice maxMessageSize, and then fails.
+// failure without holding it in memory. Send keeps to a slow reader's pace, but
+// never waits long for one that has stalled: it queues up to twice
+// maxMessageSize, and then fails.
 //
 // maxMessageSize is in bytes, and must be positive: zero is not "no limit".
 func NewStreamConn(r io.ReadCloser, w io.WriteCloser, maxMessageSize int) Conn {
@@ -30,6 +31,6 @@ type streamConn struct {
 	close  func() error
 }
 
-func (c *streamConn) Send(msg Outgoing) error    { return c.writer.write(msg.Data, msg.Gather) }
+func (c *streamConn) Send(msg Outgoing) error    { return c.writer.write(msg.Data, msg.Deferred) }
 func (c *streamConn) Receive() (Incoming, error) { return c.reader.read() }
 func (c *streamConn) Close() error               { return c.close() }

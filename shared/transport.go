@@ -77,10 +77,10 @@ type Outgoing struct {
 	// Mcp-Name, Mcp-Param-*), already encoded. Only a transport whose schema
 	// is Remote gets any.
 	Metadata map[string]string
-	// Gather says that other calls are in flight, so that the message is worth
-	// holding for an instant, to be written together with theirs. It is a hint,
-	// and does not cross to a plugin.
-	Gather bool
+	// Deferred, if set, lets the Conn hold the message for an instant, to write it
+	// together with others. Should that write fail, Deferred gets the error that
+	// Send would have returned. It does not cross to a plugin.
+	Deferred func(error)
 }
 
 // Incoming is a message from the server, or word that one of ours failed.

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -69,4 +70,30 @@ func TestCallThatTimesOutSparesItsServer(t *testing.T) {
 	s.Await(testserver.Cancelled, 1)
 	host.CallTool("echo", "")
 	wantEqual(t, "starts", s.Count(testserver.Started), 1)
+}
+
+// deafServer closes its stdin on a call of "deafen", which it answers once a file exists.
+const deafServer = `answer() { echo "{\"jsonrpc\":\"2.0\",\"id\":$id,\"result\":$1}"; }
+while read -r line; do
+	id=${line#*'"id":'} id=${id%%,*}
+	case $line in
+	*'"initialize"'*) answer '{"protocolVersion":"2025-11-25","capabilities":{"tools":{}}}' ;;
+	*tools/list*) answer '{"tools":[]}' ;;
+	*deafen*) exec <&-; : >"$1/deaf"; until [ -e "$1/done" ]; do sleep 0.02; done; answer '{}'; sleep 60 ;;
+	*tools/call*) answer '{"served":true}' ;;
+	esac
+done`
+
+func TestCallThatADeafServerNeverGotIsRetriedThoughAnotherIsInFlight(t *testing.T) {
+	f := newFixture(t)
+	host := f.start("run", "--", "sh", "-c", deafServer, "sh", f.Path("."))
+	host.Initialize("")
+	host.ToolNames()
+	first := host.BeginTool("deafen", "{}")
+	testkit.Eventually(t, "the server has closed its stdin", func() bool { _, err := os.Stat(f.Path("deaf")); return err == nil })
+	second := host.BeginTool("echo", "{}")
+	host.Result("ping", "")
+	f.Write("done", "")
+	wantEqual(t, "the first result", string(host.AwaitResponse(first).Result), "{}")
+	wantEqual(t, "the second is served", host.AwaitResponse(second).Result.Get("served").IsTrue(), true)
 }

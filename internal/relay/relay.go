@@ -76,8 +76,16 @@ func (r *Relay) Run(ctx context.Context, host shared.Conn) error {
 func (r *Relay) tell(msg []byte) { r.toClient(shared.Outgoing{Data: msg}) }
 
 // pass sends the client a message of the host's. The caller holds r.mu.
-func (r *Relay) pass(msg []byte) {
-	r.toClient(shared.Outgoing{Data: msg, Gather: len(r.session.calls) > 0})
+func (r *Relay) pass(msg []byte) { r.toClient(r.frame(msg)) }
+
+// frame lets a message be written together with those of other calls in flight.
+// A stream on which that fails is noticed by its next reader or writer. The caller
+// holds r.mu.
+func (r *Relay) frame(msg []byte) shared.Outgoing {
+	if len(r.session.calls) == 0 {
+		return shared.Outgoing{Data: msg}
+	}
+	return shared.Outgoing{Data: msg, Deferred: func(error) {}}
 }
 
 func (r *Relay) toClient(msg shared.Outgoing) {
@@ -121,7 +129,7 @@ func (r *Relay) readClient(ctx context.Context) error {
 func (r *Relay) forward(ctx context.Context, line []byte) error {
 	for range maxTries {
 		r.mu.Lock()
-		host, out := r.host, shared.Outgoing{Data: line, Gather: len(r.session.calls) > 0}
+		host, out := r.host, r.frame(line)
 		// Only a request is worth starting a host for.
 		needsHost := host == nil && hasRequest(line)
 		if !needsHost {

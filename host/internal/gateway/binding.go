@@ -43,7 +43,7 @@ func (s *Session) currentView() *view {
 	if old.table != nil && old.version == version {
 		return old
 	}
-	fresh := &view{bindings: old.bindings, version: version, table: s.gateway.table(old.bindings, s.Server == "")}
+	fresh := &view{bindings: old.bindings, version: version, table: s.gateway.tableFor(old.bindings, s.Server == "")}
 	s.view.CompareAndSwap(old, fresh)
 	return fresh
 }

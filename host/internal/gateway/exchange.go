@@ -70,7 +70,7 @@ func (x *exchange) submit() {
 func (x *exchange) enqueue(urgent bool) {
 	x.mu.Lock()
 	ticket := &x.firstTicket
-	if ticket.Waiter != nil {
+	if x.ticket != nil {
 		ticket = new(supervise.Ticket)
 	}
 	ticket.Waiter, ticket.Urgent = x, urgent
@@ -108,11 +108,11 @@ func (x *exchange) send(msg jsonrpc.Message) {
 	}
 	peer := x.lease.Peer
 	call := &x.firstCall
-	if call.Receiver != nil {
+	if used := call.Receiver != nil; used {
 		call = new(upstream.Call)
 	}
 	call.Request = translateRequest(msg, x.original.client, peer.IsModern())
-	call.Params, call.Receiver, call.Gather = x.params, x, !x.lease.Alone
+	call.Params, call.Receiver, call.Deferrable = x.params, x, !x.lease.Alone
 	x.call = call
 	x.mu.Unlock()
 	peer.Send(call)

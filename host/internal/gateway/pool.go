@@ -8,9 +8,9 @@ import (
 	"github.com/mcpherd/mcpherd/internal/jsonrpc"
 )
 
-// linger is how long a workspace's server stays after its last client has left,
+// keepUnused is how long a workspace's server stays after its last client has left,
 // if its idle timeout does not stop it first.
-const linger = 5 * time.Minute
+const keepUnused = 5 * time.Minute
 
 // The gateway's reasons for ending or replacing a server. They become metric
 // labels and reach clients, so each is one word.
@@ -65,7 +65,8 @@ func (g *Gateway) join(b *binding, t *target, key shareKey) *share {
 		// It was started for its lists, and is the first comer's to keep. The
 		// other members will move out if their roots turn out to differ.
 		delete(g.shares, rootless)
-		sh, old.key, g.shares[key] = old, key, old
+		sh, old.key = old, key
+		g.shares[key] = sh
 	default:
 		sh = newShare(g, t, key)
 		g.shares[key] = sh
@@ -77,7 +78,7 @@ func (g *Gateway) join(b *binding, t *target, key shareKey) *share {
 	if sh != old {
 		b.share.Store(sh)
 		g.leaveLocked(b, old, reasonMoved(old, sh))
-		sh.addMember(b)
+		sh.addMember(b) // Only now, as it has one place.
 	}
 	return sh
 }
@@ -111,7 +112,7 @@ func (g *Gateway) leaveLocked(b *binding, sh *share, reason string) {
 		if sh.linger != nil {
 			sh.linger.Stop()
 		}
-		sh.linger = time.AfterFunc(linger, func() {
+		sh.linger = time.AfterFunc(keepUnused, func() {
 			g.mu.Lock()
 			defer g.mu.Unlock()
 			if g.shares[sh.key] == sh && len(sh.currentMembers()) == 0 {

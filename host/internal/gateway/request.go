@@ -52,9 +52,11 @@ type request struct {
 // accept checks a request, works out who sent it, and registers it.
 func (s *Session) accept(r *request) error {
 	var found [4]rawjson.Value
-	err := jsonrpc.Pick(r.Params, found[:], mcp.Meta, "ref", "requestState", "task", "name", "uri", "arguments", "taskId", "inputResponses")
-	meta, ref := found[0], found[1]
-	r.state, r.wantsTask = found[2].Text(), found[3].Exists()
+	err := jsonrpc.Pick(r.Params, found[:],
+		mcp.Meta, "ref", "requestState", "task",
+		"name", "uri", "arguments", "taskId", "inputResponses")
+	meta, ref, state, task := found[0], found[1], found[2], found[3]
+	r.state, r.wantsTask = state.Text(), task.Exists()
 	err = cmp.Or(err, jsonrpc.Unambiguous(ref, "type", "name", "uri"), jsonrpc.Unambiguous(meta, mcp.ProgressToken, mcp.MetaRevision, mcp.MetaCapabilities))
 	if err == nil {
 		r.client, err = s.identify(r, meta)

@@ -119,15 +119,15 @@ func (s *Session) Close() {
 // Context ends when the session is closed, or the gateway begins to close.
 func (s *Session) Context() context.Context { return s.life }
 
-// Unanswered counts the requests that are open, subscriptions aside.
-func (s *Session) Unanswered() int {
+// InFlight counts the requests that are unanswered, subscriptions aside.
+func (s *Session) InFlight() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return len(s.requests) - len(s.listeners)
 }
 
-// Busy reports whether any request is [Session.Unanswered].
-func (s *Session) Busy() bool { return s.Unanswered() > 0 }
+// Busy reports whether any request is [Session.InFlight].
+func (s *Session) Busy() bool { return s.InFlight() > 0 }
 
 // Handle takes one message from the client, which is only lent. It never waits
 // for a server. A request is answered through responder.

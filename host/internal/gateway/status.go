@@ -111,3 +111,17 @@ func (k shareKey) difference(other shareKey) string {
 	slices.Sort(reasons)
 	return "other " + strings.Join(reasons, ", ")
 }
+
+// noteProblem logs something about the server's lists, once.
+func (sh *share) noteProblem(text string) {
+	const maxProblems = 100
+	sh.mu.Lock()
+	known := slices.Contains(sh.problems, text) || len(sh.problems) >= maxProblems
+	if !known {
+		sh.problems = append(sh.problems, text)
+	}
+	sh.mu.Unlock()
+	if !known {
+		sh.logger.Warn("problem in its lists", "problem", text)
+	}
+}

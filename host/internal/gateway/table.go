@@ -25,8 +25,8 @@ type origin struct {
 	entry  *catalog.Entry
 }
 
-// table returns one that other sessions use already, if they see the same thing.
-func (g *Gateway) table(bindings []*binding, combined bool) *table {
+// tableFor returns one that other sessions use already, if they see the same thing.
+func (g *Gateway) tableFor(bindings []*binding, combined bool) *table {
 	t := &table{combined: combined, origins: make([]origin, len(bindings))}
 	for i, b := range bindings {
 		t.origins[i] = origin{b.server.Load(), b.share.Load().currentEntry()}
@@ -89,18 +89,4 @@ func (c *tableCache) add(t *table) {
 	defer c.mu.Unlock()
 	maps.DeleteFunc(c.byHash, func(_ uint64, t weak.Pointer[table]) bool { return t.Value() == nil })
 	c.byHash[hash] = weak.Make(t)
-}
-
-// noteProblem logs something about the server's lists, once.
-func (sh *share) noteProblem(text string) {
-	const maxProblems = 100
-	sh.mu.Lock()
-	known := slices.Contains(sh.problems, text) || len(sh.problems) >= maxProblems
-	if !known {
-		sh.problems = append(sh.problems, text)
-	}
-	sh.mu.Unlock()
-	if !known {
-		sh.logger.Warn("problem in its lists", "problem", text)
-	}
 }

@@ -39,7 +39,8 @@ func (h *Handler) initialize(out *reply, server string, msg jsonrpc.Message) err
 	s.Handle(msg, out.mailbox)
 	accepted := false
 	out.deliver(func(answer []byte) int {
-		if accepted = jsonrpc.Split(answer).Error == nil; !accepted {
+		accepted = jsonrpc.Split(answer).Error == nil
+		if !accepted {
 			out.writer.Header().Del(mcp.HeaderSession)
 		}
 		return http.StatusOK

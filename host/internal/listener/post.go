@@ -41,7 +41,8 @@ func (h *Handler) post(w http.ResponseWriter, r *http.Request, server string) (r
 	if msg.IsBatch() {
 		return nil, h.postBatch(out, server, msg.Raw)
 	}
-	switch msg = withTraceContext(msg, r.Header); {
+	msg = withTraceContext(msg, r.Header)
+	switch {
 	case h.draining.Load() && msg.IsRequest() && msg.Params.Get("requestState") == nil:
 		err = gateway.ErrClosed
 	case isLegacy(r, msg):
@@ -76,12 +77,14 @@ func (h *Handler) readBody(w http.ResponseWriter, r *http.Request, limit int) ([
 		if len(body) == cap(body) {
 			body = slices.Grow(body, min(len(body), limit+1-len(body)))
 			growth := cap(body) - held
-			if held += growth; h.reading.Add(int64(growth)) > largestBodies*int64(h.gateway.MaxMessageSize()) {
+			held += growth
+			if h.reading.Add(int64(growth)) > largestBodies*int64(h.gateway.MaxMessageSize()) {
 				return nil, refuse(http.StatusServiceUnavailable, "too many large requests are arriving at once")
 			}
 		}
 		n, err := r.Body.Read(body[len(body):cap(body)])
-		switch body = body[:len(body)+n]; {
+		body = body[:len(body)+n]
+		switch {
 		case len(body) > limit:
 			return nil, tooLarge()
 		case errors.Is(err, io.EOF):

@@ -133,13 +133,15 @@ func (s *session) attach(stream *mailbox) {
 	if s.stream != nil {
 		s.stream.Finish(nil)
 	}
-	if s.stream = stream; stream == nil {
+	s.stream = stream
+	if stream == nil {
 		return
 	}
 	for _, msg := range s.held {
 		stream.Send(msg)
 	}
-	if s.held = nil; s.Context().Err() != nil {
+	s.held = nil
+	if s.Context().Err() != nil {
 		stream.Finish(nil)
 	}
 }

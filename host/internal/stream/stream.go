@@ -5,6 +5,7 @@ package stream
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/mcpherd/mcpherd/host/internal/gateway"
@@ -42,7 +43,7 @@ func Serve(ctx context.Context, g *gateway.Gateway, client gateway.Client, conn 
 	go func() { ended <- s.read(ctx) }()
 	select {
 	case <-ctx.Done():
-		return nil
+		return fellBehind(context.Cause(ctx))
 	case <-session.Context().Done():
 	case err = <-ended:
 	}
@@ -52,6 +53,14 @@ func Serve(ctx context.Context, g *gateway.Gateway, client gateway.Client, conn 
 		return nil
 	}
 	return err
+}
+
+// fellBehind returns an error if we hung up on a client that was still there.
+func fellBehind(cause error) error {
+	if f, ok := errors.AsType[*shared.Failure](cause); ok && f.Kind != shared.Unreachable {
+		return fmt.Errorf("the client was dropped, as it does not read: %w", f)
+	}
+	return nil
 }
 
 func (s *stream) read(ctx context.Context) error {
@@ -87,8 +96,12 @@ func (s *stream) Send(msg []byte) bool { return s.send(shared.Outgoing{Data: msg
 
 // Finish implements [gateway.Responder].
 func (s *stream) Finish(answer []byte) {
-	if answer != nil {
-		s.send(shared.Outgoing{Data: answer, Gather: s.session.Unanswered() > 1})
+	switch {
+	case answer == nil:
+	case s.session.InFlight() > 1:
+		s.send(shared.Outgoing{Data: answer, Deferred: s.hangUp})
+	default:
+		s.Send(answer)
 	}
 }
 

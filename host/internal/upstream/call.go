@@ -37,8 +37,8 @@ type Call struct {
 	Receiver Receiver
 	// Endless exempts the call from the timeout.
 	Endless bool
-	// Gather is [shared.Outgoing.Gather].
-	Gather bool
+	// Deferrable lets it wait an instant, to be written together with other calls.
+	Deferrable bool
 
 	// sending keeps a cancellation from overtaking its request.
 	sending sync.Mutex
@@ -59,9 +59,13 @@ func (c *Call) fail(err error) {
 // Send sends the call.
 func (p *Peer) Send(call *Call) {
 	if err := p.send(call); err != nil {
-		p.take(call.seq)
-		call.fail(err)
+		p.notSent(call, err)
 	}
+}
+
+func (p *Peer) notSent(call *Call, err error) {
+	p.take(call.seq)
+	call.fail(err)
 }
 
 func (p *Peer) send(call *Call) error {
@@ -79,7 +83,9 @@ func (p *Peer) send(call *Call) error {
 		return &shared.Failure{Kind: shared.Unreachable, Message: context.Cause(p.life).Error(), NotRun: true}
 	}
 	out := p.frame(call.seq, msg, call.Params)
-	out.Gather = call.Gather
+	if call.Deferrable {
+		out.Deferred = func(err error) { p.notSent(call, err) }
+	}
 	var err error
 	msg.LendWithID(id, func(data []byte) {
 		out.Data = data
