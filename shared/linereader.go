@@ -55,6 +55,9 @@ func (l *lineReader) read() (Incoming, error) {
 
 // trim drops a byte order mark and the white space around a message.
 func trim(text []byte) []byte {
+	if last := len(text) - 1; last > 0 && text[0] == '{' && text[last] == '}' {
+		return text
+	}
 	return bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\xef\xbb\xbf")))
 }
 
@@ -108,7 +111,7 @@ func (l *lineReader) tooLarge() *Failure {
 
 func contentLength(line []byte) (int, bool) {
 	const header = "content-length:"
-	if len(line) <= len(header) || !bytes.EqualFold(line[:len(header)], []byte(header)) {
+	if len(line) <= len(header) || line[0] == '{' || !bytes.EqualFold(line[:len(header)], []byte(header)) {
 		return 0, false
 	}
 	size, err := strconv.Atoi(string(bytes.TrimSpace(line[len(header):])))

@@ -85,6 +85,17 @@ func IsModernError(code int64) bool {
 	return code == CodeHeaderMismatch || code == CodeMissingCapability || code == CodeUnsupportedRevision
 }
 
+// HasMethod reports false for a method that only the other era has.
+func HasMethod(modern bool, method string) bool {
+	switch method {
+	case Initialize, Ping, SetLevel, Subscribe, Unsubscribe:
+		return !modern
+	case Discover, Listen:
+		return modern
+	}
+	return true
+}
+
 // TakesInput reports whether a modern server may answer the method with a
 // request for input.
 func TakesInput(method string) bool {

@@ -112,7 +112,8 @@ func (x *exchange) send(msg jsonrpc.Message) {
 		call = new(upstream.Call)
 	}
 	call.Request = translateRequest(msg, x.original.client, peer.IsModern())
-	call.Params, call.Receiver, call.Deferrable = x.params, x, !x.lease.Alone
+	call.Params, call.Receiver = x.params, x
+	call.Tokenless, call.Deferrable = !x.original.wantsProgress, !x.lease.Alone
 	x.call = call
 	x.mu.Unlock()
 	peer.Send(call)

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"sync"
@@ -37,7 +36,8 @@ type request struct {
 	// state is the requestState that it came with.
 	state string
 	// wantsTask says that a legacy client asked for a task.
-	wantsTask bool
+	wantsTask     bool
+	wantsProgress bool
 	// arrived is set only if someone observes calls.
 	arrived time.Time
 	// place is among the session's requests.
@@ -57,7 +57,14 @@ func (s *Session) accept(r *request) error {
 		"name", "uri", "arguments", "taskId", "inputResponses")
 	meta, ref, state, task := found[0], found[1], found[2], found[3]
 	r.state, r.wantsTask = state.Text(), task.Exists()
-	err = cmp.Or(err, jsonrpc.Unambiguous(ref, "type", "name", "uri"), jsonrpc.Unambiguous(meta, mcp.ProgressToken, mcp.MetaRevision, mcp.MetaCapabilities))
+	if err == nil && ref != nil {
+		err = jsonrpc.Unambiguous(ref, "type", "name", "uri")
+	}
+	if err == nil && meta != nil {
+		var token [1]rawjson.Value
+		err = jsonrpc.Pick(meta, token[:], mcp.ProgressToken, mcp.MetaRevision, mcp.MetaCapabilities)
+		r.wantsProgress = token[0].Exists()
+	}
 	if err == nil {
 		r.client, err = s.identify(r, meta)
 	}

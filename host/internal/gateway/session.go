@@ -168,9 +168,7 @@ func (s *Session) serve(r *request) {
 		s.list(r, list)
 		return
 	}
-	legacyOnly := slices.Contains([]string{mcp.Initialize, mcp.Ping, mcp.SetLevel, mcp.Subscribe, mcp.Unsubscribe}, r.Method)
-	modernOnly := r.Method == mcp.Discover || r.Method == mcp.Listen
-	if r.client.IsModern() && legacyOnly || !r.client.IsModern() && modernOnly {
+	if !mcp.HasMethod(r.client.IsModern(), r.Method) {
 		r.fail(errNoMethod(r.Method))
 		return
 	}

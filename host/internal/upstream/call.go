@@ -37,6 +37,8 @@ type Call struct {
 	Receiver Receiver
 	// Endless exempts the call from the timeout.
 	Endless bool
+	// Tokenless saves the search for a progress token that is known to be absent.
+	Tokenless bool
 	// Deferrable lets it wait an instant, to be written together with other calls.
 	Deferrable bool
 
@@ -76,8 +78,10 @@ func (p *Peer) send(call *Call) error {
 	}
 	call.seq = p.seq.Add(1)
 	id, msg := strconv.AppendUint(make([]byte, 0, 20), call.seq, 10), call.Request
-	if token := msg.Params.Get(mcp.Meta, mcp.ProgressToken); token.Exists() {
-		msg = jsonrpc.Split(msg.Raw.AppendReplaced(nil, token, id))
+	if !call.Tokenless {
+		if token := msg.Params.Get(mcp.Meta, mcp.ProgressToken); token.Exists() {
+			msg = jsonrpc.Split(msg.Raw.AppendReplaced(nil, token, id))
+		}
 	}
 	if !p.register(call) {
 		return &shared.Failure{Kind: shared.Unreachable, Message: context.Cause(p.life).Error(), NotRun: true}
