@@ -183,7 +183,8 @@ func TestSendersKeepToASlowReadersPaceButNotToAStalledOnes(t *testing.T) {
 		}
 		time.Sleep(time.Minute)
 		began := time.Now()
-		for writer.write(line, func(error) {}) == nil {
+		for err := error(nil); err == nil; {
+			err = writer.write(line, func(error) {})
 		}
 		if waited := time.Since(began); waited > writePatience {
 			t.Errorf("a stalled reader held the sender up for %s", waited)

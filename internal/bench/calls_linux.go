@@ -50,17 +50,16 @@ func (b *bench) calls() {
 // report prints medians over the launches. Each ratio is to the floor in the same launch.
 func report(name string, samples, floor []sample) {
 	cell := func(format string, pick func(sample) float64) string {
-		var figures, ratios []float64
-		for i, s := range samples {
-			figures = append(figures, pick(s))
-			if floor != nil {
-				ratios = append(ratios, pick(s)/pick(floor[i]))
-			}
-		}
+		own := figures(samples, pick)
+		text := fmt.Sprintf(format, median(own))
 		if floor == nil {
-			return fmt.Sprintf(format, median(figures))
+			return text
 		}
-		return fmt.Sprintf(format+" (%.2f×)", median(figures), median(ratios))
+		ratios := figures(floor, pick)
+		for i := range ratios {
+			ratios[i] = own[i] / ratios[i]
+		}
+		return text + fmt.Sprintf(" (%.2f×)", median(ratios))
 	}
 	cells := []string{name, cell("%.0f µs", func(s sample) float64 { return 1e6 * s.latency }), cell("%.0f", func(s sample) float64 { return s.rate })}
 	for i := range largeTools {
@@ -68,10 +67,16 @@ func report(name string, samples, floor []sample) {
 	}
 	memory := ""
 	if floor != nil {
-		floor = nil
-		memory = cell("%.0f MB", func(s sample) float64 { return s.memory / 1e6 })
+		memory = fmt.Sprintf("%.0f MB", median(figures(samples, func(s sample) float64 { return s.memory }))/1e6)
 	}
 	row(append(cells, memory)...)
+}
+
+func figures(samples []sample, pick func(sample) float64) (all []float64) {
+	for _, s := range samples {
+		all = append(all, pick(s))
+	}
+	return all
 }
 
 // measure launches the whole heat, which then takes short turns, so that the
