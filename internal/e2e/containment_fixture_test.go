@@ -19,6 +19,8 @@ import (
 	"github.com/mcpherd/mcpherd/internal/testserver"
 )
 
+const plainHello = `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`
+
 // A herd is a host with one ready server, and the processes between and below.
 type herd struct {
 	*testkit.Peer

@@ -13,8 +13,6 @@ import (
 	"github.com/mcpherd/mcpherd/internal/testserver"
 )
 
-const plainHello = `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`
-
 // A fixture is a scratch home in which a parallel test starts hosts.
 type fixture struct {
 	*testkit.Env
