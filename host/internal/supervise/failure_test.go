@@ -1,6 +1,7 @@
 package supervise_test
 
 import (
+	"errors"
 	"testing"
 	"time"
 
@@ -145,5 +146,16 @@ func TestCustomRestartPolicies(t *testing.T) {
 		r.crash()
 		pass(24 * time.Hour)
 		r.expect(supervise.Parked, 1)
+	})
+}
+
+func TestStatusTellsOfAFailureWhileItsTreeIsStillStopping(t *testing.T) {
+	onFakeClock(t, supervise.Config{}, func(r *rig) {
+		r.behave(behaviour{startErr: errBroken, stopTakes: time.Second})
+		r.call()
+		pass(tick)
+		if status := r.Status(); status.State != supervise.Stopping || !errors.Is(status.LastError, errBroken) {
+			t.Errorf("%s, with the last error %v", status.State, status.LastError)
+		}
 	})
 }

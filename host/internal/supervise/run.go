@@ -157,6 +157,9 @@ func (i *Instance) beginStop(r *run, cause error) (reason string, failure error)
 		if !r.ready.IsZero() && (!ordered || order != "") {
 			i.generation, i.recycled = i.generation+1, reason
 		}
+		if failure != nil {
+			i.lastError = failure // Its callers have heard, so status must not lag.
+		}
 		if r.stable() {
 			i.failures = 0
 		}
