@@ -3,6 +3,8 @@ package upstream
 import (
 	"bytes"
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/mcpherd/mcpherd/internal/jsonrpc"
@@ -79,18 +81,7 @@ func (p *Peer) noise(data []byte) {
 
 // parseSeq reads one of our ids, also as "7" or 7.0; anything else is 0.
 func parseSeq(id rawjson.Value) uint64 {
-	const maxDigits = 18
-	if id.IsString() {
-		id = id[1 : len(id)-1]
-	}
-	digits := bytes.TrimSuffix(id, []byte(".0"))
-	var seq uint64
-	for i, c := range digits {
-		if c < '0' || c > '9' || i == maxDigits {
-			return 0
-		}
-		seq = 10*seq + uint64(c-'0')
-	}
+	seq, _ := strconv.ParseUint(strings.TrimSuffix(strings.Trim(string(id), `"`), ".0"), 10, 64)
 	return seq
 }
 
