@@ -68,7 +68,7 @@ linters:
       tb: {begin: false, name: false}
   exclusions:
     generated: strict
-    paths: [interop/node_modules]
+    paths: [internal/test/interop/node_modules]
     rules:
       # Lint runs for two systems, and a directive may be needed on only one.
       - linters: [nolintlint]

@@ -19,7 +19,7 @@ PROTOC_GEN_GO      := .tools/go/protoc-gen-go-$(PROTOC_GEN_GO_VERSION)
 PROTOC_GEN_GO_GRPC := .tools/go/protoc-gen-go-grpc-$(PROTOC_GEN_GO_GRPC_VERSION)
 GENERATORS         := $(BUF)/installed $(PROTOC_GEN_GO)/protoc-gen-go $(PROTOC_GEN_GO_GRPC)/protoc-gen-go-grpc
 
-GENERATE  := PATH="$(CURDIR)/$(PROTOC_GEN_GO):$(CURDIR)/$(PROTOC_GEN_GO_GRPC):$$PATH" $(BUF)/bin/buf generate
+GENERATE  := PATH="$(CURDIR)/$(PROTOC_GEN_GO):$(CURDIR)/$(PROTOC_GEN_GO_GRPC):$$PATH" $(BUF)/bin/buf generate plugin/proto --template plugin/proto/buf.gen.yaml
 WITH_NODE := PATH="$(CURDIR)/$(NODE)/bin:$$PATH"
 
 # The race detector needs cgo, which Go turns off when it finds no C compiler.
@@ -28,7 +28,8 @@ RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 FAULTS ?= 10000
 SEED   ?= 1
 
-GATEWAYS := internal/bench/gateways
+GATEWAYS := internal/test/bench/gateways
+INTEROP  := internal/test/interop
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 TARGETS ?= $(foreach os,linux darwin windows,$(os)-amd64 $(os)-arm64)
@@ -53,28 +54,28 @@ build:
 	CGO_ENABLED=0 go build -trimpath -o bin/mcpherd ./cmd/mcpherd
 
 dist: build
-	go run ./internal/dist -version '$(VERSION)' -out '$(DIST)' $(TARGETS)
+	go run ./internal/tools/dist -version '$(VERSION)' -out '$(DIST)' $(TARGETS)
 
 # Most tests wait on real processes, so more can run at once than there are cores.
 test:
 	$(call in_each_module,go test $(RACE) -parallel 6 ./...)
 
 test-windows:
-	$(AS_RELEASED) internal/winetest/wine.sh
+	$(AS_RELEASED) internal/test/wine/wine.sh
 
-test-release: $(NODE)/installed interop/node_modules/.package-lock.json
-	$(WITH_NODE) go test -tags release -count=1 ./internal/dist
+test-release: $(NODE)/installed $(INTEROP)/node_modules/.package-lock.json
+	$(WITH_NODE) go test -tags release -count=1 ./internal/tools/dist
 
 cluster: $(NOMAD)/installed
-	PATH="$(CURDIR)/$(NOMAD)/bin:$$PATH" go test -tags cluster -count=1 -v ./internal/clustertest
+	PATH="$(CURDIR)/$(NOMAD)/bin:$$PATH" go test -tags cluster -count=1 -v ./internal/test/cluster
 
 chaos: build
-	go run ./internal/chaos -binary bin/mcpherd -faults $(FAULTS) -seed $(SEED)
+	go run ./internal/test/chaos -binary bin/mcpherd -faults $(FAULTS) -seed $(SEED)
 
 # One of the npm gateways listens on every interface, so all runs in a network
 # namespace that has only loopback.
-bench: build interop/node_modules/.package-lock.json $(GATEWAYS)/node_modules/.package-lock.json
-	CGO_ENABLED=0 go build -trimpath -o bin/ ./internal/bench ./internal/bench/parts
+bench: build $(INTEROP)/node_modules/.package-lock.json $(GATEWAYS)/node_modules/.package-lock.json
+	CGO_ENABLED=0 go build -trimpath -o bin/ ./internal/test/bench ./internal/test/bench/parts
 	$(WITH_NODE) unshare --net --map-root-user sh -c 'ip link set lo up && exec "$$@"' sh \
 		bin/bench -gateways $(GATEWAYS)/node_modules $(BENCHFLAGS)
 
@@ -105,13 +106,13 @@ check-generated: $(GENERATORS)
 	@diff -ru internal/pluginrpc/pb .tools/generated/internal/pluginrpc/pb || \
 		{ echo 'The generated code is out of date: run "make generate".' >&2; exit 1; }
 
-interop: $(NODE)/installed interop/node_modules/.package-lock.json
-	$(WITH_NODE) go test -tags interop -count=1 ./interop
+interop: $(NODE)/installed $(INTEROP)/node_modules/.package-lock.json
+	$(WITH_NODE) go test -tags interop -count=1 ./$(INTEROP)
 
-tools: .tools/bin/golangci-lint $(GENERATORS) $(NOMAD)/installed interop/node_modules/.package-lock.json
+tools: .tools/bin/golangci-lint $(GENERATORS) $(NOMAD)/installed $(INTEROP)/node_modules/.package-lock.json
 
 clean:
-	rm -rf bin dist .tools $(addsuffix /node_modules,interop examples/node-transport $(GATEWAYS))
+	rm -rf bin dist .tools $(addsuffix /node_modules,$(INTEROP) examples/node-transport $(GATEWAYS))
 
 %/node_modules/.package-lock.json: %/package.json %/package-lock.json | $(NODE)/installed
 	cd $* && $(WITH_NODE) npm ci

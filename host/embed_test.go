@@ -14,8 +14,8 @@ import (
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
-	"github.com/mcpherd/mcpherd/internal/testkit"
-	"github.com/mcpherd/mcpherd/internal/testserver"
+	"github.com/mcpherd/mcpherd/internal/test/testkit"
+	"github.com/mcpherd/mcpherd/internal/test/testserver"
 )
 
 func TestTwoHostsLiveInOneProcessAndCloseLeavesNothing(t *testing.T) {

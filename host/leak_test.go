@@ -15,9 +15,9 @@ import (
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
-	"github.com/mcpherd/mcpherd/internal/rawjson"
-	"github.com/mcpherd/mcpherd/internal/testkit"
-	"github.com/mcpherd/mcpherd/internal/testserver"
+	"github.com/mcpherd/mcpherd/internal/test/testkit"
+	"github.com/mcpherd/mcpherd/internal/test/testserver"
+	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/host/internal/launch"
 	"github.com/mcpherd/mcpherd/internal/configfile"
-	"github.com/mcpherd/mcpherd/internal/environ"
+	"github.com/mcpherd/mcpherd/internal/process/environ"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

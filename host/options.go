@@ -10,9 +10,9 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/mcpherd/mcpherd/host/internal/launch"
-	"github.com/mcpherd/mcpherd/internal/builtin"
+	"github.com/mcpherd/mcpherd/internal/base/builtin"
+	"github.com/mcpherd/mcpherd/internal/base/state"
 	"github.com/mcpherd/mcpherd/internal/pluginrpc"
-	"github.com/mcpherd/mcpherd/internal/state"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

@@ -4,8 +4,8 @@ package main
 import (
 	"os"
 
-	"github.com/mcpherd/mcpherd/internal/cli"
-	"github.com/mcpherd/mcpherd/internal/footprint"
+	"github.com/mcpherd/mcpherd/internal/app/cli"
+	"github.com/mcpherd/mcpherd/internal/app/footprint"
 	"github.com/mcpherd/mcpherd/transports/builtin"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpherd/mcpherd/internal/proc"
+	"github.com/mcpherd/mcpherd/internal/process/proc"
 )
 
 const (

@@ -1,6 +1,6 @@
 package config
 
-import "github.com/mcpherd/mcpherd/internal/glob"
+import "github.com/mcpherd/mcpherd/internal/base/glob"
 
 // Tools chooses and names a server's tools.
 type Tools struct {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 
-	"github.com/mcpherd/mcpherd/internal/builtin"
+	"github.com/mcpherd/mcpherd/internal/base/builtin"
 )
 
 // The names of the built-in transports.

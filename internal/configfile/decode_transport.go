@@ -11,7 +11,7 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/mcpherd/mcpherd/host/config"
-	"github.com/mcpherd/mcpherd/internal/builtin"
+	"github.com/mcpherd/mcpherd/internal/base/builtin"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

@@ -17,7 +17,7 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 
 	"github.com/mcpherd/mcpherd/host/config"
-	"github.com/mcpherd/mcpherd/internal/lazy"
+	"github.com/mcpherd/mcpherd/internal/base/lazy"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

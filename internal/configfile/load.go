@@ -14,7 +14,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/mcpherd/mcpherd/host/config"
-	"github.com/mcpherd/mcpherd/internal/textfile"
+	"github.com/mcpherd/mcpherd/internal/base/textfile"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
-	"github.com/mcpherd/mcpherd/internal/lazy"
+	"github.com/mcpherd/mcpherd/internal/base/lazy"
 )
 
 // MaxSize is the size of the largest file that [Load] reads.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/mcpherd/mcpherd/internal/lazy"
+	"github.com/mcpherd/mcpherd/internal/base/lazy"
 )
 
 // These do not quote the text, which may have come from a secret variable.

@@ -15,7 +15,7 @@ import (
 	gorunner "github.com/hashicorp/go-plugin/runner"
 
 	"github.com/mcpherd/mcpherd/internal/pluginrpc/pb"
-	"github.com/mcpherd/mcpherd/internal/proc"
+	"github.com/mcpherd/mcpherd/internal/process/proc"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

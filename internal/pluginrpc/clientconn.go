@@ -9,7 +9,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/mcpherd/mcpherd/internal/nowait"
 	"github.com/mcpherd/mcpherd/internal/pluginrpc/pb"
 	"github.com/mcpherd/mcpherd/shared"
 )
@@ -94,8 +93,8 @@ func (c *clientConn) accept(opened *pb.Opened) error {
 	if err != nil {
 		return err
 	}
-	output := &serverOutput{File: nowait.NewFile(stdout)}
-	c.stdin, c.pipes = stdin, shared.NewStreamConn(output, nowait.NewFile(stdin), c.req.MaxMessageSize)
+	output := &serverOutput{File: stdout}
+	c.stdin, c.pipes = stdin, shared.NewStreamConn(output, stdin, c.req.MaxMessageSize)
 	context.AfterFunc(c.ended, output.end)
 	return nil
 }

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpherd/mcpherd/internal/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/pluginrpc/pb"
+	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

@@ -11,8 +11,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/mcpherd/mcpherd/internal/nowait"
 )
 
 // canPassPipes says that the lifeline is a socket, which can carry descriptors.
@@ -86,7 +84,7 @@ func receivePipes(lifeline *os.File) (stdin, stdout *os.File, err error) {
 // ended. It then yields what is already in the pipe, and no more: a child that
 // still holds the other end must not keep calls waiting.
 type serverOutput struct {
-	*nowait.File
+	*os.File
 	drained int
 }
 
@@ -98,7 +96,7 @@ func (o *serverOutput) Read(p []byte) (int, error) {
 	if !errors.Is(err, os.ErrDeadlineExceeded) {
 		return n, err
 	}
-	err = withDescriptor(o.File.File, func(fd int) (err error) {
+	err = withDescriptor(o.File, func(fd int) (err error) {
 		n, err = unix.Read(fd, p)
 		return err
 	})

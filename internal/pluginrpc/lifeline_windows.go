@@ -3,8 +3,6 @@ package pluginrpc
 import (
 	"errors"
 	"os"
-
-	"github.com/mcpherd/mcpherd/internal/nowait"
 )
 
 // canPassPipes is false: messages cross gRPC.
@@ -21,7 +19,7 @@ func receivePipes(*os.File) (stdin, stdout *os.File, err error) {
 	return nil, nil, errors.ErrUnsupported
 }
 
-type serverOutput struct{ *nowait.File }
+type serverOutput struct{ *os.File }
 
 func (*serverOutput) end() {}
 

@@ -4,7 +4,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/mcpherd/mcpherd/internal/logqueue"
+	"github.com/mcpherd/mcpherd/internal/base/logqueue"
 	"github.com/mcpherd/mcpherd/internal/pluginrpc/pb"
 )
 

@@ -15,9 +15,9 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/mcpherd/mcpherd/internal/lazy"
-	"github.com/mcpherd/mcpherd/internal/printable"
-	"github.com/mcpherd/mcpherd/internal/proc"
+	"github.com/mcpherd/mcpherd/internal/base/lazy"
+	"github.com/mcpherd/mcpherd/internal/base/printable"
+	"github.com/mcpherd/mcpherd/internal/process/proc"
 )
 
 // handshakeLine matches go-plugin's announcement of its address.

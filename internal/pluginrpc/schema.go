@@ -3,7 +3,7 @@ package pluginrpc
 import (
 	"fmt"
 
-	"github.com/mcpherd/mcpherd/internal/lazy"
+	"github.com/mcpherd/mcpherd/internal/base/lazy"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/mcpherd/mcpherd/internal/mcp"
+	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 )
 
 // ParseHeaders trims each value, since a token read from a file ends in a newline.

@@ -10,7 +10,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/mcpherd/mcpherd/internal/textfile"
+	"github.com/mcpherd/mcpherd/internal/base/textfile"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"net/http/httptest"
 	"testing"
 
-	"github.com/mcpherd/mcpherd/internal/builtin"
-	"github.com/mcpherd/mcpherd/internal/testkit"
+	"github.com/mcpherd/mcpherd/internal/base/builtin"
+	"github.com/mcpherd/mcpherd/internal/test/testkit"
 	"github.com/mcpherd/mcpherd/plugin/plugintest"
 )
 

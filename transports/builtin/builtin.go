@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/mcpherd/mcpherd/internal/builtin"
+	"github.com/mcpherd/mcpherd/internal/base/builtin"
 	"github.com/mcpherd/mcpherd/internal/pluginrpc"
-	"github.com/mcpherd/mcpherd/internal/proc"
+	"github.com/mcpherd/mcpherd/internal/process/proc"
 	"github.com/mcpherd/mcpherd/plugin"
 	"github.com/mcpherd/mcpherd/transports/http"
 	"github.com/mcpherd/mcpherd/transports/stdiodirect"

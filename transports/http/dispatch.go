@@ -5,8 +5,8 @@ import (
 	"context"
 	"iter"
 
-	"github.com/mcpherd/mcpherd/internal/jsonrpc"
-	"github.com/mcpherd/mcpherd/internal/rawjson"
+	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

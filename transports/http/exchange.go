@@ -9,11 +9,11 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/mcpherd/mcpherd/internal/jsonrpc"
-	"github.com/mcpherd/mcpherd/internal/mcp"
-	"github.com/mcpherd/mcpherd/internal/rawjson"
 	"github.com/mcpherd/mcpherd/internal/remote"
-	"github.com/mcpherd/mcpherd/internal/sse"
+	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/wire/mcp"
+	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
+	"github.com/mcpherd/mcpherd/internal/wire/sse"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcpherd/mcpherd/internal/sse"
+	"github.com/mcpherd/mcpherd/internal/wire/sse"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

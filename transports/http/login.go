@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"sync/atomic"
 
-	"github.com/mcpherd/mcpherd/internal/oauth"
 	"github.com/mcpherd/mcpherd/internal/remote"
+	"github.com/mcpherd/mcpherd/internal/remote/oauth"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

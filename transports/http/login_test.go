@@ -6,9 +6,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/mcpherd/mcpherd/internal/oauth"
-	"github.com/mcpherd/mcpherd/internal/oauth/oauthtest"
 	"github.com/mcpherd/mcpherd/internal/remote"
+	"github.com/mcpherd/mcpherd/internal/remote/oauth"
+	"github.com/mcpherd/mcpherd/internal/remote/oauth/oauthtest"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

@@ -12,9 +12,9 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/mcpherd/mcpherd/internal/mcp"
 	"github.com/mcpherd/mcpherd/internal/remote"
-	"github.com/mcpherd/mcpherd/internal/sse"
+	"github.com/mcpherd/mcpherd/internal/wire/mcp"
+	"github.com/mcpherd/mcpherd/internal/wire/sse"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/mcpherd/mcpherd/internal/sse"
+	"github.com/mcpherd/mcpherd/internal/wire/sse"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

@@ -14,7 +14,7 @@ import (
 	"context"
 	"io"
 
-	"github.com/mcpherd/mcpherd/internal/builtin"
+	"github.com/mcpherd/mcpherd/internal/base/builtin"
 	"github.com/mcpherd/mcpherd/internal/remote"
 	"github.com/mcpherd/mcpherd/shared"
 )

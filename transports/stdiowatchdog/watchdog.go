@@ -12,8 +12,8 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/mcpherd/mcpherd/internal/builtin"
-	"github.com/mcpherd/mcpherd/internal/proc"
+	"github.com/mcpherd/mcpherd/internal/base/builtin"
+	"github.com/mcpherd/mcpherd/internal/process/proc"
 	"github.com/mcpherd/mcpherd/shared"
 	"github.com/mcpherd/mcpherd/transports/internal/stdio"
 )

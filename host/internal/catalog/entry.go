@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mcpherd/mcpherd/internal/mcp"
-	"github.com/mcpherd/mcpherd/internal/rawjson"
+	"github.com/mcpherd/mcpherd/internal/wire/mcp"
+	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 )
 
 // An Entry is a server's identity and lists. It is never changed once shared.

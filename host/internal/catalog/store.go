@@ -12,7 +12,7 @@ import (
 	"time"
 	"weak"
 
-	"github.com/mcpherd/mcpherd/internal/state"
+	"github.com/mcpherd/mcpherd/internal/base/state"
 )
 
 const (

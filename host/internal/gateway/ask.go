@@ -4,9 +4,9 @@ import (
 	"errors"
 
 	"github.com/mcpherd/mcpherd/host/internal/upstream"
-	"github.com/mcpherd/mcpherd/internal/jsonrpc"
-	"github.com/mcpherd/mcpherd/internal/mcp"
-	"github.com/mcpherd/mcpherd/internal/rawjson"
+	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/wire/mcp"
+	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 )
 
 // maxAsks is how many requests a client may be left to answer at once.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/mcpherd/mcpherd/internal/jsonrpc"
-	"github.com/mcpherd/mcpherd/internal/rawjson"
+	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 )
 
 // maxBatch is how many messages a batch may hold.

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/mcpherd/mcpherd/host/internal/upstream"
-	"github.com/mcpherd/mcpherd/internal/jsonrpc"
-	"github.com/mcpherd/mcpherd/internal/mcp"
-	"github.com/mcpherd/mcpherd/internal/rawjson"
+	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/wire/mcp"
+	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 )
 
 var errWhose = errors.New(`mcpherd cannot tell which client this is for, as the server is shared; ` +

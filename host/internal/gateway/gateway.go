@@ -31,8 +31,8 @@ import (
 	"github.com/mcpherd/mcpherd/host/internal/catalog"
 	"github.com/mcpherd/mcpherd/host/internal/launch"
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
-	"github.com/mcpherd/mcpherd/internal/environ"
-	"github.com/mcpherd/mcpherd/internal/mcp"
+	"github.com/mcpherd/mcpherd/internal/process/environ"
+	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

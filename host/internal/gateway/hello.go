@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/mcpherd/mcpherd/host/internal/catalog"
-	"github.com/mcpherd/mcpherd/internal/mcp"
-	"github.com/mcpherd/mcpherd/internal/rawjson"
+	"github.com/mcpherd/mcpherd/internal/wire/mcp"
+	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 )
 
 // identify returns the client as this request presents it. The first to do so

@@ -10,7 +10,7 @@ import (
 	"github.com/mcpherd/mcpherd/host/internal/launch"
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
 	"github.com/mcpherd/mcpherd/host/internal/upstream"
-	"github.com/mcpherd/mcpherd/internal/mcp"
+	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 )
 
 // headStart lets the waking call reach the server before the lists are asked for.

@@ -5,7 +5,7 @@ import (
 	"unique"
 
 	"github.com/mcpherd/mcpherd/host/config"
-	"github.com/mcpherd/mcpherd/internal/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 )
 
 // keepUnused is how long a workspace's server stays after its last client has left,

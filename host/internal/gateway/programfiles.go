@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/mcpherd/mcpherd/internal/environ"
-	"github.com/mcpherd/mcpherd/internal/rawjson"
-	"github.com/mcpherd/mcpherd/internal/state"
+	"github.com/mcpherd/mcpherd/internal/base/state"
+	"github.com/mcpherd/mcpherd/internal/process/environ"
+	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/mcpherd/mcpherd/host/internal/catalog"
-	"github.com/mcpherd/mcpherd/internal/jsonrpc"
-	"github.com/mcpherd/mcpherd/internal/mcp"
+	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
-	"github.com/mcpherd/mcpherd/internal/proc"
+	"github.com/mcpherd/mcpherd/internal/process/proc"
 )
 
 // A Status is host.ServerStatus, which documents it.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
-	"github.com/mcpherd/mcpherd/internal/mcp"
+	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 )
 
 // stopPatience is what calls in flight get when a person stops their server.

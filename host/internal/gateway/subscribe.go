@@ -7,9 +7,9 @@ import (
 
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/host/internal/routing"
-	"github.com/mcpherd/mcpherd/internal/jsonrpc"
-	"github.com/mcpherd/mcpherd/internal/mcp"
-	"github.com/mcpherd/mcpherd/internal/rawjson"
+	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/wire/mcp"
+	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 )
 
 // maxSubscriptions is how many resources of one server a session may watch.

@@ -11,10 +11,10 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/mcpherd/mcpherd/internal/ledger"
-	"github.com/mcpherd/mcpherd/internal/proc"
-	"github.com/mcpherd/mcpherd/internal/serverlog"
-	"github.com/mcpherd/mcpherd/internal/state"
+	"github.com/mcpherd/mcpherd/internal/base/serverlog"
+	"github.com/mcpherd/mcpherd/internal/base/state"
+	"github.com/mcpherd/mcpherd/internal/process/ledger"
+	"github.com/mcpherd/mcpherd/internal/process/proc"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

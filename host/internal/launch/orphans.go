@@ -6,9 +6,9 @@ import (
 	"sync"
 
 	"github.com/mcpherd/mcpherd/host/config"
-	"github.com/mcpherd/mcpherd/internal/builtin"
-	"github.com/mcpherd/mcpherd/internal/ledger"
-	"github.com/mcpherd/mcpherd/internal/proc"
+	"github.com/mcpherd/mcpherd/internal/base/builtin"
+	"github.com/mcpherd/mcpherd/internal/process/ledger"
+	"github.com/mcpherd/mcpherd/internal/process/proc"
 )
 
 // keepsItsOrphans reports whether no descendant of the plugin can be orphaned

@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"github.com/mcpherd/mcpherd/host/config"
-	"github.com/mcpherd/mcpherd/internal/environ"
-	"github.com/mcpherd/mcpherd/internal/ledger"
+	"github.com/mcpherd/mcpherd/internal/base/serverlog"
+	"github.com/mcpherd/mcpherd/internal/base/state"
 	"github.com/mcpherd/mcpherd/internal/pluginrpc"
-	"github.com/mcpherd/mcpherd/internal/proc"
-	"github.com/mcpherd/mcpherd/internal/serverlog"
-	"github.com/mcpherd/mcpherd/internal/state"
+	"github.com/mcpherd/mcpherd/internal/process/environ"
+	"github.com/mcpherd/mcpherd/internal/process/ledger"
+	"github.com/mcpherd/mcpherd/internal/process/proc"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

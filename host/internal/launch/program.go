@@ -15,11 +15,11 @@ import (
 	"time"
 
 	"github.com/mcpherd/mcpherd/host/config"
-	"github.com/mcpherd/mcpherd/internal/builtin"
-	"github.com/mcpherd/mcpherd/internal/environ"
+	"github.com/mcpherd/mcpherd/internal/base/builtin"
+	"github.com/mcpherd/mcpherd/internal/base/state"
 	"github.com/mcpherd/mcpherd/internal/pluginrpc"
-	"github.com/mcpherd/mcpherd/internal/proc"
-	"github.com/mcpherd/mcpherd/internal/state"
+	"github.com/mcpherd/mcpherd/internal/process/environ"
+	"github.com/mcpherd/mcpherd/internal/process/proc"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

@@ -1,6 +1,6 @@
 package launch
 
-import "github.com/mcpherd/mcpherd/internal/proc"
+import "github.com/mcpherd/mcpherd/internal/process/proc"
 
 // Stop ends the plugin and everything below it. It fails only if a process or a
 // container remains, and then leaves the ledger entry for later sweeps.

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/mcpherd/mcpherd/host/config"
-	"github.com/mcpherd/mcpherd/internal/glob"
-	"github.com/mcpherd/mcpherd/internal/mcp"
+	"github.com/mcpherd/mcpherd/internal/base/glob"
+	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 )
 
 // A guard keeps out web pages, and whoever lacks the token.

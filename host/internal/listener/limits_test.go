@@ -11,8 +11,8 @@ import (
 
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/host/internal/listener"
-	"github.com/mcpherd/mcpherd/internal/mcp"
-	"github.com/mcpherd/mcpherd/internal/testkit"
+	"github.com/mcpherd/mcpherd/internal/test/testkit"
+	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 )
 
 // endless is a body that counts what is read of it.

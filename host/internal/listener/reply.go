@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpherd/mcpherd/internal/sse"
+	"github.com/mcpherd/mcpherd/internal/wire/sse"
 )
 
 // A reply is the answer to one HTTP request. It writes nothing, not even a

@@ -17,8 +17,8 @@ import (
 	"github.com/mcpherd/mcpherd/host/internal/launch"
 	"github.com/mcpherd/mcpherd/host/internal/listener"
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
-	"github.com/mcpherd/mcpherd/internal/mcp"
-	"github.com/mcpherd/mcpherd/internal/testkit"
+	"github.com/mcpherd/mcpherd/internal/test/testkit"
+	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

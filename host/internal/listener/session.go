@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/mcpherd/mcpherd/host/internal/gateway"
-	"github.com/mcpherd/mcpherd/internal/jsonrpc"
-	"github.com/mcpherd/mcpherd/internal/mcp"
+	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 )
 
 // How many notifications, of what size, wait for a client to open its stream.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/mcpherd/mcpherd/internal/state"
+	"github.com/mcpherd/mcpherd/internal/base/state"
 )
 
 // tokenPrefix gives the format's version, and lets secret scanners know a token.

@@ -3,9 +3,9 @@ package routing
 import (
 	"strings"
 
-	"github.com/mcpherd/mcpherd/internal/lazy"
-	"github.com/mcpherd/mcpherd/internal/mcp"
-	"github.com/mcpherd/mcpherd/internal/state"
+	"github.com/mcpherd/mcpherd/internal/base/lazy"
+	"github.com/mcpherd/mcpherd/internal/base/state"
+	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 )
 
 const (

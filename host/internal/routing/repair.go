@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/mcpherd/mcpherd/internal/rawjson"
+	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 )
 
 // repairTool mends the faults over which clients drop a whole list, or says why

@@ -9,9 +9,9 @@ import (
 	"io"
 
 	"github.com/mcpherd/mcpherd/host/internal/gateway"
-	"github.com/mcpherd/mcpherd/internal/jsonrpc"
-	"github.com/mcpherd/mcpherd/internal/linger"
-	"github.com/mcpherd/mcpherd/internal/rawjson"
+	"github.com/mcpherd/mcpherd/internal/base/linger"
+	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

@@ -18,8 +18,8 @@ import (
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
 	"github.com/mcpherd/mcpherd/host/internal/upstream"
 	"github.com/mcpherd/mcpherd/host/internal/upstream/upstreamtest"
-	"github.com/mcpherd/mcpherd/internal/jsonrpc"
-	"github.com/mcpherd/mcpherd/internal/mcp"
+	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

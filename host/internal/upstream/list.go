@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/mcpherd/mcpherd/host/internal/catalog"
-	"github.com/mcpherd/mcpherd/internal/mcp"
-	"github.com/mcpherd/mcpherd/internal/rawjson"
+	"github.com/mcpherd/mcpherd/internal/wire/mcp"
+	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 )
 
 // The limits of one list, beyond which it is cut short.

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/mcpherd/mcpherd/host/internal/upstream/upstreamtest"
-	"github.com/mcpherd/mcpherd/internal/jsonrpc"
-	"github.com/mcpherd/mcpherd/internal/mcp"
+	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 )
 
 func TestList(t *testing.T) {

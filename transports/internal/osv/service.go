@@ -15,8 +15,8 @@ import (
 
 	"golang.org/x/net/http/httpproxy"
 
-	"github.com/mcpherd/mcpherd/internal/environ"
-	"github.com/mcpherd/mcpherd/internal/printable"
+	"github.com/mcpherd/mcpherd/internal/base/printable"
+	"github.com/mcpherd/mcpherd/internal/process/environ"
 )
 
 // URLVariable names a mirror's query endpoint.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpherd/mcpherd/internal/cmdline"
-	"github.com/mcpherd/mcpherd/internal/lazy"
+	"github.com/mcpherd/mcpherd/internal/base/lazy"
+	"github.com/mcpherd/mcpherd/internal/process/cmdline"
 )
 
 var (

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode/utf16"
 
-	"github.com/mcpherd/mcpherd/internal/lazy"
+	"github.com/mcpherd/mcpherd/internal/base/lazy"
 )
 
 const (

@@ -13,10 +13,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpherd/mcpherd/internal/container"
-	"github.com/mcpherd/mcpherd/internal/environ"
-	"github.com/mcpherd/mcpherd/internal/ledger"
-	"github.com/mcpherd/mcpherd/internal/proc"
+	"github.com/mcpherd/mcpherd/internal/process/container"
+	"github.com/mcpherd/mcpherd/internal/process/environ"
+	"github.com/mcpherd/mcpherd/internal/process/ledger"
+	"github.com/mcpherd/mcpherd/internal/process/proc"
 	"github.com/mcpherd/mcpherd/shared"
 	"github.com/mcpherd/mcpherd/transports/internal/osv"
 )

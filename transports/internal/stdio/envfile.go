@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/mcpherd/mcpherd/internal/lazy"
-	"github.com/mcpherd/mcpherd/internal/textfile"
+	"github.com/mcpherd/mcpherd/internal/base/lazy"
+	"github.com/mcpherd/mcpherd/internal/base/textfile"
 )
 
 const maxEnvFile = 1 << 20

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpherd/mcpherd/internal/environ"
+	"github.com/mcpherd/mcpherd/internal/process/environ"
 )
 
 // lookUp finds the command as the server's own shell would, and failing that in

@@ -13,10 +13,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/mcpherd/mcpherd/internal/environ"
-	"github.com/mcpherd/mcpherd/internal/ledger"
-	"github.com/mcpherd/mcpherd/internal/proc"
-	"github.com/mcpherd/mcpherd/internal/state"
+	"github.com/mcpherd/mcpherd/internal/base/state"
+	"github.com/mcpherd/mcpherd/internal/process/environ"
+	"github.com/mcpherd/mcpherd/internal/process/ledger"
+	"github.com/mcpherd/mcpherd/internal/process/proc"
 	"github.com/mcpherd/mcpherd/shared"
 )
 

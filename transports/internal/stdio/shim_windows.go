@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"github.com/mcpherd/mcpherd/internal/environ"
+	"github.com/mcpherd/mcpherd/internal/process/environ"
 )
 
 // adaptCommand runs a batch file, such as npx.cmd, through cmd.exe. Windows

@@ -1,3 +1,0 @@
-version: v2
-modules:
-  - path: plugin/proto

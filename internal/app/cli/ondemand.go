@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpherd/mcpherd/internal/app/control"
+	"github.com/mcpherd/mcpherd/internal/base/logqueue"
+	"github.com/mcpherd/mcpherd/internal/base/printable"
+	"github.com/mcpherd/mcpherd/internal/base/serverlog"
+	"github.com/mcpherd/mcpherd/internal/configfile"
+)
+
+const (
+	// lingerVariable sets how long a host on demand outlasts its last client.
+	lingerVariable = "MCPHERD_HOST_LINGER"
+	defaultLinger  = "1m"
+)
+
+// detachCommand is the first of two steps by which connect starts the shared host.
+func (a *app) detachCommand() *cobra.Command {
+	return &cobra.Command{Use: control.DetachCommand, Hidden: true, RunE: func(*cobra.Command, []string) error {
+		place, err := a.place()
+		if err != nil {
+			return err
+		}
+		return place.Detach(a.stdout)
+	}}
+}
+
+// hostCommand is the second step: the host itself, which ends when it goes unused.
+func (a *app) hostCommand() *cobra.Command {
+	return &cobra.Command{Use: control.HostCommand, Hidden: true, RunE: func(cmd *cobra.Command, _ []string) error {
+		place, err := a.place()
+		if err != nil {
+			return err
+		}
+		log := serverlog.Open(place.LogPath(), nil)
+		a.stderr = logqueue.New(func(text []byte) { fmt.Fprint(log, printable.Text(string(text))) })
+		linger, err := configfile.ParseDuration(cmp.Or(os.Getenv(lingerVariable), defaultLinger))
+		if err != nil {
+			return fmt.Errorf("%s: %w", lingerVariable, err)
+		}
+		return a.serve(cmd.Context(), serveFlags{drain: defaultDrain, linger: max(linger, time.Second)})
+	}}
+}

@@ -1,0 +1,106 @@
+package dialect
+
+import (
+	"slices"
+	"time"
+
+	"github.com/mcpherd/mcpherd/internal/app/clients/document"
+	"github.com/mcpherd/mcpherd/internal/process/cmdline"
+)
+
+// An Entry is one server in a client's file.
+type Entry struct {
+	Client Client
+	File   string
+	Name   string
+	// Path leads from the file's root to Node.
+	Path []string
+	Node *document.Node
+	// Project is the folder that the entry belongs to; empty if it is the user's.
+	Project string
+
+	// Err is why the entry cannot be understood. The fields below are then incomplete.
+	Err error
+	// Off is why the client does not start it; empty if it does.
+	Off string
+	// Confined is the key by which the client runs it in a sandbox or elsewhere.
+	Confined string
+	// Unread lists the keys that mean nothing to mcpherd.
+	Unread []string
+
+	Command Text
+	Args    []Text
+	Env     []Pair
+	PassEnv []string
+	// Inherits says that the server is to get all that its client passes, if it is not shared.
+	Inherits     bool
+	EnvFile, Cwd Text
+
+	URL                           Text
+	Headers                       []Pair
+	SSE                           bool
+	CAFile, ClientCert, ClientKey Text
+	// OAuth is nil unless the entry asks for a login.
+	OAuth *OAuth
+
+	// The durations are zero if not given, but for IdleTimeout, where zero is off.
+	Timeout, ConnectTimeout, Keepalive, MaxLifetime time.Duration
+	IdleTimeout                                     *time.Duration
+	// Serial is set if the client makes one call at a time.
+	Serial bool
+	// Include is nil if all tools are offered.
+	Include, Exclude []string
+
+	Keys Keys
+}
+
+// A Pair is a variable or a header.
+type Pair struct {
+	Name  string
+	Value Text
+	// Optional leaves a header out if its value, which is one variable, is unset.
+	Optional bool
+}
+
+// OAuth holds the settings for a login.
+type OAuth struct {
+	ClientID, ClientSecret Text
+	Scopes                 []string
+	RedirectPort           int
+}
+
+// Keys says where an entry has, or would have, the parts of a command line.
+type Keys struct {
+	// Args is nil if the arguments follow the command in one list.
+	Command, Args, Env []string
+	// Kind is the key that says stdio or http; empty if there is none.
+	Kind string
+	// Remote lists the keys that only a remote entry can have.
+	Remote []string
+}
+
+// IsRemote reports whether the entry has a URL and no command.
+func (e *Entry) IsRemote() bool { return e.URL.Given() }
+
+// CommandLine returns the command and its arguments; nothing for a remote entry.
+func (e *Entry) CommandLine() []Text {
+	if e.IsRemote() {
+		return nil
+	}
+	return append([]Text{e.Command}, e.Args...)
+}
+
+// Words returns [Entry.CommandLine] as it is written.
+func (e *Entry) Words() (words []string) {
+	for _, text := range e.CommandLine() {
+		words = append(words, text.Written)
+	}
+	return words
+}
+
+// UsesHerd reports whether the entry starts mcpherd, under any file name.
+func (e *Entry) UsesHerd() bool {
+	words := e.Words()
+	return cmdline.Program(e.Command.Written) == "mcpherd" ||
+		len(words) > 3 && slices.Equal(words[1:3], []string{"connect", "--config"})
+}

@@ -1,0 +1,151 @@
+// Package install points clients' entries at mcpherd, and back again.
+//
+// Whatever in an entry refers to a variable or may be a secret stays in the
+// client's file, among the entry's variables. The client so expands it by its own
+// rules, and the configuration only names it.
+package install
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/app/clients/dialect"
+	"github.com/mcpherd/mcpherd/internal/app/clients/serverblock"
+	"github.com/mcpherd/mcpherd/internal/base/state"
+	"github.com/mcpherd/mcpherd/internal/process/environ"
+)
+
+// A Planner decides what becomes of entries.
+type Planner struct {
+	// Binary, ConfigPath and StateDir are absolute.
+	Binary, ConfigPath, StateDir string
+	// Config gets the servers.
+	Config *serverblock.File
+	Share  bool
+	// Env and Dir stand in for the client's.
+	Env environ.Env
+	Dir string
+}
+
+// A Plan is what becomes of one entry.
+type Plan struct {
+	Entry *dialect.Entry
+	// Server is zero if the entry becomes "mcpherd run", which needs no configuration.
+	Server serverblock.Placed
+	// Preview is the new server's HCL, without what may be a secret.
+	Preview string
+
+	policy serverblock.Policy
+	// words is the entry's new command line.
+	words []string
+	// added are its new variables, and forwarded those that Codex must pass on.
+	added     []variable
+	forwarded []string
+}
+
+// A variable is one that is added to an entry. Its Path, if any, is where in the
+// entry it was moved from.
+type variable struct {
+	name  string
+	value dialect.Text
+}
+
+// Plan returns why not, if the entry is to stay as it is. A team's entry must work
+// on other machines, so it refers to nothing on this one.
+func (p Planner) Plan(e *dialect.Entry, team bool) (*Plan, error) {
+	if err := p.objection(e, team); err != nil {
+		return nil, err
+	}
+	plan := &Plan{Entry: e, policy: serverblock.PolicyFor(e, p.Share)}
+	if team {
+		plan.runWith("mcpherd")
+		return plan, nil
+	}
+	// An entry that moves HOME would otherwise move the state folder too.
+	if p.Env.Get(state.DirVariable) != "" || declares(e, dialect.HomeVariable()) {
+		plan.added = []variable{{state.DirVariable, dialect.Plain(p.StateDir)}}
+	}
+	direct := *plan
+	served := p.served(plan)
+	block, err := serverblock.New(served, plan.policy)
+	if err != nil && e.IsRemote() {
+		return nil, err
+	}
+	if err != nil || !p.fitsHCL(e) {
+		direct.runWith(p.Binary)
+		return &direct, nil
+	}
+
+	plan.Server = p.Config.Add(block)
+	plan.words = []string{p.Binary, "connect", "--config", p.ConfigPath}
+	if e.Project != "" {
+		plan.words = append(plan.words, "--workspace", e.Project)
+	}
+	plan.words = append(plan.words, plan.Server.Name)
+	if masked, err := serverblock.New(hidden(served), plan.policy); err == nil && plan.Server.HCL != "" {
+		plan.Preview = masked.Text(plan.Server.Label, plan.Server.Name)
+	}
+	return plan, nil
+}
+
+func (p Planner) objection(e *dialect.Entry, team bool) error {
+	// These keys are the client's own business, whatever the server's transport.
+	const harmless = "description trust alwaysAllow autoApprove required tools sampling name icon version gallery"
+	unknown := slices.IndexFunc(e.Unread, func(key string) bool {
+		key, _, _ = strings.Cut(key, ".")
+		return !slices.Contains(strings.Fields(harmless), key)
+	})
+	switch {
+	case e.Err != nil:
+		return e.Err
+	case e.Off != "":
+		return errors.New(e.Off)
+	case e.Confined != "":
+		return fmt.Errorf("mcpherd would run it outside what %s sets up", e.Confined)
+	case e.OAuth != nil:
+		return errors.New("its login belongs to the client")
+	case e.IsRemote() && team:
+		return errors.New("it is remote, so it has no process to leak")
+	case e.IsRemote() && unknown >= 0:
+		return fmt.Errorf("mcpherd has nothing like its %s", e.Unread[unknown])
+	}
+	if _, err := exec.LookPath("mcpherd"); team && err != nil {
+		return errors.New("a team's file must name mcpherd without a path, and it is not on PATH")
+	}
+	return nil
+}
+
+// fitsHCL reports whether the command line would reach the server as it does now.
+func (p Planner) fitsHCL(e *dialect.Entry) bool {
+	// Gemini keeps an unset $NAME in an argument, but empties it in a variable.
+	keptIfUnset := func(part dialect.Part) bool {
+		_, set := p.Env.Lookup(part.Value)
+		return !set && part.Default != nil && *part.Default == "$"+part.Value
+	}
+	return !slices.ContainsFunc(e.CommandLine(), func(word dialect.Text) bool {
+		return !norm.NFC.IsNormalString(word.Written) || slices.ContainsFunc(word.Parts, keptIfUnset)
+	})
+}
+
+func (plan *Plan) runWith(binary string) {
+	plan.words = []string{binary, "run"}
+	if idle := plan.policy.IdleTimeout; idle > 0 {
+		plan.words = append(plan.words, "--idle-timeout", serverblock.Duration(idle))
+	}
+	if plan.policy.RestartNotice {
+		plan.words = append(plan.words, "--restart-notice")
+	}
+	if timeout := plan.Entry.ConnectTimeout; timeout > config.DefaultConnectTimeout {
+		plan.words = append(plan.words, "--connect-timeout", serverblock.Duration(timeout))
+	}
+	if timeout := plan.Entry.Timeout; timeout > config.DefaultTimeout {
+		plan.words = append(plan.words, "--timeout", serverblock.Duration(timeout))
+	}
+	plan.words = slices.Concat(plan.words, []string{"--"}, plan.Entry.Words())
+}

@@ -1,0 +1,93 @@
+// Package serverlog keeps a server's stderr: on disk up to a cap, and its last
+// lines in memory for errors to quote.
+package serverlog
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mcpherd/mcpherd/internal/base/printable"
+)
+
+const (
+	// MaxSize is the size at which a log becomes <name>.1, replacing the last.
+	MaxSize = 1 << 20
+
+	tailSize  = 4 << 10
+	tailLines = 10
+	tailWidth = 300
+)
+
+// A Log is the log of one start. Several, of any host, may share a file. A disk
+// that fails costs the log, never the server.
+type Log struct {
+	path   string
+	mirror io.Writer
+
+	mu   sync.Mutex
+	tail []byte
+}
+
+// Open returns a log that appends to path and copies to mirror, which may be
+// nil and must not block.
+func Open(path string, mirror io.Writer) *Log {
+	_ = os.MkdirAll(filepath.Dir(path), 0o700)
+	return &Log{path: path, mirror: mirror}
+}
+
+// Name returns the file's path.
+func (l *Log) Name() string { return l.path }
+
+func (l *Log) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.tail = append(l.tail, p[max(0, len(p)-tailSize):]...)
+	l.tail = l.tail[max(0, len(l.tail)-tailSize):]
+	l.append(p)
+	if l.mirror != nil {
+		_, _ = l.mirror.Write(p)
+	}
+	return len(p), nil
+}
+
+// Note adds a dated line of the host's own to the file.
+func (l *Log) Note(text string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.append(fmt.Appendf(nil, "mcpherd: %s %s\n", time.Now().Format(time.RFC3339), text))
+}
+
+// append opens the file each time, so that a quiet server costs no descriptor
+// and another host's rotation is followed.
+func (l *Log) append(p []byte) {
+	p = p[max(0, len(p)-MaxSize):]
+	if info, err := os.Stat(l.path); err == nil && info.Size()+int64(len(p)) > MaxSize {
+		_ = os.Rename(l.path, l.path+".1")
+	}
+	if f, err := os.OpenFile(l.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
+		_, _ = f.Write(p)
+		_ = f.Close()
+	}
+}
+
+// Quote adds the log's last lines to err, if there are any.
+func (l *Log) Quote(err error) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var lines []string
+	for line := range bytes.Lines(l.tail) {
+		if text := printable.Line(string(line), tailWidth); text != "" {
+			lines = append(lines, text)
+		}
+	}
+	if len(lines) == 0 {
+		return err
+	}
+	return fmt.Errorf("%w; its last output:\n  %s", err, strings.Join(lines[max(0, len(lines)-tailLines):], "\n  "))
+}

@@ -1,0 +1,132 @@
+// Package ledger records each running server on disk, so that a later start can
+// clear what outlived both its host and its plugin.
+//
+// Each start has a folder, <state>/ledger/<key>-<marker>, that holds:
+//
+//	owner.lock   locked by the host for as long as it lives
+//	record.json  a [Record], first written before anything is spawned
+//	notes.json   the transport's [Notes], if it has any
+//	stopping     present once the host has begun to stop the server
+//	sweep.lock   locked by whoever clears the entry of a dead host
+//
+// Files are replaced in one step and no two hosts write to one folder, so the
+// ledger needs no lock of its own and survives a crash at any moment.
+package ledger
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/mcpherd/mcpherd/internal/base/state"
+	"github.com/mcpherd/mcpherd/internal/process/proc"
+)
+
+const (
+	formatVersion = 1
+
+	ownerLock    = "owner.lock"
+	recordFile   = "record.json"
+	stoppingFile = "stopping"
+)
+
+// A Record is what the host knows of one start.
+type Record struct {
+	Version   int           `json:"version"`
+	Server    string        `json:"server"`
+	Boot      string        `json:"boot"`
+	Namespace string        `json:"namespace"`
+	StopGrace time.Duration `json:"stop_grace_ns"`
+	Plugin    proc.ID       `json:"plugin"`
+	// Main is the process that the transport started.
+	Main proc.ID `json:"main"`
+	// Seen are the descendants found at the last look.
+	Seen []proc.ID `json:"seen"`
+}
+
+// A Ledger is one host's view of the ledger.
+type Ledger struct {
+	dir string
+	// own holds the names of this host's entries, which a sweep can skip.
+	own sync.Map
+}
+
+// Open opens the ledger in a state folder.
+func Open(stateDir string) (*Ledger, error) {
+	l := &Ledger{dir: filepath.Join(stateDir, "ledger")}
+	return l, state.MakeDir(l.dir)
+}
+
+// An Entry is the ledger's folder for one start.
+type Entry struct {
+	Record
+	Dir    string
+	Marker string
+
+	ledger *Ledger
+	lock   *flock.Flock
+}
+
+// Begin records a start that is about to happen. Starts with the same key are
+// of the same server, and so might contend for the same files or ports.
+func (l *Ledger) Begin(key, server string, stopGrace time.Duration) (*Entry, error) {
+	e := &Entry{Record: Record{Version: formatVersion, Server: server, StopGrace: stopGrace}, Marker: rand.Text(), ledger: l}
+	e.Boot, e.Namespace = proc.Realm()
+	e.Dir = filepath.Join(l.dir, key+"-"+e.Marker)
+	e.lock = flock.New(filepath.Join(e.Dir, ownerLock))
+	l.own.Store(filepath.Base(e.Dir), true)
+
+	err := os.MkdirAll(e.Dir, 0o700)
+	if err == nil {
+		err = e.lock.Lock()
+	}
+	if err == nil {
+		err = e.Save()
+	}
+	if err != nil {
+		e.End()
+		return nil, fmt.Errorf("writing the ledger: %w", err)
+	}
+	return e, nil
+}
+
+// Save writes the record.
+func (e *Entry) Save() error {
+	data, err := json.Marshal(e.Record)
+	if err != nil {
+		return err
+	}
+	return state.WriteFile(filepath.Join(e.Dir, recordFile), data)
+}
+
+// Spares reports whether the start has helpers that may outlive it. Unlike the
+// other methods, it is safe for concurrent use.
+func (e *Entry) Spares() bool { return len(readNotes(e.Dir).Spare) > 0 }
+
+// MarkStopping asks the next start of this server, by any host, to wait.
+func (e *Entry) MarkStopping() {
+	_ = os.WriteFile(filepath.Join(e.Dir, stoppingFile), nil, 0o600) // It is a courtesy.
+}
+
+// End removes the entry of a start that left nothing behind.
+func (e *Entry) End() { remove(e.Dir, e.Abandon) }
+
+// remove deletes the record first, and while the caller's lock is still held:
+// a sweep that finds the record can then trust that the notes were there too.
+func remove(dir string, unlock func()) {
+	_ = os.Remove(filepath.Join(dir, recordFile))
+	unlock() // Windows does not delete an open file.
+	_ = os.RemoveAll(dir)
+}
+
+// Abandon leaves the entry to later sweeps.
+func (e *Entry) Abandon() {
+	_ = e.lock.Close()
+	e.ledger.own.Delete(filepath.Base(e.Dir))
+}

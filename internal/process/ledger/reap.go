@@ -1,0 +1,224 @@
+package ledger
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/mcpherd/mcpherd/internal/process/container"
+	"github.com/mcpherd/mcpherd/internal/process/proc"
+)
+
+const (
+	sweepLock = "sweep.lock"
+	// unknownServer stands for the name in a record that cannot be read.
+	unknownServer = "unknown"
+	// stopMargin is what a stop may take beyond its grace: the second that
+	// follows the end of stdin, and some slack.
+	stopMargin = 2 * time.Second
+	// An entry with no record is being written or removed, unless it is this old.
+	unfinishedAge = time.Minute
+	// An entry from another pid namespace is dropped at this age.
+	foreignAge = 30 * 24 * time.Hour
+	pollPause  = 10 * time.Millisecond
+)
+
+// A Finding is what a sweep found in one dead host's entry.
+type Finding struct {
+	Server     string
+	Processes  []proc.Process
+	Containers []container.ID
+	// Err says why the entry was left, or why processes remain.
+	Err error
+}
+
+// Reap clears what dead hosts left behind, or with dryRun only lists it.
+func (l *Ledger) Reap(ctx context.Context, dryRun bool) []Finding {
+	return l.reapAll(ctx, "", dryRun)
+}
+
+// AwaitPredecessors returns once earlier starts with this key are out of the
+// way: cleared if their host is dead, or finished if it is stopping them.
+func (l *Ledger) AwaitPredecessors(ctx context.Context, key string) []Finding {
+	for _, name := range l.names(key + "-") {
+		dir := filepath.Join(l.dir, name)
+		if e, err := read(dir); err == nil && e.stopping() {
+			limit, cancel := context.WithTimeout(ctx, e.StopGrace+2*stopMargin)
+			for limit.Err() == nil && e.stopping() && e.owned() {
+				time.Sleep(pollPause)
+			}
+			cancel()
+		}
+	}
+	return l.reapAll(ctx, key+"-", false)
+}
+
+func (l *Ledger) names(prefix string) []string {
+	entries, _ := os.ReadDir(l.dir) // A ledger that was deleted is an empty one.
+	var names []string
+	for _, entry := range entries {
+		if entry.IsDir() && strings.HasPrefix(entry.Name(), prefix) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+func (l *Ledger) reapAll(ctx context.Context, prefix string, dryRun bool) []Finding {
+	names := l.names(prefix)
+	findings := make([]Finding, len(names))
+	var group sync.WaitGroup
+	for i, name := range names {
+		if _, own := l.own.Load(name); !own {
+			group.Go(func() { findings[i] = reap(ctx, filepath.Join(l.dir, name), dryRun) })
+		}
+	}
+	group.Wait()
+	return slices.DeleteFunc(findings, func(f Finding) bool { return f.Err == nil && len(f.Processes)+len(f.Containers) == 0 })
+}
+
+func reap(ctx context.Context, dir string, dryRun bool) Finding {
+	discard := func() {
+		if !dryRun {
+			remove(dir, func() {})
+		}
+	}
+	// A host locks before it writes a record, and only a dead one's is final.
+	if !hasRecord(dir) {
+		if olderThan(dir, unfinishedAge) {
+			discard()
+		}
+		return Finding{}
+	}
+	dead, lockErr := hostIsDead(dir)
+	e, err := read(dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist), !dead && lockErr == nil:
+		return Finding{}
+	case err != nil:
+		return Finding{Server: unknownServer, Err: err}
+	}
+
+	found := Finding{Server: e.Server}
+	switch boot, namespace := proc.Realm(); {
+	case e.Version > formatVersion:
+		found.Err = fmt.Errorf("%s is from a newer mcpherd, and was left alone", dir)
+	case e.Version > 0 && e.Boot != boot && dryRun:
+		found.Containers, found.Err = e.Containers(ctx)
+	case e.Version > 0 && e.Boot != boot:
+		found.Containers, found.Err = e.RemoveContainers(ctx)
+		if found.Err == nil {
+			discard()
+		}
+	case lockErr != nil:
+		found.Err = fmt.Errorf("%s was left alone, as its host may be alive: %w", dir, lockErr)
+	case e.Version > 0 && e.Namespace != namespace:
+		if olderThan(dir, foreignAge) {
+			discard()
+			break
+		}
+		found.Err = fmt.Errorf("%s is from another pid namespace, and was left alone", dir)
+	case dryRun:
+		if tree := e.Tree(); hasRecord(dir) {
+			found.Processes, _ = tree.Find()
+			found.Containers, found.Err = e.Containers(ctx)
+		}
+	default:
+		found.Err = e.clear(ctx, &found)
+	}
+	return found
+}
+
+// read loads an entry. One with a damaged record has version 0 and only its
+// marker, which is in the folder's name and is proof enough by itself.
+func read(dir string) (*Entry, error) {
+	data, err := os.ReadFile(filepath.Join(dir, recordFile))
+	if err != nil {
+		return nil, err
+	}
+	e := &Entry{Dir: dir}
+	_, e.Marker, _ = strings.Cut(filepath.Base(dir), "-")
+	if err := json.Unmarshal(data, &e.Record); e.Version < 1 || err != nil && e.Version <= formatVersion {
+		e.Record = Record{Server: unknownServer, StopGrace: stopMargin}
+	}
+	return e, nil
+}
+
+func hasRecord(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, recordFile))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// hostIsDead probes with a shared lock, so that two sweeps do not take each other
+// for the host. It creates no file: a new one would be free while the host lives.
+func hostIsDead(dir string) (bool, error) {
+	lock := flock.New(filepath.Join(dir, ownerLock), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	return lock.TryRLock()
+}
+
+func (e *Entry) owned() bool {
+	dead, err := hostIsDead(e.Dir)
+	return !dead && err == nil
+}
+
+func (e *Entry) stopping() bool {
+	_, err := os.Stat(filepath.Join(e.Dir, stoppingFile))
+	return err == nil
+}
+
+// clear ends the entry's processes and container, notes them in found, and removes it.
+func (e *Entry) clear(ctx context.Context, found *Finding) error {
+	lock := flock.New(filepath.Join(e.Dir, sweepLock))
+	unlock := func() { _ = lock.Close() }
+	defer unlock()
+	if _, err := lock.TryLockContext(ctx, pollPause); errors.Is(err, fs.ErrNotExist) {
+		return nil // Another sweep has finished it.
+	} else if err != nil {
+		return err
+	}
+
+	if e.Plugin.Alive() {
+		// The plugin has seen its host die, and is giving the server its grace.
+		e.Plugin.Signal(proc.Continue)
+		limit, cancel := context.WithTimeout(ctx, e.StopGrace+stopMargin)
+		defer cancel()
+		e.Plugin.Wait(limit)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+	tree := e.Tree()
+	if !hasRecord(e.Dir) {
+		// Another sweep has finished it, and with the notes went what to spare.
+		remove(e.Dir, unlock)
+		return nil
+	}
+	var err error
+	found.Containers, err = e.Sweep(tree, func(_ proc.Signal, signalled []proc.Process) {
+		for _, p := range signalled {
+			if !slices.Contains(proc.IDs(found.Processes), p.ID) {
+				found.Processes = append(found.Processes, p)
+			}
+		}
+	})
+	if err == nil {
+		remove(e.Dir, unlock)
+	}
+	return err
+}
+
+func olderThan(path string, age time.Duration) bool {
+	info, err := os.Stat(path)
+	return err == nil && time.Since(info.ModTime()) > age
+}

@@ -1,0 +1,160 @@
+// Package logins keeps OAuth logins in the state folder, in one private file for
+// each server's URL. Any number of processes may use a file at once.
+package logins
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/mcpherd/mcpherd/internal/base/state"
+)
+
+const (
+	version = 1
+	folder  = "logins"
+
+	lockPatience  = 2 * time.Minute
+	lockInterval  = 20 * time.Millisecond
+	writeAttempts = 10
+)
+
+// A File holds the [Record] of one server. It need not exist.
+type File struct{ path, url string }
+
+// For returns the file for a server's URL.
+func For(stateDir, serverURL string) File {
+	key := canonical(serverURL)
+	return File{path: filepath.Join(stateDir, folder, state.Hash(key)+".json"), url: key}
+}
+
+// LoginID names the present login to a server, or is "" if there is none. A
+// refresh keeps it; a login or a logout changes it.
+func LoginID(stateDir, serverURL string) string {
+	if record, err := For(stateDir, serverURL).Read(); err == nil && record.Login != nil {
+		return record.Login.ID
+	}
+	return ""
+}
+
+// Covers reports whether name stands for serverURL. A name without a query
+// stands for any query, since messages leave that out.
+func Covers(name, serverURL string) bool {
+	name, serverURL = canonical(name), canonical(serverURL)
+	bare, _, _ := strings.Cut(serverURL, "?")
+	return name == serverURL || name == bare
+}
+
+// Find returns the readable records that name [Covers].
+func Find(stateDir, name string) (records []Record) {
+	entries, _ := os.ReadDir(filepath.Join(stateDir, folder))
+	for _, entry := range entries {
+		record, err := File{path: filepath.Join(stateDir, folder, entry.Name())}.Read()
+		if err == nil && Covers(name, record.URL) {
+			records = append(records, record)
+		}
+	}
+	return records
+}
+
+// canonical gives all spellings of a URL one form.
+func canonical(serverURL string) string {
+	u, err := url.Parse(strings.TrimSpace(serverURL))
+	if err != nil {
+		return serverURL
+	}
+	defaultPort := ":80"
+	if u.Scheme == "https" {
+		defaultPort = ":443"
+	}
+	u.Host = strings.TrimSuffix(strings.ToLower(u.Host), defaultPort)
+	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20")
+	u.User, u.Fragment = nil, ""
+	if u.Path == "/" {
+		u.Path = ""
+	}
+	return u.String()
+}
+
+// Read needs no lock. A missing or damaged file reads as an empty record, which
+// the next login replaces.
+func (f File) Read() (Record, error) {
+	empty := Record{Version: version, URL: f.url}
+	data, err := os.ReadFile(f.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return empty, nil
+	} else if err != nil {
+		return empty, err
+	}
+	var record Record
+	switch damaged := json.Unmarshal(data, &record) != nil; {
+	case record.Version > version:
+		return empty, fmt.Errorf("%s is from a newer mcpherd (format %d); upgrade, or log out", f.path, record.Version)
+	case damaged || record.Version != version:
+		return empty, nil
+	}
+	return record, nil
+}
+
+// Update changes the record under a lock that all processes respect. If change
+// fails, the file stays as it was.
+func (f File) Update(ctx context.Context, change func(*Record) error) error {
+	return f.locked(ctx, func() error {
+		record, err := f.Read()
+		if err != nil {
+			return err
+		}
+		if err := change(&record); err != nil {
+			return err
+		}
+		data, err := json.MarshalIndent(record, "", "  ")
+		if err != nil {
+			return err
+		}
+		return f.write(append(data, '\n'))
+	})
+}
+
+// write persists, since a refresh token that is not saved is lost, and Windows
+// refuses to replace a file while another process reads it.
+func (f File) write(data []byte) error {
+	for attempt := 1; ; attempt++ {
+		if err := state.WriteFile(f.path, data); err == nil || attempt == writeAttempts {
+			return err
+		}
+		time.Sleep(lockInterval)
+	}
+}
+
+// Remove waits for any refresh, which would otherwise bring the file back.
+func (f File) Remove(ctx context.Context) error {
+	return f.locked(ctx, func() error {
+		if err := os.Remove(f.path); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return nil
+	})
+}
+
+func (f File) locked(ctx context.Context, work func() error) error {
+	if err := state.MakeDir(filepath.Dir(f.path)); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, lockPatience)
+	defer cancel()
+	lock := flock.New(strings.TrimSuffix(f.path, ".json") + ".lock")
+	if _, err := lock.TryLockContext(ctx, lockInterval); err != nil {
+		return fmt.Errorf("locking %s: %w", lock.Path(), err)
+	}
+	defer lock.Close()
+	return work()
+}

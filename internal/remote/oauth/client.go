@@ -1,0 +1,132 @@
+// Package oauth is the client side of MCP authorization. The login command gets
+// tokens with [Client.Login]; the http transport uses and renews them. The two
+// meet only in the files of package [logins].
+package oauth
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/mcpherd/mcpherd/internal/remote"
+	"github.com/mcpherd/mcpherd/internal/remote/logins"
+)
+
+// ErrNeedsLogin means that no token can be had without the user.
+var ErrNeedsLogin = errors.New("a login is needed")
+
+// A Client gets tokens for one server. It is safe for concurrent use.
+type Client struct {
+	server   *remote.Server
+	settings remote.OAuth
+	file     logins.File
+	http     *http.Client
+}
+
+// New returns a Client whose login is kept in stateDir.
+func New(server *remote.Server, stateDir string) *Client {
+	c := &Client{server: server, settings: server.OAuth, file: logins.For(stateDir, server.URL.String())}
+	c.http = &http.Client{Transport: guard{c}, CheckRedirect: checkRedirect, Timeout: requestTimeout}
+	return c
+}
+
+// Token returns the access token to send, or "" if there is none. It reads the
+// file each time, so a login or logout by another process counts at once.
+func (c *Client) Token(ctx context.Context) (string, error) {
+	record, err := c.file.Read()
+	login := c.loginIn(&record)
+	if err != nil || login == nil {
+		return "", err
+	}
+	if login.RenewAt.IsZero() || time.Now().Before(login.RenewAt) {
+		return login.Access, nil
+	}
+	token, err := c.Replace(ctx, login.Access, logins.Challenge{})
+	switch {
+	case err == nil:
+		return token, nil
+	case errors.Is(err, ErrNeedsLogin), time.Now().Before(login.Expiry):
+		return login.Access, nil // The server is the judge.
+	}
+	return "", err
+}
+
+// Replace returns a token other than the stale one. Of all the processes that
+// hold that one, only the first asks the authorization server.
+func (c *Client) Replace(ctx context.Context, stale string, challenge logins.Challenge) (token string, err error) {
+	err = c.file.Update(ctx, func(record *logins.Record) error {
+		// A refresh token may work only once, so its answer must not be missed.
+		ctx := context.WithoutCancel(ctx)
+		login := c.loginIn(record)
+		var err error
+		switch {
+		case login != nil && login.Access != "" && login.Access != stale:
+		case c.settings.Grant == remote.ClientCredentials:
+			err = c.useClientCredentials(ctx, record, challenge)
+		case login == nil, challenge.MoreScopes:
+			err = ErrNeedsLogin
+		default:
+			err = c.renew(ctx, login)
+		}
+		if err == nil {
+			token = record.Login.Access
+		}
+		return err
+	})
+	if err == nil && token == "" {
+		err = ErrNeedsLogin
+	}
+	return token, err
+}
+
+// loginIn returns the record's login unless the settings ask for another.
+func (c *Client) loginIn(record *logins.Record) *logins.Login {
+	switch login, s := record.Login, c.settings; {
+	case login == nil,
+		s.Issuer != "" && !sameIssuer(s.Issuer, login.Issuer),
+		s.ClientID != "" && s.ClientID != login.Client.ID,
+		s.Grant != "" && s.Grant != login.Grant:
+		return nil
+	default:
+		return login
+	}
+}
+
+// renew drops the tokens only if the authorization server says that they are
+// dead. After any other failure they may work again.
+func (c *Client) renew(ctx context.Context, login *logins.Login) error {
+	if c.settings.ClientSecret != "" {
+		login.Client.Secret = c.settings.ClientSecret // It may have been rotated.
+	}
+	switch {
+	case login.Grant == remote.ClientCredentials:
+		return c.grantToClient(ctx, login)
+	case login.Refresh == "":
+		return ErrNeedsLogin
+	}
+	err := c.refresh(ctx, login)
+	refusal, refused := errors.AsType[*refusal](err)
+	switch {
+	case refused && refusal.code == "invalid_grant":
+		login.Tokens = logins.Tokens{}
+		return nil
+	case refused && refusal.lasting:
+		return ErrNeedsLogin
+	}
+	return err
+}
+
+// useClientCredentials gets a token for which no person is needed.
+func (c *Client) useClientCredentials(ctx context.Context, record *logins.Record, challenge logins.Challenge) error {
+	record.Challenge = merge(record.Challenge, challenge)
+	login, _, err := c.prepare(ctx, *record)
+	if err != nil {
+		return err
+	}
+	if earlier := c.loginIn(record); earlier != nil {
+		login.ID = earlier.ID
+	}
+	record.Login, record.Challenge = login, nil
+	return c.grantToClient(ctx, login)
+}

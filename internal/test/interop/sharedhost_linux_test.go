@@ -1,0 +1,160 @@
+//go:build interop
+
+package interop
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mcpherd/mcpherd/internal/test/testkit"
+)
+
+const (
+	crowdSize = 10
+	// crowdIdle is far longer than the crowd takes between two calls of a server.
+	crowdIdle = 15 * time.Second
+)
+
+// A crowdServer is a real server, and a call that it can answer.
+type crowdServer struct{ name, tool, arguments, answer string }
+
+func crowdServers() []crowdServer {
+	return []crowdServer{
+		{"everything", "get-sum", `{"a":40,"b":2}`, "42"},
+		{"filesystem", "read_text_file", `{"path":"note.txt"}`, note},
+		{"memory", "read_graph", "{}", "entities"},
+	}
+}
+
+// A crowd is ten clients in one project, each with an entry for each server.
+type crowd struct {
+	*testkit.Env
+	t testing.TB
+	// entries has the connections of all clients, by server.
+	entries map[crowdServer][]*testkit.Peer
+}
+
+// newCrowd starts all entries at once, either as the servers or as connect.
+func newCrowd(t testing.TB, shared bool) *crowd {
+	c := &crowd{Env: testkit.NewEnv(t), t: t, entries: map[crowdServer][]*testkit.Peer{}}
+	c.Write("note.txt", note)
+	var config strings.Builder
+	commands := map[crowdServer][]string{}
+	for _, s := range crowdServers() {
+		script, err := filepath.Abs("node_modules/.bin/mcp-server-" + s.name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		commands[s] = []string{"node", script}
+		if s.name == "filesystem" {
+			commands[s] = append(commands[s], c.Dir)
+		}
+		config.WriteString(stdioServer(s.name, commands[s], fmt.Sprintf("lifecycle { idle_timeout = %q }", crowdIdle)))
+		if shared {
+			commands[s] = []string{testkit.Binary(t), "connect", s.name}
+		}
+	}
+	c.WriteConfig(config.String())
+	t.Cleanup(func() { c.Run(testkit.Binary(t), "stop") })
+
+	for range crowdSize {
+		for s, command := range commands {
+			c.entries[s] = append(c.entries[s], c.Start(command[0], command[1:]...))
+		}
+	}
+	for _, entries := range c.entries {
+		for _, entry := range entries {
+			entry.Initialize("")
+			entry.ToolNames()
+		}
+	}
+	return c
+}
+
+// work has every client call every server.
+func (c *crowd) work() {
+	for s, entries := range c.entries {
+		for _, entry := range entries {
+			if text := testkit.Text(entry.CallTool(s.tool, s.arguments)); !strings.Contains(text, s.answer) {
+				c.t.Errorf("%s answered %q", s.name, text)
+			}
+		}
+	}
+}
+
+func (c *crowd) processesWith(argument string) []testkit.Process {
+	return slices.DeleteFunc(c.Processes(), func(p testkit.Process) bool {
+		return !slices.ContainsFunc(p.Args(), func(arg string) bool { return strings.Contains(arg, argument) })
+	})
+}
+
+// awaitIdle waits until only the host and the connect processes are left.
+func (c *crowd) awaitIdle() {
+	c.AwaitNoProcesses(append(c.processesWith("connect"), c.processesWith("on-demand-host")...)...)
+}
+
+func TestTenClientsRunThreeTreesAndNoneWhenIdle(t *testing.T) {
+	for _, s := range crowdServers() {
+		installed(t, "mcp-server-"+s.name)
+	}
+	c := newCrowd(t, true)
+	c.work()
+	for _, s := range crowdServers() {
+		if servers := c.processesWith("mcp-server-" + s.name); len(servers) != 1 {
+			t.Errorf("want one %s server, got %v", s.name, servers)
+		}
+	}
+	hosts := c.processesWith("on-demand-host")
+	if len(hosts) != 1 {
+		t.Fatalf("want one host, got %v", hosts)
+	}
+	if trees := testkit.Descendants(t, hosts[0].PID); len(trees) != 2*len(crowdServers()) {
+		t.Errorf("want a plugin and a server for each, got %v", trees)
+	}
+
+	c.awaitIdle()
+	c.work()
+}
+
+// report gives the sum of the proportional set sizes of all the crowd's processes.
+func (c *crowd) report(b *testing.B, when string) {
+	pss := regexp.MustCompile(`(?m)^Pss: +(\d+) kB`)
+	processes, total := c.Processes(), 0
+	for _, p := range processes {
+		rollup, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", p.PID))
+		match := pss.FindSubmatch(rollup)
+		if match == nil {
+			b.Fatalf("no PSS for %v: %v", p, err)
+		}
+		kilobytes, _ := strconv.Atoi(string(match[1]))
+		total += kilobytes
+	}
+	b.ReportMetric(float64(total)/1024, "MiB-"+when)
+	b.ReportMetric(float64(len(processes)), "processes-"+when)
+}
+
+// BenchmarkTenClientsMemory counts everything but the clients themselves: servers,
+// plugins, the host and every connect. Run it with -benchtime 1x.
+func BenchmarkTenClientsMemory(b *testing.B) {
+	for _, way := range []string{"direct", "connect"} {
+		b.Run(way, func(b *testing.B) {
+			c := newCrowd(b, way == "connect")
+			c.work()
+			b.ReportMetric(0, "ns/op")
+			c.report(b, "used")
+			if way == "connect" {
+				c.awaitIdle()
+			} else {
+				time.Sleep(crowdIdle) // Both are measured after the same rest.
+			}
+			c.report(b, "idle")
+		})
+	}
+}
