@@ -38,6 +38,7 @@ func (h *Host) Token() (string, error) {
 // Drain prepares for [Host.Close]. The handler refuses new work and reports
 // itself unhealthy, while calls in flight get until ctx ends to finish.
 func (h *Host) Drain(ctx context.Context) {
+	h.gateway.StopAdmitting()
 	h.mu.Lock()
 	l := h.listener
 	h.mu.Unlock()

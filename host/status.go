@@ -50,6 +50,10 @@ func (h *Host) Status() []ServerStatus {
 	return all
 }
 
+// Busy reports whether closing the host now would cost a client something: a call
+// is in flight, or a server is running that is one session's own.
+func (h *Host) Busy() bool { return h.gateway.Busy() }
+
 // Stop stops every instance of a server, by name or label, and returns once they
 // are gone. Calls in flight get 5 s to finish. The next call starts it again.
 func (h *Host) Stop(ctx context.Context, server string) error {

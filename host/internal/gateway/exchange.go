@@ -121,6 +121,10 @@ func (x *exchange) send(msg jsonrpc.Message) {
 
 // Refuse implements [supervise.Waiter].
 func (x *exchange) Refuse(err error) {
+	if errors.Is(err, supervise.ErrClosed) && x.session.gateway.stopping.Load() {
+		x.conclude(jsonrpc.ErrorResponse(x.original.ID, mcp.NotRunError()), false)
+		return
+	}
 	x.conclude(jsonrpc.ErrorResponse(x.original.ID, errors.New(x.share.blame(err).Error())), false)
 }
 

@@ -72,7 +72,8 @@ type Gateway struct {
 	// reloading is held through a reload. It is taken before any other lock.
 	reloading sync.Mutex
 	// eager says that StartEager was called, and is due again after a reload.
-	eager atomic.Bool
+	eager    atomic.Bool
+	stopping atomic.Bool
 
 	// mu may be held while a share's is taken.
 	mu       sync.Mutex
@@ -99,6 +100,7 @@ func New(servers []*Server, options Options) *Gateway {
 // Close stops all servers, in parallel, and ends all sessions. It returns once
 // every process is gone.
 func (g *Gateway) Close() {
+	g.StopAdmitting()
 	g.mu.Lock()
 	g.end(ErrClosed)
 	for _, sh := range g.shares {
@@ -130,6 +132,20 @@ func (g *Gateway) AwaitCalls(ctx context.Context) {
 	for busy() && ctx.Err() == nil {
 		time.Sleep(10 * time.Millisecond)
 	}
+}
+
+// StopAdmitting has each new request refused as one that was not run.
+func (g *Gateway) StopAdmitting() { g.stopping.Store(true) }
+
+// Busy reports whether a call is in flight, or a session's own server is running.
+func (g *Gateway) Busy() bool {
+	_, keys := g.sharesByLabel()
+	for sh, key := range keys {
+		if status := sh.instance.Status(); status.InFlight > 0 || key.session != nil && sh.running() != nil {
+			return true
+		}
+	}
+	return slices.ContainsFunc(g.currentSessions(), (*Session).Busy)
 }
 
 // EndListeners is [Session.EndListeners] for every session.

@@ -2,10 +2,12 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"sync"
 	"time"
 
+	"github.com/mcpherd/mcpherd/host/internal/supervise"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
@@ -71,6 +73,9 @@ func (s *Session) accept(r *request) error {
 	if err != nil {
 		return err
 	}
+	if s.gateway.stopping.Load() && r.state == "" {
+		return mcp.NotRunError()
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.requests) >= maxRequests {
@@ -122,7 +127,12 @@ func (r *request) reply(result rawjson.Value) {
 	r.finish(jsonrpc.Response(r.id, result).Raw)
 }
 
-func (r *request) fail(err error) { r.finish(jsonrpc.ErrorResponse(r.id, err).Raw) }
+func (r *request) fail(err error) {
+	if errors.Is(err, ErrClosed) || errors.Is(err, supervise.ErrClosed) && r.session.gateway.stopping.Load() {
+		err = mcp.NotRunError()
+	}
+	r.finish(jsonrpc.ErrorResponse(r.id, err).Raw)
+}
 
 // requireInput answers a modern client with requests of a server's, or of ours.
 func (r *request) requireInput(requests rawjson.Value, state string) {
