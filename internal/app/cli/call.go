@@ -12,7 +12,6 @@ import (
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/base/printable"
 	"github.com/mcpherd/mcpherd/internal/base/textfile"
-	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 )
 
@@ -31,12 +30,12 @@ It prints the result's text, or with --json all of it, and fails if the tool doe
 		if err != nil {
 			return err
 		}
-		b, err := a.openBackend(cmd.Context())
+		h, err := a.reachHost(cmd.Context())
 		if err != nil {
 			return err
 		}
-		defer func() { err = errors.Join(err, b.Close()) }()
-		result, err := ask(cmd.Context(), b, args[0], mcp.CallTool, rawjson.Object("name", rawjson.String(args[1])).With("arguments", arguments))
+		defer func() { err = errors.Join(err, h.Close()) }()
+		result, err := h.CallTool(cmd.Context(), args[0], args[1], arguments)
 		if err != nil {
 			return err
 		}

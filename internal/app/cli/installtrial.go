@@ -13,12 +13,10 @@ import (
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
-	"github.com/mcpherd/mcpherd/internal/app/clients/dialect"
 	"github.com/mcpherd/mcpherd/internal/app/clients/install"
 	"github.com/mcpherd/mcpherd/internal/app/clients/redact"
 	"github.com/mcpherd/mcpherd/internal/app/clients/serverblock"
-	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
-	"github.com/mcpherd/mcpherd/internal/wire/mcp"
+	"github.com/mcpherd/mcpherd/internal/app/mcpclient"
 )
 
 // trialsAtOnce keeps cold starts from timing each other out.
@@ -90,7 +88,7 @@ func (in *installation) try(ctx context.Context, planner install.Planner, plans 
 		slots <- struct{}{}
 		group.Go(func() {
 			defer func() { <-slots }()
-			if err := visit(ctx, h, host.Client{Server: cfg.Servers[i].Label, Dir: trial.Dir, Env: trial.Env}, in.client); err != nil {
+			if err := mcpclient.Visit(ctx, h, host.Client{Server: cfg.Servers[i].Label, Dir: trial.Dir, Env: trial.Env}, in.client.Capabilities()); err != nil {
 				failures[i] = redact.Scrub(err.Error(), trial.Secrets)
 			}
 		})
@@ -105,18 +103,4 @@ func freeLabel(wanted string, servers []config.Server) string {
 		label = fmt.Sprintf("%s-%d", wanted, n)
 	}
 	return label
-}
-
-// visit lists a server's tools, offering it what the real client does.
-func visit(ctx context.Context, h *host.Host, client host.Client, as dialect.Client) error {
-	session := newShellClient(dialInProcess(ctx, h, client))
-	defer session.close()
-	if err := session.initialize(as.Capabilities()); err != nil {
-		return err
-	}
-	_, err := session.request(mcp.Tools.Method(), nil)
-	if jsonrpc.Code(err) == jsonrpc.CodeMethodNotFound {
-		return nil
-	}
-	return err
 }

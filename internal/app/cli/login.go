@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpherd/mcpherd/internal/app/mcpclient"
 	"github.com/mcpherd/mcpherd/internal/base/state"
 	"github.com/mcpherd/mcpherd/internal/remote"
 	"github.com/mcpherd/mcpherd/internal/remote/logins"
@@ -91,7 +92,7 @@ func (a *app) login(ctx context.Context, stateDir string, settings json.RawMessa
 	client := oauth.New(server, stateDir)
 	var probeErr error
 	if !client.Challenged() {
-		probeErr = probe(ctx, stateDir, settings)
+		probeErr = mcpclient.Probe(ctx, stateDir, settings)
 	}
 	switch err := client.Login(ctx, user); {
 	case errors.Is(err, oauth.ErrNotOffered) && probeErr != nil:

@@ -1,27 +1,16 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"sync"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpherd/mcpherd/internal/app/mcpclient"
 	"github.com/mcpherd/mcpherd/internal/base/printable"
-	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
-	"github.com/mcpherd/mcpherd/internal/wire/mcp"
-	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 )
-
-type serverTools struct {
-	Server string          `json:"server"`
-	Tools  []rawjson.Value `json:"tools"`
-	Error  string          `json:"error,omitempty"`
-}
 
 func (a *app) toolsCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -32,16 +21,16 @@ func (a *app) toolsCommand() *cobra.Command {
 	}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, names []string) (err error) {
-		b, err := a.openBackend(cmd.Context())
+		h, err := a.reachHost(cmd.Context())
 		if err != nil {
 			return err
 		}
-		defer func() { err = errors.Join(err, b.Close()) }()
+		defer func() { err = errors.Join(err, h.Close()) }()
 		if len(names) == 0 {
-			names = b.servers()
+			names = h.Servers()
 		}
 
-		lists := listTools(cmd.Context(), b, names)
+		lists := h.ListTools(cmd.Context(), names)
 		if *asJSON {
 			err = printJSON(a, lists)
 		} else {
@@ -58,23 +47,7 @@ func (a *app) toolsCommand() *cobra.Command {
 	return cmd
 }
 
-func listTools(ctx context.Context, b backend, names []string) []serverTools {
-	lists := make([]serverTools, len(names))
-	var group sync.WaitGroup
-	for i, name := range names {
-		group.Go(func() {
-			result, err := ask(ctx, b, name, mcp.Tools.Method(), nil)
-			lists[i] = serverTools{Server: name, Tools: slices.AppendSeq([]rawjson.Value{}, result.Get("tools").Elements())}
-			if err != nil && jsonrpc.Code(err) != jsonrpc.CodeMethodNotFound {
-				lists[i].Error = err.Error()
-			}
-		})
-	}
-	group.Wait()
-	return lists
-}
-
-func (a *app) printTools(lists []serverTools) error {
+func (a *app) printTools(lists []mcpclient.ToolList) error {
 	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 	for _, list := range lists {
 		for _, tool := range list.Tools {
