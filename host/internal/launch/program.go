@@ -105,7 +105,7 @@ func (l *Launcher) Schema(p config.Plugin) (shared.Schema, error) {
 		return schema, err
 	}
 	if data, err := json.Marshal(storedSchema{schemaVersion, schema}); err == nil && state.MakeDir(filepath.Dir(path)) == nil {
-		_ = state.WriteFile(path, data) // It is only a cache.
+		_ = state.WriteDisposable(path, data) // It is only a cache.
 	}
 	return schema, nil
 }

@@ -102,7 +102,7 @@ func (e *Entry) Save() error {
 	if err != nil {
 		return err
 	}
-	return state.WriteFile(filepath.Join(e.Dir, recordFile), data)
+	return state.WriteDisposable(filepath.Join(e.Dir, recordFile), data)
 }
 
 // Spares reports whether the start has helpers that may outlive it. Unlike the

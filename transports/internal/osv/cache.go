@@ -45,6 +45,6 @@ func readVerdict(path string) verdict {
 func writeVerdict(path string, advisories []string) {
 	data, err := json.Marshal(verdict{Version: cacheVersion, Checked: time.Now(), Advisories: advisories})
 	if err == nil && state.MakeDir(filepath.Dir(path)) == nil {
-		_ = state.WriteFile(path, data) // The next start asks again.
+		_ = state.WriteDisposable(path, data) // The next start asks again.
 	}
 }
