@@ -4,7 +4,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/mcpherd/mcpherd/internal/base/logqueue"
+	"github.com/mcpherd/mcpherd/internal/base/logs"
 	"github.com/mcpherd/mcpherd/internal/pluginrpc/pb"
 )
 
@@ -16,9 +16,9 @@ const (
 
 // newLogRelay passes a server's log to the host. Once the host is gone it appends
 // to the file itself, which keeps the server's last words and our kills.
-func newLogRelay(frames *frameStream, file string) *logqueue.Writer {
+func newLogRelay(frames *frameStream, file string) *logs.Queue {
 	room := orphanLogLimit
-	return logqueue.New(func(text []byte) {
+	return logs.NewQueue(func(text []byte) {
 		if frames.send(&pb.PluginFrame{Frame: &pb.PluginFrame_Log{Log: &pb.Log{Text: text}}}) == nil || room == 0 {
 			return
 		}

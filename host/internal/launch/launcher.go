@@ -11,7 +11,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/mcpherd/mcpherd/internal/base/serverlog"
+	"github.com/mcpherd/mcpherd/internal/base/logs"
 	"github.com/mcpherd/mcpherd/internal/base/state"
 	"github.com/mcpherd/mcpherd/internal/process/ledger"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
@@ -94,7 +94,7 @@ func (l *Launcher) report(findings []ledger.Finding) {
 
 func (l *Launcher) logKill(server, action string, processes []proc.Process, reason string) {
 	l.Logger.Warn(action+" leftover processes", "server", server, "processes", fmt.Sprint(processes), "reason", reason)
-	serverlog.Open(state.LogPath(l.StateDir, server), nil).Note(fmt.Sprintf("%s %v: %s", action, processes, reason))
+	logs.Open(state.LogPath(l.StateDir, server), nil).Note(fmt.Sprintf("%s %v: %s", action, processes, reason))
 }
 
 func (l *Launcher) countReaped(server, by string, processes int) {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/mcpherd/mcpherd/host/config"
-	"github.com/mcpherd/mcpherd/internal/base/serverlog"
+	"github.com/mcpherd/mcpherd/internal/base/logs"
 	"github.com/mcpherd/mcpherd/internal/base/state"
 	"github.com/mcpherd/mcpherd/internal/pluginrpc"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
@@ -36,7 +36,7 @@ type Spec struct {
 type Process struct {
 	launcher *Launcher
 	spec     Spec
-	log      *serverlog.Log
+	log      *logs.File
 	client   pluginrpc.Client
 
 	mu    sync.Mutex
@@ -45,7 +45,7 @@ type Process struct {
 
 // New prepares a start. [Process.Stop] is due whether or not it succeeds.
 func (l *Launcher) New(spec Spec) *Process {
-	return &Process{launcher: l, spec: spec, log: serverlog.Open(state.LogPath(l.StateDir, spec.Label), l.Stderr)}
+	return &Process{launcher: l, spec: spec, log: logs.Open(state.LogPath(l.StateDir, spec.Label), l.Stderr)}
 }
 
 // Start runs the plugin and has it connect.
@@ -167,4 +167,4 @@ func (p *Process) Measure(exactAbove uint64) uint64 {
 }
 
 // Log takes what the user should find in the server's log.
-func (p *Process) Log() *serverlog.Log { return p.log }
+func (p *Process) Log() *logs.File { return p.log }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpherd/mcpherd/internal/base/logqueue"
+	"github.com/mcpherd/mcpherd/internal/base/logs"
 	"github.com/mcpherd/mcpherd/internal/base/version"
 )
 
@@ -34,7 +34,7 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 // An app is what all commands share.
 type app struct {
 	stdout io.Writer
-	stderr *logqueue.Writer
+	stderr *logs.Queue
 
 	configPath string
 	logLevel   string

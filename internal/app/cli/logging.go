@@ -8,7 +8,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/mcpherd/mcpherd/internal/base/logqueue"
+	"github.com/mcpherd/mcpherd/internal/base/logs"
 	"github.com/mcpherd/mcpherd/internal/base/printable"
 )
 
@@ -16,8 +16,8 @@ const jsonLog = "json"
 
 // safeStderr never blocks, since some clients never read it, and passes on no
 // terminal escapes, since servers' text ends up in it.
-func safeStderr() *logqueue.Writer {
-	return logqueue.New(func(text []byte) { _, _ = os.Stderr.WriteString(printable.Text(string(text))) })
+func safeStderr() *logs.Queue {
+	return logs.NewQueue(func(text []byte) { _, _ = os.Stderr.WriteString(printable.Text(string(text))) })
 }
 
 func (a *app) checkLogFlags() error {

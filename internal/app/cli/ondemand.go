@@ -9,9 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpherd/mcpherd/internal/app/control"
-	"github.com/mcpherd/mcpherd/internal/base/logqueue"
+	"github.com/mcpherd/mcpherd/internal/base/logs"
 	"github.com/mcpherd/mcpherd/internal/base/printable"
-	"github.com/mcpherd/mcpherd/internal/base/serverlog"
 	"github.com/mcpherd/mcpherd/internal/configfile"
 )
 
@@ -39,8 +38,8 @@ func (a *app) hostCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		log := serverlog.Open(place.LogPath(), nil)
-		a.stderr = logqueue.New(func(text []byte) { fmt.Fprint(log, printable.Text(string(text))) })
+		log := logs.Open(place.LogPath(), nil)
+		a.stderr = logs.NewQueue(func(text []byte) { fmt.Fprint(log, printable.Text(string(text))) })
 		linger, err := configfile.ParseDuration(cmp.Or(os.Getenv(lingerVariable), defaultLinger))
 		if err != nil {
 			return fmt.Errorf("%s: %w", lingerVariable, err)

@@ -1,5 +1,6 @@
-// Package lazy puts off work that would otherwise be done at start-up. One binary
-// is the host, every plugin and every connect, and each would pay for it.
+// Package lazy compiles an expression when it is first used. One binary is the
+// host, every plugin and every connect, and compiling all at start-up would have
+// each allocate a quarter more before main (see GODEBUG=inittrace=1).
 package lazy
 
 import (

@@ -1,15 +1,18 @@
-// Package textfile reads text as editors and shells really save it.
+// Package textfile reads text as editors and shells really save it, and writes
+// it back in the same form.
 package textfile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"unicode/utf16"
+	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 )
 
 var (
@@ -24,15 +27,11 @@ const byteOrderMark = "\uFEFF"
 // Read returns the text of a regular file of at most limit bytes, as [Decode]
 // does. Its errors name the file.
 func Read(path string, limit int64) ([]byte, error) {
-	raw, err := ReadBytes(path, limit)
+	f, err := Load(path, limit)
 	if err != nil {
 		return nil, err
 	}
-	text, err := Decode(raw)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return text, nil
+	return []byte(f.text), nil
 }
 
 // ReadBytes is [Read] without the decoding.
@@ -61,70 +60,50 @@ func ReadBytes(path string, limit int64) ([]byte, error) {
 // line endings, into UTF-8 with LF. It refuses other encodings, since a guess
 // could silently change a path or a password.
 func Decode(raw []byte) ([]byte, error) {
-	text := raw
-	if order := utf16Order(raw); order != nil {
-		text = fromUTF16(raw, order)
+	f, err := decode(raw)
+	if err != nil {
+		return nil, err
 	}
-	text = bytes.TrimLeft(text, byteOrderMark)
-	// Python on Windows, writing CRLF in text mode, doubles the CR.
-	for _, ending := range []string{"\r\r\n", "\r\n", "\r"} {
-		text = bytes.ReplaceAll(text, []byte(ending), []byte("\n"))
-	}
-
-	number := 0
-	for line := range bytes.Lines(text) {
-		number++
-		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return nil, fmt.Errorf("line %d is %w; save the file as UTF-8", number, ErrEncoding)
-		}
-	}
-	return text, nil
+	return []byte(f.text), nil
 }
 
-// utf16Order returns nil unless raw is UTF-16. Without a mark, it goes by the
+func decode(raw []byte) (File, error) {
+	f := File{onDisk: raw, utf16: detectUTF16(raw)}
+	source := raw
+	if f.utf16 != nil {
+		source, _ = f.utf16.NewDecoder().Bytes(raw) // It replaces a broken character, and never fails.
+	}
+	f = f.WithSource(string(source))
+	damaged := f.utf16 != nil && !bytes.Equal(f.Bytes(), raw)
+
+	number := 0
+	for line := range strings.Lines(f.text) {
+		number++
+		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) || damaged && strings.ContainsRune(line, utf8.RuneError) {
+			return File{}, fmt.Errorf("line %d is %w; save the file as UTF-8", number, ErrEncoding)
+		}
+	}
+	return f, nil
+}
+
+// detectUTF16 returns nil unless raw is UTF-16. Without a mark, it goes by the
 // zero halves of ASCII characters, which must be a quarter of the text.
-func utf16Order(raw []byte) binary.ByteOrder {
+func detectUTF16(raw []byte) encoding.Encoding {
 	var zeros [2]int
 	for i, b := range raw {
 		if b == 0 {
 			zeros[i%2]++
 		}
 	}
+	order := unicode.BigEndian
 	switch {
-	case bytes.HasPrefix(raw, []byte{0xFF, 0xFE}):
-		return binary.LittleEndian
 	case bytes.HasPrefix(raw, []byte{0xFE, 0xFF}):
-		return binary.BigEndian
+	case bytes.HasPrefix(raw, []byte{0xFF, 0xFE}):
+		order = unicode.LittleEndian
 	case max(zeros[0], zeros[1]) <= len(raw)/8:
 		return nil
 	case zeros[1] > zeros[0]:
-		return binary.LittleEndian
-	default:
-		return binary.BigEndian
+		order = unicode.LittleEndian
 	}
-}
-
-// fromUTF16 writes NUL in place of a broken character, so that Decode reports
-// its line. The usual replacement character would hide the damage.
-func fromUTF16(raw []byte, order binary.ByteOrder) []byte {
-	text := make([]byte, 0, len(raw)/2)
-	for len(raw) >= 2 {
-		r := rune(order.Uint16(raw))
-		raw = raw[2:]
-		if utf16.IsSurrogate(r) {
-			if len(raw) < 2 {
-				return append(text, 0)
-			}
-			r = utf16.DecodeRune(r, rune(order.Uint16(raw)))
-			if r == utf8.RuneError {
-				return append(text, 0)
-			}
-			raw = raw[2:]
-		}
-		text = utf8.AppendRune(text, r)
-	}
-	if len(raw) > 0 {
-		return append(text, 0)
-	}
-	return text
+	return unicode.UTF16(order, unicode.IgnoreBOM) // The mark then stays, as a character.
 }

@@ -30,6 +30,7 @@ func TestDecode(t *testing.T) {
 		"CRLF":           crlf,
 		"CR":             strings.ReplaceAll(want, "\n", "\r"),
 		"doubled CR":     strings.ReplaceAll(want, "\n", "\r\r\n"),
+		"two marks":      inUTF16(binary.LittleEndian, "\uFEFF\uFEFF"+want),
 		"UTF-16LE":       inUTF16(binary.LittleEndian, crlf),
 		"UTF-16BE":       inUTF16(binary.BigEndian, want),
 		"UTF-16LE, mark": inUTF16(binary.LittleEndian, "\uFEFF"+crlf),
@@ -37,6 +38,9 @@ func TestDecode(t *testing.T) {
 	} {
 		if got, err := textfile.Decode([]byte(raw)); err != nil || string(got) != want {
 			t.Errorf("%s: got %q, %v", name, got, err)
+		}
+		if file, err := textfile.FromBytes(name, []byte(raw)); err != nil || string(file.Bytes()) != raw {
+			t.Errorf("%s would be saved as %q, %v", name, file.Bytes(), err)
 		}
 	}
 }
@@ -46,6 +50,7 @@ func TestDecodeNamesTheBadLine(t *testing.T) {
 		"Latin-1":        "a=1\nb=Zo\xEB\n",
 		"NUL":            "first=1\nsecond=\x00\n",
 		"half a unit":    inUTF16(binary.LittleEndian, "a=1\nb") + "x",
+		"half a pair":    inUTF16(binary.LittleEndian, "a=1\nb") + "\x3D\xD8",
 		"lone surrogate": inUTF16(binary.LittleEndian, "a=1\nb") + "\x3D\xD8x\x00",
 	} {
 		_, err := textfile.Decode([]byte(raw))

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/mcpherd/mcpherd/internal/base/serverlog"
+	"github.com/mcpherd/mcpherd/internal/base/logs"
 	"github.com/mcpherd/mcpherd/internal/base/state"
 	"github.com/mcpherd/mcpherd/internal/process/container"
 )
@@ -40,7 +40,7 @@ func (n Notes) RemoveContainer(ctx context.Context, dir, logPath, reason string)
 	}
 	ids, err := n.Container.Remove(ctx)
 	for _, id := range ids {
-		serverlog.Open(logPath, nil).Note(fmt.Sprintf("removed container %s: %s", id, reason))
+		logs.Open(logPath, nil).Note(fmt.Sprintf("removed container %s: %s", id, reason))
 	}
 	if err == nil {
 		n.Container = nil

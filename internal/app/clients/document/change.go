@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/mcpherd/mcpherd/internal/app/clients/userfile"
+	"github.com/mcpherd/mcpherd/internal/base/textfile"
 )
 
 // errLayout reports a value that cannot be changed alone, such as one that a
@@ -47,7 +47,7 @@ func (d *Document) Set(path []string, value *Node) (*Document, Change, error) {
 }
 
 // ifMeans parses file, and returns nil unless it is d but for value at path.
-func (d *Document) ifMeans(file userfile.File, path []string, value *Node) *Document {
+func (d *Document) ifMeans(file textfile.File, path []string, value *Node) *Document {
 	changed, err := Parse(file, d.Format)
 	if err != nil || !changed.Root.Equal(d.Root.with(path, value)) {
 		return nil

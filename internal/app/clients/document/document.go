@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/mcpherd/mcpherd/internal/app/clients/userfile"
+	"github.com/mcpherd/mcpherd/internal/base/textfile"
 )
 
 // The limits on a file. Claude Code keeps its history beside its servers.
@@ -36,7 +36,7 @@ const (
 
 // A Document is one version of a file, parsed.
 type Document struct {
-	userfile.File
+	textfile.File
 	Format Format
 	// Root is a map, which is empty for an empty file.
 	Root *Node
@@ -44,7 +44,7 @@ type Document struct {
 
 // Open reads and parses a file.
 func Open(path string, format Format) (*Document, error) {
-	file, err := userfile.Read(path, maxSize)
+	file, err := textfile.Load(path, maxSize)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func Open(path string, format Format) (*Document, error) {
 }
 
 // Parse parses a file. Its errors give a place but no value, which may be a secret.
-func Parse(file userfile.File, format Format) (*Document, error) {
+func Parse(file textfile.File, format Format) (*Document, error) {
 	parse := parseJSON
 	switch format {
 	case TOML:

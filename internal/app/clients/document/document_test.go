@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/mcpherd/mcpherd/internal/app/clients/document"
-	"github.com/mcpherd/mcpherd/internal/app/clients/userfile"
+	"github.com/mcpherd/mcpherd/internal/base/textfile"
 )
 
 func TestRefusalsNameTheCauseAndNoValue(t *testing.T) {
@@ -31,7 +31,7 @@ func TestRefusalsNameTheCauseAndNoValue(t *testing.T) {
 		{document.YAML, "a: &a [*a]", "nested"},
 		{document.YAML, string(laughs), "too many values"},
 	} {
-		_, err := document.Parse(userfile.File{Path: "file"}.WithSource(c.text), c.format)
+		_, err := document.Parse(textfile.File{Path: "file"}.WithSource(c.text), c.format)
 		if got := fmt.Sprint(err); !strings.Contains(got, c.want) || strings.Contains(got, "s3cr3t") {
 			t.Errorf("%.40q: got %s, want %q", c.text, got, c.want)
 		}

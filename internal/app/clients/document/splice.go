@@ -6,11 +6,11 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/mcpherd/mcpherd/internal/app/clients/userfile"
+	"github.com/mcpherd/mcpherd/internal/base/textfile"
 )
 
 // splice makes the text of a change. Its caller checks the result.
-func (d *Document) splice(parent *Node, key string, value *Node) (userfile.File, bool) {
+func (d *Document) splice(parent *Node, key string, value *Node) (textfile.File, bool) {
 	old := parent.Get(key)
 	written := old != nil && old.end > 0
 	switch {
@@ -56,7 +56,7 @@ func (d *Document) commentsIn(list *Node) (comments []string) {
 }
 
 // insert adds a member after the last one, laid out as that is.
-func (d *Document) insert(parent *Node, member string) userfile.File {
+func (d *Document) insert(parent *Node, member string) textfile.File {
 	text := d.Text()
 	var last *Node
 	for _, child := range parent.Children {
@@ -89,7 +89,7 @@ func (d *Document) insert(parent *Node, member string) userfile.File {
 }
 
 // remove takes out a member with its comma, and its line if that is left blank.
-func (d *Document) remove(parent, member *Node) userfile.File {
+func (d *Document) remove(parent, member *Node) textfile.File {
 	text := d.Text()
 	start, end := min(member.keyStart, member.end), member.end
 	if parent.layout != braces {
@@ -117,7 +117,7 @@ func (d *Document) remove(parent, member *Node) userfile.File {
 	return d.cut(start, end)
 }
 
-func (d *Document) cut(start, end int) userfile.File {
+func (d *Document) cut(start, end int) textfile.File {
 	text := d.Text()
 	if from, to := lineStart(text, start), lineEnd(text, end); isBlank(text[from:start]) && isBlank(text[end:to]) {
 		start, end = max(from-1, 0), to

@@ -17,7 +17,7 @@ import (
 	"github.com/mcpherd/mcpherd/internal/app/clients/document"
 	"github.com/mcpherd/mcpherd/internal/app/clients/install"
 	"github.com/mcpherd/mcpherd/internal/app/clients/serverblock"
-	"github.com/mcpherd/mcpherd/internal/app/clients/userfile"
+	"github.com/mcpherd/mcpherd/internal/base/textfile"
 )
 
 func must[T any](value T, err error) T {
@@ -35,7 +35,7 @@ func sample(client dialect.Client) []byte {
 }
 
 func parse(client dialect.Client, raw []byte) (*document.Document, []*dialect.Entry, error) {
-	file, err := userfile.Decode("/home/me/file", raw)
+	file, err := textfile.FromBytes("/home/me/file", raw)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -82,7 +82,7 @@ func (o outcome) undo(raw []byte) (string, error) {
 	if err := json.Unmarshal(must(json.Marshal(o.done)), &stored); err != nil {
 		return "", err
 	}
-	d := must(document.Parse(must(userfile.Decode("file", raw)), o.Format))
+	d := must(document.Parse(must(textfile.FromBytes("file", raw)), o.Format))
 	for _, entry := range slices.Backward(stored) {
 		var err error
 		if d, err = entry.Undo(d); err != nil {

@@ -15,14 +15,14 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/mcpherd/mcpherd/host/config"
-	"github.com/mcpherd/mcpherd/internal/app/clients/userfile"
+	"github.com/mcpherd/mcpherd/internal/base/textfile"
 	"github.com/mcpherd/mcpherd/internal/configfile"
 )
 
 // A File is a configuration that blocks are being added to. The zero File is an
 // empty one that cannot be saved.
 type File struct {
-	file    userfile.File
+	file    textfile.File
 	servers []Placed
 }
 
@@ -38,9 +38,9 @@ type Placed struct {
 
 // Open reads a configuration that cfg was loaded from. Both may be absent.
 func Open(path string, cfg *config.Config) (*File, error) {
-	file, err := userfile.Read(path, configfile.MaxSize)
+	file, err := textfile.Load(path, configfile.MaxSize)
 	if errors.Is(err, fs.ErrNotExist) {
-		return &File{file: userfile.File{Path: path}}, nil
+		return &File{file: textfile.File{Path: path}}, nil
 	}
 	if err != nil {
 		return nil, err
@@ -128,7 +128,7 @@ func (f *File) AddedLabels() (labels []string) {
 	return labels
 }
 
-func (f *File) merged() userfile.File {
+func (f *File) merged() textfile.File {
 	text, gap := f.file.Text(), ""
 	for text != "" && !strings.HasSuffix(text+gap, "\n\n") {
 		gap += "\n"

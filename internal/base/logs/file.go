@@ -1,6 +1,6 @@
-// Package serverlog keeps a server's stderr: on disk up to a cap, and its last
-// lines in memory for errors to quote.
-package serverlog
+// Package logs keeps text that must never hold up its writer: a capped file for
+// a server's stderr, and a bounded queue before a reader that may stall.
+package logs
 
 import (
 	"bytes"
@@ -24,9 +24,10 @@ const (
 	tailWidth = 300
 )
 
-// A Log is the log of one start. Several, of any host, may share a file. A disk
-// that fails costs the log, never the server.
-type Log struct {
+// A File is the log of one start: on disk up to a cap, and its last lines in
+// memory for errors to quote. Several, of any host, may share a path. A disk that
+// fails costs the log, never the server.
+type File struct {
 	path   string
 	mirror io.Writer
 
@@ -36,15 +37,15 @@ type Log struct {
 
 // Open returns a log that appends to path and copies to mirror, which may be
 // nil and must not block.
-func Open(path string, mirror io.Writer) *Log {
+func Open(path string, mirror io.Writer) *File {
 	_ = os.MkdirAll(filepath.Dir(path), 0o700)
-	return &Log{path: path, mirror: mirror}
+	return &File{path: path, mirror: mirror}
 }
 
 // Name returns the file's path.
-func (l *Log) Name() string { return l.path }
+func (l *File) Name() string { return l.path }
 
-func (l *Log) Write(p []byte) (int, error) {
+func (l *File) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.tail = append(l.tail, p[max(0, len(p)-tailSize):]...)
@@ -57,7 +58,7 @@ func (l *Log) Write(p []byte) (int, error) {
 }
 
 // Note adds a dated line of the host's own to the file.
-func (l *Log) Note(text string) {
+func (l *File) Note(text string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.append(fmt.Appendf(nil, "mcpherd: %s %s\n", time.Now().Format(time.RFC3339), text))
@@ -65,7 +66,7 @@ func (l *Log) Note(text string) {
 
 // append opens the file each time, so that a quiet server costs no descriptor
 // and another host's rotation is followed.
-func (l *Log) append(p []byte) {
+func (l *File) append(p []byte) {
 	p = p[max(0, len(p)-MaxSize):]
 	if info, err := os.Stat(l.path); err == nil && info.Size()+int64(len(p)) > MaxSize {
 		_ = os.Rename(l.path, l.path+".1")
@@ -77,7 +78,7 @@ func (l *Log) append(p []byte) {
 }
 
 // Quote adds the log's last lines to err, if there are any.
-func (l *Log) Quote(err error) error {
+func (l *File) Quote(err error) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var lines []string

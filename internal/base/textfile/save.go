@@ -1,4 +1,4 @@
-package userfile
+package textfile
 
 import (
 	"bytes"
@@ -7,8 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/mcpherd/mcpherd/internal/base/textfile"
 )
 
 // ErrChanged reports that another program wrote the file after it was read.
@@ -32,7 +30,7 @@ func (f File) Save() error {
 		return err
 	}
 	// Running clients rewrite their files, so look as late as possible.
-	now, err := textfile.ReadBytes(target, int64(len(f.onDisk)))
+	now, err := ReadBytes(target, int64(len(f.onDisk)))
 	if isNew := f.onDisk == nil && errors.Is(err, fs.ErrNotExist); !isNew && (err != nil || !bytes.Equal(now, f.onDisk)) {
 		return fmt.Errorf("%s %w", f.Path, ErrChanged)
 	}

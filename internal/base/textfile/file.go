@@ -1,76 +1,51 @@
-// Package userfile changes a part of somebody else's text file and keeps the
-// rest as it was saved: encoding, byte order mark, line ends, mode and links.
-package userfile
+package textfile
 
 import (
-	"encoding/binary"
 	"fmt"
 	"strings"
-	"unicode/utf16"
 
-	"github.com/mcpherd/mcpherd/internal/base/textfile"
+	"golang.org/x/text/encoding"
 )
 
-const byteOrderMark = "\uFEFF"
-
-// A File is one version of a file's content. Its methods return new versions.
-// With only a Path, it is an empty file that does not exist yet.
+// A File is one version of somebody else's text file, of which a part can be
+// changed while the rest stays as it was saved: encoding, byte order mark, line
+// ends, mode and links. Its methods return new versions. With only a Path, it is
+// an empty file that does not exist yet.
 type File struct {
 	Path string
 
 	// onDisk is what was read; nil if nothing was.
 	onDisk []byte
-	// order is nil for UTF-8.
-	order        binary.ByteOrder
+	// utf16 is nil for UTF-8.
+	utf16        encoding.Encoding
 	source, text string
 }
 
-// Read reads a regular file of at most limit bytes.
-func Read(path string, limit int64) (File, error) {
-	raw, err := textfile.ReadBytes(path, limit)
+// Load reads a regular file of at most limit bytes. Its errors name the file.
+func Load(path string, limit int64) (File, error) {
+	raw, err := ReadBytes(path, limit)
 	if err != nil {
 		return File{}, err
 	}
-	return Decode(path, raw)
+	return FromBytes(path, raw)
 }
 
-// Decode is [Read] for bytes that are at hand.
-func Decode(path string, raw []byte) (File, error) {
-	text, err := textfile.Decode(raw)
+// FromBytes is [Load] for bytes that are at hand.
+func FromBytes(path string, raw []byte) (File, error) {
+	f, err := decode(raw)
 	if err != nil {
 		return File{}, fmt.Errorf("%s: %w", path, err)
 	}
-	// The encoding is the one that leads to the same text.
-	for _, order := range []binary.ByteOrder{nil, binary.LittleEndian, binary.BigEndian} {
-		f := File{Path: path, onDisk: raw, order: order}.WithSource(decode(raw, order))
-		if f.text == string(text) {
-			return f, nil
-		}
-	}
-	return File{}, fmt.Errorf("%s is %w", path, textfile.ErrEncoding)
-}
-
-func decode(raw []byte, order binary.ByteOrder) string {
-	if order == nil {
-		return string(raw)
-	}
-	units := make([]uint16, len(raw)/2)
-	for i := range units {
-		units[i] = order.Uint16(raw[2*i:])
-	}
-	return string(utf16.Decode(units))
+	f.Path = path
+	return f, nil
 }
 
 // Bytes returns the content as it would be saved.
 func (f File) Bytes() []byte {
-	if f.order == nil {
+	if f.utf16 == nil {
 		return []byte(f.source)
 	}
-	units := utf16.Encode([]rune(f.source))
-	raw := make([]byte, 2*len(units))
-	for i, unit := range units {
-		f.order.PutUint16(raw[2*i:], unit)
-	}
+	raw, _ := f.utf16.NewEncoder().Bytes([]byte(f.source)) // UTF-16 has every character.
 	return raw
 }
 
@@ -83,6 +58,7 @@ func (f File) Source() string { return f.source }
 // WithSource replaces what [File.Source] returns.
 func (f File) WithSource(source string) File {
 	f.source, f.text = source, strings.TrimLeft(source, byteOrderMark)
+	// Python on Windows, writing CRLF in text mode, doubles the CR.
 	for _, ending := range []string{"\r\r\n", "\r\n", "\r"} {
 		f.text = strings.ReplaceAll(f.text, ending, "\n")
 	}

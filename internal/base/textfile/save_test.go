@@ -1,6 +1,6 @@
 //go:build unix
 
-package userfile_test
+package textfile_test
 
 import (
 	"errors"
@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/mcpherd/mcpherd/internal/app/clients/userfile"
+	"github.com/mcpherd/mcpherd/internal/base/textfile"
 )
 
 func TestSave(t *testing.T) {
@@ -17,7 +17,7 @@ func TestSave(t *testing.T) {
 	if err := errors.Join(os.WriteFile(target, []byte("a\r\nb\nc\r\n"), 0o600), os.Chmod(target, 0o664), os.Symlink("target", link)); err != nil {
 		t.Fatal(err)
 	}
-	file, err := userfile.Read(link, 100)
+	file, err := textfile.Load(link, 100)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -25,7 +25,7 @@ func TestSave(t *testing.T) {
 		t.Fatal(err)
 	}
 	// This version was read before the last was saved.
-	if err := file.Splice(0, 1, "stale").Save(); !errors.Is(err, userfile.ErrChanged) {
+	if err := file.Splice(0, 1, "stale").Save(); !errors.Is(err, textfile.ErrChanged) {
 		t.Errorf("saving over another's change: got %v", err)
 	}
 	if got, _ := os.ReadFile(target); string(got) != "a\r\nb\nx\r\ny\r\n" {
@@ -41,7 +41,7 @@ func TestSave(t *testing.T) {
 	if err := os.Chmod(target, 0o444); err != nil {
 		t.Fatal(err)
 	}
-	if file, _ = userfile.Read(link, 100); file.Splice(0, 1, "z").Save() == nil {
+	if file, _ = textfile.Load(link, 100); file.Splice(0, 1, "z").Save() == nil {
 		t.Error("a read-only file was replaced")
 	}
 }

@@ -1,4 +1,4 @@
-package logqueue
+package logs
 
 import (
 	"fmt"
@@ -12,7 +12,7 @@ func TestAStalledLogKeepsItsEndAndOwnsUpToTheRest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var got strings.Builder
 		resume := make(chan struct{})
-		w := New(func(text []byte) {
+		w := NewQueue(func(text []byte) {
 			<-resume
 			got.Write(text)
 		})

@@ -1,4 +1,4 @@
-package userfile
+package textfile
 
 import (
 	"io/fs"

@@ -1,6 +1,6 @@
 //go:build unix
 
-package userfile
+package textfile
 
 import (
 	"io/fs"

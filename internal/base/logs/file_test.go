@@ -1,4 +1,4 @@
-package serverlog_test
+package logs_test
 
 import (
 	"bytes"
@@ -10,12 +10,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpherd/mcpherd/internal/base/serverlog"
+	"github.com/mcpherd/mcpherd/internal/base/logs"
 )
 
 func TestTheLogIsCappedAndKeepsItsEnd(t *testing.T) {
-	log := serverlog.Open(filepath.Join(t.TempDir(), "logs", "a.log"), nil)
-	for _, size := range []int{3 * serverlog.MaxSize, serverlog.MaxSize / 2, serverlog.MaxSize / 2, 10} {
+	log := logs.Open(filepath.Join(t.TempDir(), "logs", "a.log"), nil)
+	for _, size := range []int{3 * logs.MaxSize, logs.MaxSize / 2, logs.MaxSize / 2, 10} {
 		fmt.Fprintln(log, strings.Repeat("x", size))
 	}
 	log.Note("the end")
@@ -25,7 +25,7 @@ func TestTheLogIsCappedAndKeepsItsEnd(t *testing.T) {
 	}
 	for _, name := range files {
 		text, err := os.ReadFile(name)
-		if err != nil || len(text) > serverlog.MaxSize || bytes.HasSuffix(text, []byte("the end\n")) != (name == log.Name()) {
+		if err != nil || len(text) > logs.MaxSize || bytes.HasSuffix(text, []byte("the end\n")) != (name == log.Name()) {
 			t.Errorf("%s: %d bytes, error %v", name, len(text), err)
 		}
 	}
@@ -33,7 +33,7 @@ func TestTheLogIsCappedAndKeepsItsEnd(t *testing.T) {
 
 func TestQuoteGivesTheLastLinesEvenWithoutADisk(t *testing.T) {
 	var mirror strings.Builder
-	log := serverlog.Open(t.TempDir(), &mirror) // A folder takes no writes.
+	log := logs.Open(t.TempDir(), &mirror) // A folder takes no writes.
 	log.Note("not the server's")
 	if got := log.Quote(io.EOF).Error(); got != "EOF" {
 		t.Errorf("with no output: %q", got)
