@@ -17,6 +17,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/mcpherd/mcpherd/internal/base/state"
+	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 )
 
 const (
@@ -35,6 +36,17 @@ type File struct{ path, url string }
 func For(stateDir, serverURL string) File {
 	key := canonical(serverURL)
 	return File{path: filepath.Join(stateDir, folder, state.Hash(key)+".json"), url: key}
+}
+
+// CurrentID names the present login of the server that has these transport
+// settings, or is "" if there is none. A refresh keeps it; a login or a logout
+// changes it.
+func CurrentID(stateDir string, settings json.RawMessage) string {
+	address := rawjson.Value(settings).Get("url").Text()
+	if address == "" {
+		return ""
+	}
+	return LoginID(stateDir, address)
 }
 
 // LoginID names the present login to a server, or is "" if there is none. A
