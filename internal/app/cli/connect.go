@@ -12,6 +12,7 @@ import (
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/internal/app/control"
 	"github.com/mcpherd/mcpherd/internal/app/footprint"
+	"github.com/mcpherd/mcpherd/internal/app/parent"
 	"github.com/mcpherd/mcpherd/internal/app/relay"
 	"github.com/mcpherd/mcpherd/shared"
 )
@@ -50,7 +51,7 @@ func (a *app) connect(ctx context.Context, client host.Client) error {
 		return err
 	}
 	footprint.SingleThread()
-	ctx, stop := untilClientLeaves(ctx)
+	ctx, stop := parent.UntilGone(ctx)
 	defer stop()
 	request, limit := control.ConnectRequest(client), 0
 	dial := func(ctx context.Context) (shared.Conn, error) {
@@ -71,7 +72,7 @@ func (a *app) connect(ctx context.Context, client host.Client) error {
 	} else if err != nil {
 		return err
 	}
-	stdin, stdout := protocolStreams()
+	stdin, stdout := parent.Streams()
 	conn := shared.NewStreamConn(stdin, stdout, limit)
 	defer conn.Close()
 	return (&relay.Relay{Client: conn, Dial: dial, Logger: a.logger(hclog.Info)}).Run(ctx, first)

@@ -16,6 +16,7 @@ import (
 	"github.com/mcpherd/mcpherd/internal/app/clients/install"
 	"github.com/mcpherd/mcpherd/internal/app/clients/redact"
 	"github.com/mcpherd/mcpherd/internal/app/clients/serverblock"
+	"github.com/mcpherd/mcpherd/internal/app/daemon"
 	"github.com/mcpherd/mcpherd/internal/app/mcpclient"
 )
 
@@ -77,7 +78,7 @@ func (in *installation) try(ctx context.Context, planner install.Planner, plans 
 		server.Name, server.Workspaces = "", nil
 		cfg.Servers = append(cfg.Servers, server)
 	}
-	h, err := newHost(cfg, options)
+	h, err := daemon.NewHost(cfg, options)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpherd/mcpherd/internal/app/control"
+	"github.com/mcpherd/mcpherd/internal/app/daemon"
 	"github.com/mcpherd/mcpherd/internal/base/logs"
 	"github.com/mcpherd/mcpherd/internal/base/printable"
 	"github.com/mcpherd/mcpherd/internal/configfile"
@@ -44,6 +45,6 @@ func (a *app) hostCommand() *cobra.Command {
 		if err != nil {
 			return fmt.Errorf("%s: %w", lingerVariable, err)
 		}
-		return a.serve(cmd.Context(), serveFlags{drain: defaultDrain, linger: max(linger, time.Second)})
+		return a.serveShared(cmd.Context(), daemon.Options{Drain: daemon.DefaultDrain, Linger: max(linger, time.Second)})
 	}}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/internal/app/control"
+	"github.com/mcpherd/mcpherd/internal/app/daemon"
 	"github.com/mcpherd/mcpherd/internal/app/mcpclient"
 )
 
@@ -26,7 +27,7 @@ func (a *app) reachHost(ctx context.Context) (*mcpclient.Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h, err := newHost(cfg, options)
+	h, err := daemon.NewHost(cfg, options)
 	if err != nil {
 		return nil, err
 	}

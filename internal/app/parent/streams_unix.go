@@ -1,6 +1,6 @@
 //go:build unix
 
-package cli
+package parent
 
 import (
 	"io"
@@ -9,9 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// protocolStreams returns stdin and stdout in a form that takes deadlines, so
+// Streams returns stdin and stdout in a form that takes deadlines, so
 // that a client which stops reading cannot hold us up.
-func protocolStreams() (io.ReadCloser, io.WriteCloser) {
+func Streams() (io.ReadCloser, io.WriteCloser) {
 	return pollable(os.Stdin, unix.Stdin), pollable(os.Stdout, unix.Stdout)
 }
 

@@ -1,13 +1,13 @@
-package cli
+package parent
 
 import (
 	"io"
 	"os"
 )
 
-// protocolStreams returns stdin and stdout. Closing a pipe here would wait for
+// Streams returns stdin and stdout. Closing a pipe here would wait for
 // a read or write in progress, so that is left to our exit.
-func protocolStreams() (io.ReadCloser, io.WriteCloser) {
+func Streams() (io.ReadCloser, io.WriteCloser) {
 	return io.NopCloser(os.Stdin), unclosed{os.Stdout}
 }
 
