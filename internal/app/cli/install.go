@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -70,7 +71,7 @@ func (in *installation) install(ctx context.Context, files []string) error {
 }
 
 func (in *installation) planner() (install.Planner, error) {
-	p := install.Planner{StateDir: in.stateDir, Share: in.share, Env: os.Environ(), Dir: workingDir()}
+	p := install.Planner{StateDir: in.stateDir, Share: in.share, OS: runtime.GOOS, Env: os.Environ(), Dir: workingDir()}
 	executable, err := os.Executable()
 	if err != nil {
 		return p, err
@@ -82,7 +83,9 @@ func (in *installation) planner() (install.Planner, error) {
 		fmt.Fprintf(in.stderr, "mcpherd: entries will start %s, which looks temporary; move it to a lasting folder on your PATH, and run uninstall and install again\n", p.Binary)
 	}
 	p.Config, p.ConfigPath, err = in.openConfig()
-	return p, err
+	machine, failure := locate.Local()
+	p.ConfigIsDefault = machine.FindsConfig(p.Binary, p.ConfigPath)
+	return p, errors.Join(err, failure)
 }
 
 func (in *installation) sources(dir string, files []string) ([]dialect.Source, error) {

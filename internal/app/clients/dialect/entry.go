@@ -25,6 +25,8 @@ type Entry struct {
 	Off string
 	// Confined is the key by which the client runs it in a sandbox or elsewhere.
 	Confined string
+	// Debugged says that the client attaches a debugger to it, or watches its source.
+	Debugged bool
 	// Unread lists the keys that mean nothing to mcpherd.
 	Unread []string
 
@@ -88,6 +90,26 @@ func (e *Entry) CommandLine() []Text {
 		return nil
 	}
 	return append([]Text{e.Command}, e.Args...)
+}
+
+// Texts returns every value that the server is started or reached with.
+func (e *Entry) Texts() []Text {
+	texts := append(e.CommandLine(), e.EnvFile, e.Cwd, e.URL, e.CAFile, e.ClientCert, e.ClientKey)
+	for _, pair := range slices.Concat(e.Env, e.Headers) {
+		texts = append(texts, pair.Value)
+	}
+	return texts
+}
+
+// setDefault supplies a variable that only the client would set.
+func (e *Entry) setDefault(name, value string) {
+	for _, text := range e.Texts() {
+		for i, part := range text.Parts {
+			if part.Kind == Variable && part.Value == name {
+				text.Parts[i].Default = &value
+			}
+		}
+	}
 }
 
 // Words returns [Entry.CommandLine] as it is written.

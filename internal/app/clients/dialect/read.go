@@ -52,6 +52,14 @@ func (s Source) Entries(d *document.Document) ([]*Entry, error) {
 		}
 		return nil
 	}
+	if s.Client == ClaudeCode && isPluginFile(s.Path, d.Root) {
+		// Its servers belong to no project, and need no approval.
+		err := read(nil, "")
+		for _, entry := range entries {
+			entry.setDefault("CLAUDE_PLUGIN_ROOT", filepath.Dir(s.Path))
+		}
+		return entries, err
+	}
 	for _, path := range s.Client.tables(d.Root) {
 		if err := read(path, s.Project); err != nil {
 			return nil, err
@@ -65,4 +73,11 @@ func (s Source) Entries(d *document.Document) ([]*Entry, error) {
 		}
 	}
 	return entries, s.applySwitches(d.Root, entries)
+}
+
+// isPluginFile recognises the .mcp.json of a Claude Code plugin, which has its
+// servers at the top.
+func isPluginFile(path string, root *document.Node) bool {
+	return filepath.Base(path) == ".mcp.json" && root.Get("mcpServers") == nil &&
+		slices.ContainsFunc(root.Members(), func(n *document.Node) bool { return n.Get("command").Given() || n.Get("url").Given() })
 }

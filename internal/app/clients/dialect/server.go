@@ -27,18 +27,31 @@ func readEntry(e *Entry) {
 	r.transport()
 	r.limits()
 	r.filters()
-	switch place := e.Node.Get("experimental_environment").Scalar(); {
-	case r.flag("sandboxEnabled", false):
-		e.Confined = "sandboxEnabled"
-	case len(r.take("sandbox").Members()) > 0:
-		e.Confined = "sandbox"
-	case place != "" && place != "local":
-		e.Confined = "experimental_environment"
-	}
+	e.Confined = r.confinement()
+	e.Debugged = len(e.Node.Get("dev").Members()) > 0
 	if e.Client == Zed {
 		r.take("source")
 	}
 	e.Unread = r.unread(nil)
+}
+
+// confinement returns the key by which the client runs the server in a sandbox or
+// on another machine.
+func (r *reader) confinement() string {
+	switch {
+	case r.flag("sandboxEnabled", false):
+		return "sandboxEnabled"
+	case len(r.take("sandbox").Members()) > 0:
+		return "sandbox"
+	case r.Node.Get("remote").Is(document.Bare) && r.flag("remote", false):
+		return "remote"
+	}
+	for _, key := range []string{"environment_id", "experimental_environment"} {
+		if place := r.take(key).Scalar(); place != "" && place != "local" {
+			return key
+		}
+	}
+	return ""
 }
 
 func (r *reader) transport() {
@@ -93,6 +106,11 @@ func (r *reader) local() {
 	if r.Client == Cursor && len(words) == 1 {
 		words = splitCommand(words[0])
 	}
+	if r.Client == VSCode {
+		for i, word := range words {
+			words[i] = untilde(word)
+		}
+	}
 	r.Command, r.Args = words[0], words[1:]
 	r.Env, r.EnvFile, r.Cwd = r.pairs(r.Keys.Env...), r.setting("envFile"), r.setting("cwd")
 	for _, item := range r.children([]string{"env_vars"}, document.List) {
@@ -100,6 +118,18 @@ func (r *reader) local() {
 			r.PassEnv = append(r.PassEnv, name)
 		}
 	}
+}
+
+// untilde spells a leading ~ as the variable that VS Code takes it for. Unlike the
+// ~, that keeps its meaning in any key of an entry.
+func untilde(word Text) Text {
+	rest, found := strings.CutPrefix(word.Written, "~")
+	if !found || rest != "" && rest[0] != '/' && rest[0] != '\\' {
+		return word
+	}
+	spelled := VSCode.Parse("${userHome}" + rest)
+	spelled.Path = word.Path
+	return spelled
 }
 
 // splitCommand reads "npx -y server" as Cursor does, unless it may be one path.

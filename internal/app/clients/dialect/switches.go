@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"path/filepath"
@@ -10,7 +11,7 @@ import (
 	"github.com/mcpherd/mcpherd/internal/app/clients/document"
 )
 
-// applySwitches marks the entries that are turned off from outside themselves.
+// applySwitches marks the entries that are turned off or confined from outside themselves.
 func (s Source) applySwitches(root *document.Node, entries []*Entry) error {
 	var others []*document.Node
 	for _, path := range s.Settings {
@@ -23,7 +24,11 @@ func (s Source) applySwitches(root *document.Node, entries []*Entry) error {
 		}
 		others = append(others, d.Root)
 	}
+	sandboxed := s.Client == Gemini && slices.ContainsFunc(append(others, root), sandboxesGemini)
 	for _, e := range entries {
+		if sandboxed && !e.IsRemote() {
+			e.Confined = "tools.sandbox"
+		}
 		switch {
 		case e.Off != "":
 		case s.Client == Gemini && slices.ContainsFunc(append(others, root), e.offInGemini):
@@ -35,6 +40,15 @@ func (s Source) applySwitches(root *document.Node, entries []*Entry) error {
 		}
 	}
 	return nil
+}
+
+// sandboxesGemini reads a setting that is a switch, an engine's name or a map.
+func sandboxesGemini(settings *document.Node) bool {
+	setting := cmp.Or(settings.Get("tools", "sandbox"), settings.Get("sandbox"))
+	if setting.Is(document.Map) {
+		setting = setting.Get("enabled")
+	}
+	return setting.Scalar() != "" && setting.Scalar() != "false"
 }
 
 func (e *Entry) isIn(list *document.Node) bool { return slices.Contains(list.Strings(), e.Name) }

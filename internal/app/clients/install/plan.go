@@ -17,6 +17,7 @@ import (
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/app/clients/dialect"
 	"github.com/mcpherd/mcpherd/internal/app/clients/serverblock"
+	"github.com/mcpherd/mcpherd/internal/base/lazy"
 	"github.com/mcpherd/mcpherd/internal/base/state"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
 )
@@ -25,6 +26,10 @@ import (
 type Planner struct {
 	// Binary, ConfigPath and StateDir are absolute.
 	Binary, ConfigPath, StateDir string
+	// ConfigIsDefault says that a client finds the configuration without being told.
+	ConfigIsDefault bool
+	// OS is as runtime.GOOS.
+	OS string
 	// Config gets the servers.
 	Config *serverblock.File
 	Share  bool
@@ -74,6 +79,9 @@ func (p Planner) Plan(e *dialect.Entry, team bool) (*Plan, error) {
 	direct := *plan
 	served := p.served(plan)
 	block, err := serverblock.New(served, plan.policy)
+	if err == nil && p.alters(plan) {
+		err = errors.New("its client would alter a value that has to move among its variables")
+	}
 	if err != nil && e.IsRemote() {
 		return nil, err
 	}
@@ -83,7 +91,11 @@ func (p Planner) Plan(e *dialect.Entry, team bool) (*Plan, error) {
 	}
 
 	plan.Server = p.Config.Add(block)
-	plan.words = []string{p.Binary, "connect", "--config", p.ConfigPath}
+	plan.words = []string{p.Binary, "connect"}
+	// Cursor is said to split arguments at spaces, and on macOS the default path has one.
+	if !p.ConfigIsDefault || slices.ContainsFunc(e.Env, movesConfig) {
+		plan.words = append(plan.words, "--config", p.ConfigPath)
+	}
 	if e.Project != "" {
 		plan.words = append(plan.words, "--workspace", e.Project)
 	}
@@ -108,6 +120,8 @@ func (p Planner) objection(e *dialect.Entry, team bool) error {
 		return errors.New(e.Off)
 	case e.Confined != "":
 		return fmt.Errorf("mcpherd would run it outside what %s sets up", e.Confined)
+	case e.Debugged:
+		return errors.New("its dev settings need the client to start the server itself")
 	case e.OAuth != nil:
 		return errors.New("its login belongs to the client")
 	case e.IsRemote() && team:
@@ -119,6 +133,22 @@ func (p Planner) objection(e *dialect.Entry, team bool) error {
 		return errors.New("a team's file must name mcpherd without a path, and it is not on PATH")
 	}
 	return nil
+}
+
+func movesConfig(v dialect.Pair) bool {
+	return slices.Contains([]string{"HOME", "APPDATA", "XDG_CONFIG_HOME", "MCPHERD_CONFIG"}, v.Name)
+}
+
+var percentVariable = lazy.Regexp(`%\w+%`)
+
+// alters reports whether the client would treat a moved value otherwise than it did
+// in its old place. Among variables and headers, Gemini unescapes \$, and on Windows
+// expands %NAME%.
+func (p Planner) alters(plan *Plan) bool {
+	return plan.Entry.Client == dialect.Gemini && slices.ContainsFunc(plan.added, func(v variable) bool {
+		text := v.value.Written
+		return !strings.HasPrefix(v.name, "MCPHERD_HEADER_") && (strings.Contains(text, `\$`) || p.OS == "windows" && percentVariable().MatchString(text))
+	})
 }
 
 // fitsHCL reports whether the command line would reach the server as it does now.

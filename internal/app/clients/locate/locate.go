@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/mcpherd/mcpherd/internal/app/clients/dialect"
+	"github.com/mcpherd/mcpherd/internal/process/cmdline"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
 )
 
@@ -37,6 +38,8 @@ func (m Machine) folder(variable, inHome string) string {
 
 func (m Machine) xdg() string { return m.folder("XDG_CONFIG_HOME", ".config") }
 
+func (m Machine) localApplications() string { return m.folder("LOCALAPPDATA", "AppData/Local") }
+
 func (m Machine) applications() string {
 	switch m.OS {
 	case "darwin":
@@ -47,12 +50,21 @@ func (m Machine) applications() string {
 	return m.xdg()
 }
 
+// FindsConfig reports whether the binary would find this configuration by default,
+// whichever of our variables a client withholds. An entry without --config is known
+// as ours only by the binary's name.
+func (m Machine) FindsConfig(binary, path string) bool {
+	bare := Machine{OS: m.OS, Home: m.Home}
+	return cmdline.Program(binary) == "mcpherd" && m.Env.Get("MCPHERD_CONFIG") == "" &&
+		m.applications() == bare.applications() && path == filepath.Join(bare.applications(), "mcpherd", "config.hcl")
+}
+
 // UserPaths returns where the client's files for all projects would be.
 func (m Machine) UserPaths(client dialect.Client) []string {
 	switch client {
 	case dialect.ClaudeDesktop:
 		const file = "Claude/claude_desktop_config.json"
-		packaged := inEach(filepath.Join(m.folder("LOCALAPPDATA", "AppData/Local"), "Packages"), "Claude_", "LocalCache/Roaming/"+file)
+		packaged := inEach(filepath.Join(m.localApplications(), "Packages"), "Claude_", "LocalCache/Roaming/"+file)
 		return append(in(m.applications(), file), packaged...)
 	case dialect.ClaudeCode:
 		return in(m.folder("CLAUDE_CONFIG_DIR", ""), ".claude.json")
@@ -66,15 +78,21 @@ func (m Machine) UserPaths(client dialect.Client) []string {
 	case dialect.Gemini:
 		return in(m.folder("GEMINI_CLI_HOME", ""), ".gemini/settings.json")
 	case dialect.Windsurf:
-		return in(m.Home, ".codeium/windsurf/mcp_config.json")
+		return append(in(m.Home, ".codeium/windsurf/mcp_config.json"), in(m.xdg(), "devin/mcp_config.json")...)
 	case dialect.Zed:
-		if m.OS == "windows" {
+		switch m.OS {
+		case "windows":
 			return in(m.applications(), "Zed/settings.json")
+		case "darwin":
+			return in(m.Home, ".config/zed/settings.json")
 		}
 		return in(m.xdg(), "zed/settings.json")
 	case dialect.OpenCode:
-		return in(m.xdg(), "opencode/opencode.json", "opencode/opencode.jsonc")
+		return in(m.xdg(), "opencode/opencode.json", "opencode/opencode.jsonc", "opencode/config.json")
 	case dialect.Hermes:
+		if m.OS == "windows" && !filepath.IsAbs(m.Env.Get("HERMES_HOME")) {
+			return append(in(m.localApplications(), "hermes/config.yaml"), in(m.Home, ".hermes/config.yaml")...)
+		}
 		return in(m.folder("HERMES_HOME", ".hermes"), "config.yaml")
 	}
 	return nil
@@ -89,6 +107,8 @@ func projectNames(client dialect.Client) []string {
 		return []string{"." + string(client) + "/mcp.json"}
 	case dialect.Gemini, dialect.Zed:
 		return []string{"." + string(client) + "/settings.json"}
+	case dialect.Windsurf:
+		return []string{".devin/mcp_config.json"}
 	case dialect.Codex:
 		return []string{".codex/config.toml"}
 	case dialect.OpenCode:

@@ -16,10 +16,11 @@ import (
 	"github.com/mcpherd/mcpherd/internal/app/clients/serverblock"
 )
 
+// entry takes a + for a space inside a word.
 func entry(name, line string) *dialect.Entry {
 	e := &dialect.Entry{Client: dialect.Cursor, Name: name}
 	for word := range strings.FieldsSeq(line) {
-		e.Args = append(e.Args, dialect.Plain(word))
+		e.Args = append(e.Args, dialect.Plain(strings.ReplaceAll(word, "+", " ")))
 	}
 	e.Command, e.Args = e.Args[0], e.Args[1:]
 	return e
@@ -86,6 +87,13 @@ func TestPolicy(t *testing.T) {
 		{"npx @playwright/mcp --headless", true, config.ScopeSession, time.Hour, true},
 		{"docker run -i mcp/puppeteer", false, config.ScopeSession, time.Hour, true},
 		{"npx chrome-devtools-mcp --headless=false", true, config.ScopeSession, 0, true},
+		{"npx --registry https://example.com chrome-devtools-mcp@1.0.0", true, config.ScopeSession, 0, true},
+		{"npx --unheard-of value @playwright/mcp", true, config.ScopeSession, 0, true},
+		{"npx --registry https://example.com @upstash/context7-mcp", false, config.ScopeGlobal, usual, false},
+		{"op run -- /opt/chrome-mcp/start", true, config.ScopeSession, 0, true},
+		{"mise exec node@22 -- node /opt/browser/index.js", true, config.ScopeSession, 0, true},
+		{"sh -c cd+/srv&&npx+@playwright/mcp+--headless;true", true, config.ScopeSession, time.Hour, true},
+		{"npx notes /src/browser https://chrome.example.com", true, config.ScopeWorkspace, usual, true},
 		{"npx @playwright/mcp", false, config.ScopeSession, 0, true},
 	} {
 		want := serverblock.Policy{Scope: c.scope, IdleTimeout: c.idle, RestartNotice: c.notice}

@@ -1,9 +1,11 @@
 package serverblock
 
 import (
+	"path"
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/app/clients/dialect"
@@ -33,14 +35,14 @@ func PolicyFor(e *dialect.Entry, share bool) Policy {
 	p := Policy{Scope: config.ScopeSession, IdleTimeout: 15 * time.Minute, RestartNotice: true}
 	words := e.Words()
 	switch program := Program(words); {
-	case isBrowser(words) && isHeadless(e):
-		p.IdleTimeout = time.Hour
-	case isBrowser(words):
-		p.IdleTimeout = 0 // Somebody may be working in its window.
 	case isListed(safeForAll, program) && !e.Cwd.Given():
 		p.Scope, p.RestartNotice = config.ScopeGlobal, false
 	case isListed(safeForAll+" "+safeInWorkspace, program):
 		p.Scope, p.RestartNotice = config.ScopeWorkspace, false
+	case isBrowser(words) && isHeadless(e):
+		p.IdleTimeout = time.Hour
+	case isBrowser(words):
+		p.IdleTimeout = 0 // Somebody may be working in its window.
 	case share:
 		p.Scope = config.ScopeWorkspace
 	}
@@ -75,10 +77,15 @@ func Program(words []string) string {
 
 // programIndex passes launchers and their flags.
 func programIndex(words []string) int {
-	const launchers = "cmd npx bunx pnpm yarn dlx uvx uv tool pipx run node python python3 docker podman"
+	const (
+		launchers = "cmd npx npm exec bunx pnpm yarn dlx uvx uv tool pipx run node python python3 docker podman"
+		valued    = `-e --env --env-file -v --volume --mount --name --network --platform -u --user -w --workdir -p --package
+			--registry --cache --prefix --userconfig --loglevel --python --with --from --spec --directory --project
+			--index --default-index --index-url --extra-index-url`
+	)
 	for i := 0; i < len(words); i++ {
 		switch word := words[i]; {
-		case isListed("-e --env --env-file -v --volume --mount --name --network --python --with --from", word):
+		case isListed(valued, word):
 			i++
 		case !strings.HasPrefix(word, "-") && word != "/c" && !isListed(launchers, cmdline.Program(word)):
 			return i
@@ -87,14 +94,29 @@ func programIndex(words []string) int {
 	return len(words)
 }
 
+// isBrowser looks at the whole command line, since no list of wrappers and their
+// flags is complete. Only a URL, or a path that seems to be data, does not count.
 func isBrowser(words []string) bool {
-	line := strings.ToLower(strings.Join(words[:min(programIndex(words)+1, len(words))], " "))
-	hints := strings.Fields("playwright puppeteer chrome firefox selenium browser")
-	return slices.Contains(words, "--headless") || slices.ContainsFunc(hints, func(hint string) bool { return strings.Contains(line, hint) })
+	hints := strings.Fields("playwright puppeteer chrome chromium firefox selenium browser --headless")
+	program := len(flatten(words[:min(programIndex(words)+1, len(words))]))
+	for i, word := range flatten(words) {
+		word = strings.ToLower(word)
+		isPath := strings.IndexAny(word, `/\.~`) == 0 || strings.Index(word, `:\`) == 1 || strings.Contains(word, "://")
+		isData := i >= program && isPath && !strings.Contains(word, "mcp") && !isListed(".js .mjs .cjs .ts .py .sh .jar .exe", path.Ext(word))
+		if !isData && slices.ContainsFunc(hints, func(hint string) bool { return strings.Contains(word, hint) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// flatten takes apart the scripts of "sh -c" and its like.
+func flatten(words []string) []string {
+	return strings.FieldsFunc(strings.Join(words, " "), func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`;&|()"'`, r) })
 }
 
 func isHeadless(e *dialect.Entry) bool {
-	words := e.Words()
+	words := flatten(e.Words())
 	if i := slices.Index(words, "--headless"); i >= 0 {
 		return i+1 == len(words) || words[i+1] != "false"
 	}
