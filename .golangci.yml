@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [cluster, release, interop, wine]
+  build-tags: [cluster, compat, release, interop, wine]
   allow-parallel-runners: true
 
 linters:

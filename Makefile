@@ -3,6 +3,7 @@
 # needs Wine and the mingw-w64 C compiler, and cluster and bench need Linux's user
 # namespaces and iproute2.
 
+APIDIFF_VERSION            := v0.0.0-20261211212107-2c960c75c82f
 BUF_VERSION                := 1.66.0
 GOLANGCI_LINT_VERSION      := 2.12.2
 NODE_VERSION               := 22.22.3
@@ -11,6 +12,7 @@ PROTOC_GEN_GO_VERSION      := v1.36.12
 PROTOC_GEN_GO_GRPC_VERSION := v1.6.2
 
 # Each tool's folder is named after its version, so a new pin installs afresh.
+APIDIFF            := .tools/go/apidiff-$(APIDIFF_VERSION)
 BUF                := .tools/conda/buf-$(BUF_VERSION)
 GOLANGCI_LINT      := .tools/conda/golangci-lint-$(GOLANGCI_LINT_VERSION)
 NODE               := .tools/conda/nodejs-$(NODE_VERSION)
@@ -25,6 +27,11 @@ WITH_NODE := PATH="$(CURDIR)/$(NODE)/bin:$$PATH"
 # The race detector needs cgo, which Go turns off when it finds no C compiler.
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
+# What was released with this commit must keep working.
+RELEASE  := b729f966bbf055022030c6acb2cfdc6f8a185267
+RELEASED := .tools/released/$(RELEASE)
+PUBLIC   := host host/config plugin plugin/plugintest shared $(addprefix transports/,builtin http stdiodirect stdiowatchdog)
+
 FAULTS ?= 10000
 SEED   ?= 1
 
@@ -36,7 +43,7 @@ TARGETS ?= $(foreach os,linux darwin windows,$(os)-amd64 $(os)-arm64)
 DIST    ?= dist
 
 # The build tags of tests that need more than Go.
-TAGS := cluster,interop,release
+TAGS := cluster,compat,interop,release
 
 # Every build for another system has the flags of a release, so that Go compiles
 # each package once for it.
@@ -46,7 +53,7 @@ AS_RELEASED := CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath"
 MODULES        := . $(dir $(wildcard examples/*/go.mod))
 in_each_module  = status=0; for module in $(MODULES); do (cd $$module && $(1)) || status=1; done; exit $$status
 
-.PHONY: build dist test test-windows test-release cluster chaos bench demo lint vet cross generate check-generated interop tools clean
+.PHONY: build dist test test-windows test-release compat compat-api compat-protocol compat-programs cluster chaos bench demo lint vet cross generate check-generated interop tools clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -65,6 +72,23 @@ test-windows:
 
 test-release: $(NODE)/installed $(INTEROP)/node_modules/.package-lock.json
 	$(WITH_NODE) go test -tags release -count=1 ./internal/tools/dist
+
+compat: compat-api compat-protocol compat-programs
+
+# apidiff succeeds whatever it finds, so its output is the verdict.
+compat-api: $(APIDIFF)/apidiff $(RELEASED)/source/go.mod
+	@status=0; for package in $(PUBLIC); do \
+		changes=$$( (cd $(RELEASED)/source && $(AS_RELEASED) "$(CURDIR)/$<" -w ../api ./$$package) 2>&1 && \
+			$(AS_RELEASED) $< -incompatible $(RELEASED)/api ./$$package 2>&1) && test -z "$$changes" || \
+			{ printf '%s is incompatible with the release:\n%s\n' $$package "$$changes" >&2; status=1; }; \
+	done; exit $$status
+
+compat-protocol: $(BUF)/installed $(RELEASED)/source/go.mod
+	$(BUF)/bin/buf breaking plugin/proto --against $(RELEASED)/source
+
+compat-programs: $(RELEASED)/source/go.mod
+	$(AS_RELEASED) go build -C $(RELEASED)/source -buildvcs=false -o ../bin/ ./cmd/mcpherd ./internal/e2e/testdata/plugin
+	MCPHERD_TEST_RELEASED="$(CURDIR)/$(RELEASED)/bin" go test -tags compat -count=1 -run Released ./internal/test/compat
 
 cluster: $(NOMAD)/installed
 	PATH="$(CURDIR)/$(NOMAD)/bin:$$PATH" go test -tags cluster -count=1 -v ./internal/test/cluster
@@ -109,7 +133,7 @@ check-generated: $(GENERATORS)
 interop: $(NODE)/installed $(INTEROP)/node_modules/.package-lock.json
 	$(WITH_NODE) go test -tags interop -count=1 ./$(INTEROP)
 
-tools: .tools/bin/golangci-lint $(GENERATORS) $(NOMAD)/installed $(INTEROP)/node_modules/.package-lock.json
+tools: .tools/bin/golangci-lint $(APIDIFF)/apidiff $(GENERATORS) $(NOMAD)/installed $(INTEROP)/node_modules/.package-lock.json
 
 clean:
 	rm -rf bin dist .tools $(addsuffix /node_modules,$(INTEROP) examples/node-transport $(GATEWAYS))
@@ -127,6 +151,17 @@ clean:
 	micromamba create --yes --quiet --prefix "$(CURDIR)/$(@D)" --override-channels --channel conda-forge \
 		$(shell echo $* | sed 's/-\([0-9.]*\)$$/==\1/')
 	touch $@
+
+$(RELEASED)/source/go.mod:
+	@git cat-file -e '$(RELEASE)^{commit}' || \
+		{ echo 'This needs the released commit, $(RELEASE). In a shallow clone, run "git fetch --unshallow".' >&2; exit 1; }
+	rm -rf $(RELEASED)
+	mkdir -p $(RELEASED)/unfinished
+	git archive $(RELEASE) | tar -x -C $(RELEASED)/unfinished
+	mv $(RELEASED)/unfinished $(@D)
+
+$(APIDIFF)/apidiff:
+	GOBIN="$(CURDIR)/$(@D)" go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
 
 $(PROTOC_GEN_GO)/protoc-gen-go:
 	GOBIN="$(CURDIR)/$(@D)" go install google.golang.org/protobuf/cmd/protoc-gen-go@$(PROTOC_GEN_GO_VERSION)
