@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +15,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/internal/app/control"
+	"github.com/mcpherd/mcpherd/internal/base/logs"
 	"github.com/mcpherd/mcpherd/internal/base/printable"
 	"github.com/mcpherd/mcpherd/internal/base/state"
 )
@@ -43,13 +42,8 @@ func (a *app) logsCommand() *cobra.Command {
 				return err
 			}
 		}
-		older, _ := os.ReadFile(path + ".1")
-		log := &logReader{path: path}
-		defer log.close()
-		text := slices.Concat(older, log.read())
-		if all := slices.Collect(bytes.Lines(text)); *lines > 0 && len(all) > int(*lines) {
-			text = bytes.Join(all[len(all)-int(*lines):], nil)
-		}
+		text, log := logs.Follow(path, int(*lines))
+		defer log.Close()
 		if len(text) == 0 && !*follow {
 			fmt.Fprintln(a.stderr, "Nothing has been logged yet.")
 		}
@@ -58,7 +52,7 @@ func (a *app) logsCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) printLog(ctx context.Context, text []byte, log *logReader, follow bool) error {
+func (a *app) printLog(ctx context.Context, text []byte, log *logs.Follower, follow bool) error {
 	for {
 		if _, err := io.WriteString(a.stdout, printable.Text(string(text))); err != nil || !follow {
 			return err
@@ -67,7 +61,7 @@ func (a *app) printLog(ctx context.Context, text []byte, log *logReader, follow 
 		case <-ctx.Done():
 			return nil
 		case <-time.After(followInterval):
-			text = log.read()
+			text = log.Next()
 		}
 	}
 }
@@ -88,44 +82,13 @@ func serverLog(place control.Place, name string) (string, error) {
 	}
 	switch len(labels) {
 	case 0:
-		logs, _ := filepath.Glob(filepath.Join(filepath.Dir(path), "*.log"))
-		for i, log := range logs {
-			logs[i] = strings.TrimSuffix(filepath.Base(log), ".log")
+		files, _ := filepath.Glob(filepath.Join(filepath.Dir(path), "*.log"))
+		for i, log := range files {
+			files[i] = strings.TrimSuffix(filepath.Base(log), ".log")
 		}
-		return "", fmt.Errorf("%w: %q; there are logs of %q", host.ErrUnknownServer, name, logs)
+		return "", fmt.Errorf("%w: %q; there are logs of %q", host.ErrUnknownServer, name, files)
 	case 1:
 		return state.LogPath(place.StateDir, labels[0]), nil
 	}
 	return "", usagef("several servers are named %q; give one of the labels %q", name, labels)
-}
-
-// A logReader follows a log through its rotations.
-type logReader struct {
-	path string
-	file *os.File
-}
-
-// read returns what is new.
-func (r *logReader) read() []byte {
-	var text []byte
-	if r.file != nil {
-		current, currentErr := os.Stat(r.path)
-		text, _ = io.ReadAll(r.file)
-		if open, err := r.file.Stat(); err != nil || currentErr != nil || os.SameFile(open, current) {
-			return text
-		}
-		r.close()
-	}
-	if file, err := os.Open(r.path); err == nil {
-		more, _ := io.ReadAll(file)
-		r.file, text = file, append(text, more...)
-	}
-	return text
-}
-
-func (r *logReader) close() {
-	if r.file != nil {
-		_ = r.file.Close()
-		r.file = nil
-	}
 }

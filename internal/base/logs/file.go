@@ -17,7 +17,8 @@ import (
 
 const (
 	// MaxSize is the size at which a log becomes <name>.1, replacing the last.
-	MaxSize = 1 << 20
+	MaxSize     = 1 << 20
+	olderSuffix = ".1"
 
 	tailSize  = 4 << 10
 	tailLines = 10
@@ -69,7 +70,7 @@ func (l *File) Note(text string) {
 func (l *File) append(p []byte) {
 	p = p[max(0, len(p)-MaxSize):]
 	if info, err := os.Stat(l.path); err == nil && info.Size()+int64(len(p)) > MaxSize {
-		_ = os.Rename(l.path, l.path+".1")
+		_ = os.Rename(l.path, l.path+olderSuffix)
 	}
 	if f, err := os.OpenFile(l.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
 		_, _ = f.Write(p)
