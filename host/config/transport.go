@@ -89,10 +89,29 @@ type OAuth struct {
 	// Issuer is the only authorization server to accept.
 	Issuer string   `json:"issuer,omitempty"`
 	Scopes []string `json:"scopes,omitempty"`
-	// Grant is "authorization_code", the default, or "client_credentials".
+	// Grant is "authorization_code", the default, "device_code" or "client_credentials".
 	Grant string `json:"grant,omitempty"`
 	// RedirectPort is where a login waits for the browser; any free port if 0.
 	RedirectPort int `json:"redirect_port,omitempty"`
+	// RedirectHost and RedirectPath complete that address. They are 127.0.0.1
+	// and /callback if empty.
+	RedirectHost string `json:"redirect_host,omitempty"`
+	RedirectPath string `json:"redirect_path,omitempty"`
+	// Account is any name. Servers with one URL share a login unless it differs.
+	Account string `json:"account,omitempty"`
+
+	// AllowHTTP lets tokens go to a URL that is http and not on this machine.
+	AllowHTTP bool `json:"allow_http,omitempty"`
+	// AssumePKCE accepts an authorization server that does not say it has S256.
+	AssumePKCE bool `json:"assume_pkce,omitempty"`
+	// AuthParams are added to the request that starts a login.
+	AuthParams map[string]string `json:"auth_params,omitempty"`
+	// Resource replaces the resource that tokens are asked for.
+	Resource string `json:"resource,omitempty"`
+	// SendResource says whether to name a resource at all. Nil means true.
+	SendResource *bool `json:"send_resource,omitempty"`
+	// UseIDToken sends the server OpenID's ID token in place of the access token.
+	UseIDToken bool `json:"use_id_token,omitempty"`
 }
 
 // Plugin implements [Transport].

@@ -44,15 +44,16 @@ func portOf(u *url.URL) string {
 	return cmp.Or(u.Port(), "80")
 }
 
-// Redact drops the parts of a URL that carry secrets.
-func Redact(u *url.URL) string {
-	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}).String()
+// IsLoopback reports whether a URL leads to this machine.
+func IsLoopback(u *url.URL) bool { return isLoopbackHost(u.Hostname()) }
+
+func isLoopbackHost(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return err == nil && ip.IsLoopback() || isLocalName(host)
 }
 
-// IsLoopback reports whether a URL leads to this machine.
-func IsLoopback(u *url.URL) bool {
-	ip, err := netip.ParseAddr(u.Hostname())
-	return err == nil && ip.IsLoopback() || strings.EqualFold(u.Hostname(), "localhost")
+func isLocalName(host string) bool {
+	return strings.HasSuffix("."+strings.ToLower(strings.TrimSuffix(host, ".")), ".localhost")
 }
 
 // IsSecure reports whether a secret may be sent to a URL.

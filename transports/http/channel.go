@@ -73,7 +73,7 @@ func (c *conn) openChannel(ctx context.Context) (*channel, *shared.Failure) {
 func (e *endpoint) readTarget(resp *http.Response, events *sse.Reader) (*url.URL, *shared.Failure) {
 	if !succeeded(resp) {
 		failure, _ := e.refusal(resp, false)
-		return nil, failure
+		return nil, e.explain(failure, resp)
 	}
 	if mediaType(resp) != sse.MediaType {
 		return nil, failf(shared.Rejected, "%v", e.wrongContent(resp))
@@ -87,7 +87,7 @@ func (e *endpoint) readTarget(resp *http.Response, events *sse.Reader) (*url.URL
 	case err != nil:
 		return nil, failf(shared.Other, "the endpoint event from %s holds no valid URL", e)
 	case !remote.SameOrigin(e.URL, target):
-		return nil, failf(shared.Other, "%s wants its messages at another origin, %s; if you trust it, set url to that origin", e, remote.Redact(target))
+		return nil, failf(shared.Other, "%s wants its messages at another origin, %s; if you trust it, set url to that origin", e, e.Show(target.String()))
 	}
 	return target, nil
 }
@@ -203,7 +203,8 @@ func (ch *channel) submit(ctx context.Context, x *exchange) *shared.Failure {
 	defer func() { _ = resp.Body.Close() }()
 	if !succeeded(resp) {
 		failure, _ = endpoint.refusal(resp, x.msg.Method != mcp.Initialize)
+		return endpoint.explain(failure, resp)
 	}
 	drain(resp, hangUp)
-	return failure
+	return nil
 }

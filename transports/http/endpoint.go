@@ -33,6 +33,7 @@ type endpoint struct {
 	*remote.Server
 	// login is nil if the settings bring credentials of their own.
 	login *login
+	jar   *jar
 }
 
 // A request is the part of an HTTP request that the protocol decides.
@@ -70,10 +71,10 @@ func (e *endpoint) follow(ctx context.Context, req request) (*http.Response, *sh
 
 		repeatable := resp.StatusCode == http.StatusTemporaryRedirect || resp.StatusCode == http.StatusPermanentRedirect
 		if !repeatable {
-			return nil, failf(shared.Other, "%s redirects to %s with %s, and only 307 and 308 are followed; if that is the server, set url to it", e, remote.Redact(next), statusOf(resp))
+			return nil, failf(shared.Other, "%s redirects to %s with %s, and only 307 and 308 are followed; if that is the server, set url to it", e, e.Show(next.String()), statusOf(resp))
 		}
 		if !remote.SameOrigin(e.URL, next) {
-			return nil, notRun(failf(shared.Other, "%s redirects to another origin, %s; if you trust it, set url to it", e, remote.Redact(next)))
+			return nil, notRun(failf(shared.Other, "%s redirects to another origin, %s; if you trust it, set url to it", e, e.Show(next.String())))
 		}
 		target = next
 	}
@@ -83,6 +84,7 @@ func (e *endpoint) follow(ctx context.Context, req request) (*http.Response, *sh
 func (e *endpoint) roundTrip(ctx context.Context, target *url.URL, req request) (*http.Response, *shared.Failure) {
 	out := &http.Request{Method: req.method, URL: target, Host: e.Header.Get("Host"), Header: e.Header.Clone()}
 	maps.Copy(out.Header, req.header)
+	e.jar.addTo(out)
 	if req.body != nil {
 		// GetBody stays nil. With it, net/http would repeat a POST that may have
 		// run, for instance one that has an Idempotency-Key header.
@@ -94,6 +96,7 @@ func (e *endpoint) roundTrip(ctx context.Context, target *url.URL, req request) 
 	resp, err := e.Pool.RoundTrip(out.WithContext(httptrace.WithClientTrace(ctx, trace)))
 	switch {
 	case err == nil:
+		e.jar.takeFrom(target, resp)
 		return resp, nil
 	case connected.Load():
 		return nil, outcomeUnknown("%s did not answer: %s", e, describe(err))

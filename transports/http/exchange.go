@@ -163,29 +163,34 @@ func (x *exchange) readAnswer(ctx context.Context, resp *http.Response) *shared.
 // readRefusal delivers the JSON-RPC error in the body of a failed POST, if
 // there is one and the status leaves room for it.
 func (x *exchange) readRefusal(ctx context.Context, resp *http.Response, hadSession bool) *shared.Failure {
-	failure, final := x.conn.endpoint.refusal(resp, hadSession)
+	endpoint := x.conn.endpoint
+	failure, final := endpoint.refusal(resp, hadSession)
 	if final || !x.msg.IsRequest() || mediaType(resp) == mediaHTML {
-		return failure
+		return endpoint.explain(failure, resp)
 	}
 	body, err := readBody(resp, x.conn.maxMessageSize)
 	if err != nil {
 		return failure
 	}
-	raw, err := rawjson.Validate(body)
-	if err != nil {
-		return failure
-	}
-	msg := jsonrpc.Split(raw)
-	// Without our id, a 5xx may come from anything that stands in between.
-	if !msg.Error.IsObject() || resp.StatusCode >= 500 && !msg.ID.Exists() {
-		return failure
-	}
-	answer, ok := x.source().answer(msg)
+	answer, ok := x.errorIn(body, resp.StatusCode)
 	if !ok {
-		return failure
+		return endpoint.explainWith(failure, resp, body)
 	}
 	x.conn.deliver(ctx, shared.Incoming{Seq: x.seq, Data: answer})
 	return nil
+}
+
+func (x *exchange) errorIn(body []byte, status int) (answer rawjson.Value, ok bool) {
+	raw, err := rawjson.Validate(body)
+	if err != nil {
+		return nil, false
+	}
+	msg := jsonrpc.Split(raw)
+	// Without our id, a 5xx may come from anything that stands in between.
+	if !msg.Error.IsObject() || status >= 500 && !msg.ID.Exists() {
+		return nil, false
+	}
+	return x.source().answer(msg)
 }
 
 func (x *exchange) source() source { return source{seq: x.seq, id: x.msg.ID} }

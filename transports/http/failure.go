@@ -8,9 +8,9 @@ import (
 	"net"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 
+	"github.com/mcpherd/mcpherd/internal/remote"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -31,9 +31,8 @@ func outcomeUnknown(format string, args ...any) *shared.Failure {
 	return failf(shared.Other, format+"; the outcome is unknown", args...)
 }
 
-// refusal classifies a status other than 2xx. It never quotes the body, where
-// servers echo the credentials that they refuse. final says that the status
-// decides the matter, whatever JSON-RPC error the body may hold.
+// refusal classifies a status other than 2xx. final says that the status decides
+// the matter, whatever JSON-RPC error the body may hold.
 func (e *endpoint) refusal(resp *http.Response, hadSession bool) (failure *shared.Failure, final bool) {
 	answered := fmt.Sprintf("%s answered %s", e, statusOf(resp))
 	if mediaType(resp) == mediaHTML {
@@ -79,10 +78,7 @@ func (e *endpoint) wrongContent(resp *http.Response) *shared.Failure {
 	return failf(shared.Other, "%s answered %s with %s, not with MCP messages; check that url is the MCP endpoint", e, statusOf(resp), content)
 }
 
-// statusOf uses our words for the status, not the server's.
-func statusOf(resp *http.Response) string {
-	return strings.TrimSpace(fmt.Sprintf("%d %s", resp.StatusCode, http.StatusText(resp.StatusCode)))
-}
+func statusOf(resp *http.Response) string { return remote.Status(resp.StatusCode) }
 
 // retryAfter reads seconds or a date. A date is measured from the server's own
 // clock, which may differ from ours.

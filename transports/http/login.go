@@ -55,6 +55,7 @@ func (e *endpoint) doWithToken(ctx context.Context, req request) (*http.Response
 		if !refused {
 			return resp, nil
 		}
+		refusal := e.explain(e.needsLogin(resp), resp)
 		_ = resp.Body.Close()
 
 		if !repeated {
@@ -65,11 +66,14 @@ func (e *endpoint) doWithToken(ctx context.Context, req request) (*http.Response
 			if !errors.Is(err, oauth.ErrNeedsLogin) {
 				return nil, e.noToken(err)
 			}
+			if refresh, ok := errors.AsType[*oauth.RefreshError](err); ok {
+				refusal.Message += " (the login could not be renewed: " + refresh.Reason + ")"
+			}
 		}
 		if err := l.client.Remember(ctx, challenge); err != nil {
 			return nil, e.noToken(err)
 		}
-		return nil, e.needsLogin(resp)
+		return nil, refusal
 	}
 }
 

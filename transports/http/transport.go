@@ -36,5 +36,5 @@ func (Transport) Connect(_ context.Context, req shared.ConnectRequest) (shared.C
 	if err != nil {
 		return nil, err
 	}
-	return newConn(&endpoint{Server: server, login: newLogin(server, req)}, cmp.Or(req.MaxMessageSize, defaultMaxMessageSize), log), nil
+	return newConn(&endpoint{Server: server, login: newLogin(server, req), jar: newJar()}, cmp.Or(req.MaxMessageSize, defaultMaxMessageSize), log), nil
 }

@@ -12,97 +12,80 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpherd/mcpherd/internal/app/mcpclient"
+	"github.com/mcpherd/mcpherd/internal/app/login"
 	"github.com/mcpherd/mcpherd/internal/base/state"
-	"github.com/mcpherd/mcpherd/internal/remote"
-	"github.com/mcpherd/mcpherd/internal/remote/logins"
 	"github.com/mcpherd/mcpherd/internal/remote/oauth"
 )
 
 func (a *app) loginCommand() *cobra.Command {
 	var flags remoteFlags
+	var list, device bool
 	user := terminalUser{out: a.stderr}
 	cmd := &cobra.Command{
-		Use:   "login [flags] SERVER|URL",
+		Use:   "login [flags] (SERVER|URL | --list)",
 		Short: "Log in to a remote server",
 		Long: `Log in to a remote server with OAuth. Running hosts use the login at once.
 
-If the browser is on another machine, it ends at an address that it cannot load.
-Paste that address here.`,
-		Example: "  mcpherd login tracker\n  mcpherd login https://mcp.example.com/mcp",
-		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			stateDir, err := state.DefaultDir()
-			if err != nil {
-				return err
-			}
-			settings, err := a.loginSettings(stateDir, args[0], &flags)
-			if err != nil {
-				return err
-			}
-			return a.login(cmd.Context(), stateDir, settings, user)
-		},
+If the browser is on another machine, use --device. Where that is not offered, the
+browser ends at an address that it cannot load. Paste that address here.`,
+		Example: "  mcpherd login tracker\n  mcpherd login https://mcp.example.com/mcp\n  mcpherd login --list",
 	}
 	cmd.Flags().BoolVar(&user.noBrowser, "no-browser", false, "only print the address to open")
+	cmd.Flags().BoolVar(&device, "device", false, "confirm a code in a browser on any machine")
+	cmd.Flags().BoolVar(&list, "list", false, "show the stored logins, with their state and expiry")
+	asJSON := jsonFlag(cmd)
 	flags.register(cmd)
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		switch {
+		case list && (len(args) > 0 || device || len(flags.given()) > 0):
+			return usagef("--list shows all logins, and takes no server")
+		case list:
+			return nil
+		case *asJSON:
+			return usagef("--json goes with --list")
+		}
+		return cobra.ExactArgs(1)(cmd, args)
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		stateDir, err := state.DefaultDir()
+		if err != nil {
+			return err
+		}
+		if list {
+			return a.listLogins(stateDir, *asJSON)
+		}
+		settings, err := a.loginSettings(stateDir, args[0], &flags)
+		if err != nil {
+			return err
+		}
+		return a.login(cmd.Context(), login.Attempt{StateDir: stateDir, Settings: settings, Device: device, User: user, Log: a.stderr})
+	}
 	return cmd
 }
 
-// loginSettings describes the server by the flags if there are any, and else by
-// the configuration if that knows it.
-func (a *app) loginSettings(stateDir, name string, flags *remoteFlags) (json.RawMessage, error) {
-	switch given := flags.given(); {
-	case !isURL(name) && len(given) > 0:
-		return nil, usagef("--%s goes with a URL; a configured server has its own settings", given[0].Name)
-	case !isURL(name):
-		return a.remoteNamed(name)
+func (a *app) loginSettings(stateDir, name string, flags *remoteFlags) (_ json.RawMessage, err error) {
+	if !isURL(name) {
+		return a.settingsByName(name, flags)
 	}
-	flags.URL = lastRefused(stateDir, name)
-	if len(flags.given()) == 0 {
-		if settings := a.remoteAt(flags.URL); settings != nil {
-			return settings, nil
-		}
-	}
-	transport, err := flags.transport()
-	if err != nil {
+	if flags.URL, err = login.LastRefused(stateDir, name, flags.OAuth.Account); err != nil {
 		return nil, err
 	}
-	return transport.Settings(os.LookupEnv)
+	return a.settingsByURL(flags)
 }
 
-// lastRefused restores the query that a message left out of a URL.
-func lastRefused(stateDir, address string) string {
-	var latest time.Time
-	for _, record := range logins.Find(stateDir, address) {
-		if record.Challenge != nil && record.Challenge.Time.After(latest) {
-			address, latest = record.URL, record.Challenge.Time
-		}
-	}
-	return address
-}
-
-func (a *app) login(ctx context.Context, stateDir string, settings json.RawMessage, user oauth.User) error {
-	server, err := remote.Parse(settings, a.stderr)
-	if err != nil {
-		return err
-	}
-	if !server.UsesOAuth() {
-		return fmt.Errorf("%s has an Authorization header or a password in its URL, which turns OAuth off", server)
-	}
-	client := oauth.New(server, stateDir)
-	var probeErr error
-	if !client.Challenged() {
-		probeErr = mcpclient.Probe(ctx, stateDir, settings)
-	}
-	switch err := client.Login(ctx, user); {
-	case errors.Is(err, oauth.ErrNotOffered) && probeErr != nil:
-		return probeErr
+func (a *app) login(ctx context.Context, attempt login.Attempt) error {
+	entry, err := attempt.Run(ctx)
+	switch {
 	case errors.Is(err, oauth.ErrNotOffered):
-		fmt.Fprintf(a.stdout, "%s asks for no login.\n", server)
+		fmt.Fprintf(a.stdout, "%s asks for no login.\n", entry.URL)
+		return nil
 	case err != nil:
 		return err
-	default:
-		fmt.Fprintf(a.stdout, "Logged in to %s.\n", server)
+	}
+	fmt.Fprintf(a.stdout, "Logged in to %s.\n", entry.Name())
+	if !entry.Renews && !entry.Expiry.IsZero() {
+		fmt.Fprintf(a.stderr, "The login ends in %s, as no refresh token came with it. Some providers give one only for the scope\n"+
+			"offline_access, or for `auth_params = { access_type = \"offline\", prompt = \"consent\" }` (--oauth-auth-param).\n", roughly(time.Until(entry.Expiry)))
 	}
 	return nil
 }
@@ -119,6 +102,11 @@ func (u terminalUser) Visit(address string) {
 		lead = "If no browser opens, go to:"
 	}
 	fmt.Fprintf(u.out, "%s\n\n  %s\n\nIf the browser ends at a page that it cannot load, paste that page's address here.\n", lead, address)
+}
+
+// Confirm opens no browser, since whoever asks for a code has none here.
+func (u terminalUser) Confirm(address, code string) {
+	fmt.Fprintf(u.out, "On any machine, open:\n\n  %s\n\nand enter or confirm the code %s\n", address, code)
 }
 
 // Pasted reads on until the process ends, as a read of stdin cannot be stopped.

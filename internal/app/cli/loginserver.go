@@ -2,54 +2,45 @@ package cli
 
 import (
 	"encoding/json"
-	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
-	"github.com/mcpherd/mcpherd/internal/remote/logins"
-	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
+	"github.com/mcpherd/mcpherd/internal/app/login"
 )
 
 func isURL(name string) bool { return strings.Contains(name, "://") }
 
-func urlIn(settings json.RawMessage) string { return rawjson.Value(settings).Get("url").Text() }
-
-func isRemote(server config.Server) bool {
-	return server.Transport != nil && server.Transport.Plugin() == config.RemoteHTTP
-}
-
-// remoteNamed returns the settings of the server with that label, or else name.
-func (a *app) remoteNamed(name string) (json.RawMessage, error) {
+// settingsByName returns those of a configured server, which takes no flags.
+func (a *app) settingsByName(name string, flags *remoteFlags) (json.RawMessage, error) {
+	if given := flags.given(); len(given) > 0 {
+		return nil, usagef("--%s goes with a URL; a configured server has its own settings", given[0].Name)
+	}
 	cfg, err := a.loadConfig(host.Options{})
 	if err != nil {
 		return nil, err
 	}
-	var labels []string
-	var found []config.Server
-	for _, server := range cfg.Servers {
-		labels = append(labels, server.Label)
-		if server.Label == name {
-			found = []config.Server{server}
-			break
-		} else if server.Name == name {
-			found = append(found, server)
-		}
-	}
-	switch {
-	case len(found) != 1:
-		return nil, fmt.Errorf("%w: %q; give a URL, or one of %q", host.ErrUnknownServer, name, labels)
-	case !isRemote(found[0]):
-		return nil, fmt.Errorf("%s does not use the http transport, so it has no login", name)
-	}
-	return found[0].Transport.Settings(os.LookupEnv)
+	return login.Named(cfg.Servers, name)
 }
 
-// remoteAt returns the settings of a configured server at that URL, or nil. A
-// URL needs no configuration, so a missing or broken one is no error.
-func (a *app) remoteAt(address string) json.RawMessage {
+// settingsByURL describes the server by the flags if they say more than the account,
+// and else by the configuration if that knows it.
+func (a *app) settingsByURL(flags *remoteFlags) (json.RawMessage, error) {
+	if given := flags.given(); len(given) == 0 || len(given) == 1 && given[0].Name == accountFlag {
+		if settings := login.At(a.serversIfAny(), flags.URL, flags.OAuth.Account); settings != nil {
+			return settings, nil
+		}
+	}
+	transport, err := flags.transport()
+	if err != nil {
+		return nil, err
+	}
+	return transport.Settings(os.LookupEnv)
+}
+
+// serversIfAny is for what needs no configuration, so a missing or broken one is no error.
+func (a *app) serversIfAny() []config.Server {
 	path, err := a.configFile()
 	if err != nil {
 		return nil
@@ -58,18 +49,5 @@ func (a *app) remoteAt(address string) json.RawMessage {
 	if diagnostics.HasErrors() {
 		return nil
 	}
-	var matches []json.RawMessage
-	for _, server := range cfg.Servers {
-		if !isRemote(server) {
-			continue
-		}
-		if settings, err := server.Transport.Settings(os.LookupEnv); err == nil && logins.Covers(address, urlIn(settings)) {
-			matches = append(matches, settings)
-		}
-	}
-	if len(matches) == 0 {
-		return nil
-	}
-	exact := slices.IndexFunc(matches, func(settings json.RawMessage) bool { return logins.Covers(urlIn(settings), address) })
-	return matches[max(exact, 0)]
+	return cfg.Servers
 }

@@ -1,59 +1,61 @@
 package cli
 
 import (
+	"encoding/json"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpherd/mcpherd/internal/app/login"
 	"github.com/mcpherd/mcpherd/internal/base/state"
 	"github.com/mcpherd/mcpherd/internal/remote"
-	"github.com/mcpherd/mcpherd/internal/remote/logins"
 )
 
 func (a *app) logoutCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "logout SERVER|URL",
-		Short: "Forget the login to a remote server",
-		Long:  "Delete a remote server's tokens from this machine. Running hosts stop using them at once.",
-		Args:  cobra.ExactArgs(1),
+	var flags remoteFlags
+	cmd := &cobra.Command{
+		Use:   "logout [flags] SERVER|URL",
+		Short: "End the login to a remote server",
+		Long: `Delete a remote server's tokens from this machine, and ask its authorization server
+to revoke them. Running hosts stop using them at once.`,
+		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			stateDir, err := state.DefaultDir()
 			if err != nil {
 				return err
 			}
-			addresses, err := a.logoutAddresses(stateDir, args[0])
+			settings, err := a.logoutSettings(stateDir, args[0], &flags)
 			if err != nil {
 				return err
 			}
-			server, err := remote.ParseURL(addresses[0])
-			if err != nil {
+			outcome, err := login.Out(cmd.Context(), stateDir, settings, flags.URL)
+			switch {
+			case err != nil:
 				return err
+			case outcome.HadLogin:
+				fmt.Fprintf(a.stdout, "Logged out of %s.\n", outcome.Server)
+			default:
+				fmt.Fprintf(a.stdout, "There was no login to %s.\n", outcome.Server)
 			}
-			outcome := "There was no login to"
-			for _, address := range addresses {
-				file := logins.For(stateDir, address)
-				if record, err := file.Read(); err != nil || record.Login != nil {
-					outcome = "Logged out of"
-				}
-				if err := file.Remove(cmd.Context()); err != nil {
-					return err
-				}
+			if outcome.NotRevoked != nil {
+				fmt.Fprintf(a.stderr, "The tokens are deleted here, but not revoked: %v\n", outcome.NotRevoked)
 			}
-			fmt.Fprintf(a.stdout, "%s %s.\n", outcome, remote.Redact(server))
 			return nil
 		},
 	}
+	flags.register(cmd)
+	return cmd
 }
 
-// logoutAddresses returns a server's URL, or a URL and those that it stands for.
-func (a *app) logoutAddresses(stateDir, name string) ([]string, error) {
+func (a *app) logoutSettings(stateDir, name string, flags *remoteFlags) (_ json.RawMessage, err error) {
 	if !isURL(name) {
-		settings, err := a.remoteNamed(name)
-		return []string{urlIn(settings)}, err
+		return a.settingsByName(name, flags)
 	}
-	addresses := []string{name}
-	for _, record := range logins.Find(stateDir, name) {
-		addresses = append(addresses, record.URL)
+	if _, err := remote.ParseURL(name); err != nil {
+		return nil, err
 	}
-	return addresses, nil
+	if flags.URL, err = login.Unmask(stateDir, name, flags.OAuth.Account); err != nil {
+		return nil, err
+	}
+	return a.settingsByURL(flags)
 }

@@ -14,11 +14,14 @@ import (
 	"github.com/mcpherd/mcpherd/internal/remote/oauth"
 )
 
+const accountFlag = "oauth-account"
+
 // remoteFlags describe a remote server that has no configuration.
 type remoteFlags struct {
 	config.HTTP
 	headers, headerVariables []string
-	sse                      bool
+	authParams               []string
+	sse, sendResource        bool
 	secretVariable           string
 
 	set *pflag.FlagSet
@@ -37,8 +40,17 @@ func (f *remoteFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.OAuth.ClientMetadataURL, "oauth-client-metadata-url", "", "`URL` of a client ID metadata document")
 	flags.StringVar(&f.OAuth.Issuer, "oauth-issuer", "", "`URL` of the only authorization server to accept")
 	flags.StringArrayVar(&f.OAuth.Scopes, "oauth-scope", nil, "`scope` to ask for (repeatable; default what the server names)")
-	flags.StringVar(&f.OAuth.Grant, "oauth-grant", "", "`grant` to use: authorization_code (the default) or client_credentials")
+	flags.StringVar(&f.OAuth.Grant, "oauth-grant", "", "`grant` to use: authorization_code (the default), device_code or client_credentials")
 	flags.IntVar(&f.OAuth.RedirectPort, "oauth-redirect-port", 0, "`port` at which a login waits for the browser (default any)")
+	flags.StringVar(&f.OAuth.RedirectHost, "oauth-redirect-host", "", "`name` of this machine in the redirect URI (default 127.0.0.1)")
+	flags.StringVar(&f.OAuth.RedirectPath, "oauth-redirect-path", "", "`path` of the redirect URI (default /callback)")
+	flags.StringVar(&f.OAuth.Account, accountFlag, "", "any `name`, to keep this login apart from others to the URL")
+	flags.BoolVar(&f.OAuth.AllowHTTP, "oauth-allow-http", false, "let tokens go to an http URL in clear text")
+	flags.BoolVar(&f.OAuth.AssumePKCE, "oauth-assume-pkce", false, "accept an authorization server that does not say it has PKCE")
+	flags.StringArrayVar(&f.authParams, "oauth-auth-param", nil, "parameter to add to the login, as `name=value` (repeatable)")
+	flags.StringVar(&f.OAuth.Resource, "oauth-resource", "", "`resource` to ask tokens for (default what the server names)")
+	flags.BoolVar(&f.sendResource, "oauth-send-resource", true, "name the resource, or with =false never")
+	flags.BoolVar(&f.OAuth.UseIDToken, "oauth-use-id-token", false, "send the server the ID token in place of the access token")
 	f.set = flags
 	cmd.Flags().AddFlagSet(flags)
 }
@@ -81,17 +93,37 @@ func (f *remoteFlags) transport() (config.HTTP, error) {
 	if f.set.Changed("sse") {
 		transport.SSE = &f.sse
 	}
-	if f.secretVariable != "" {
-		// The name is not quoted, in case the secret itself was given.
-		transport.OAuth.ClientSecret = os.Getenv(f.secretVariable)
-		if transport.OAuth.ClientSecret == "" {
-			return transport, usagef("--oauth-client-secret-env takes the name of a variable that is set")
-		}
-	}
 	for _, path := range []*string{&transport.CAFile, &transport.ClientCert, &transport.ClientKey} {
 		*path = absolute(*path)
 	}
-	return transport, nil
+	var err error
+	transport.OAuth, err = f.oauth()
+	return transport, err
+}
+
+func (f *remoteFlags) oauth() (config.OAuth, error) {
+	settings := f.OAuth
+	if !f.sendResource {
+		settings.SendResource = &f.sendResource
+	}
+	if f.secretVariable != "" {
+		// The name is not quoted, in case the secret itself was given.
+		settings.ClientSecret = os.Getenv(f.secretVariable)
+		if settings.ClientSecret == "" {
+			return settings, usagef("--oauth-client-secret-env takes the name of a variable that is set")
+		}
+	}
+	for _, param := range f.authParams {
+		name, value, ok := strings.Cut(param, "=")
+		if !ok {
+			return settings, usagef("--oauth-auth-param takes name=value")
+		}
+		if settings.AuthParams == nil {
+			settings.AuthParams = map[string]string{}
+		}
+		settings.AuthParams[name] = value
+	}
+	return settings, nil
 }
 
 // loginCommand repeats the flags for "mcpherd login", but for what may be secret.

@@ -17,8 +17,17 @@ func HTTPSchema() shared.Schema {
 			{Name: "client_metadata_url", Type: shared.TypeString, Description: "the address of a client ID metadata document"},
 			{Name: "issuer", Type: shared.TypeString, Description: "the only authorization server to accept"},
 			{Name: "scopes", Type: shared.TypeList, Description: "the scopes to ask for"},
-			{Name: "grant", Type: shared.TypeString, Description: "authorization_code or client_credentials"},
+			{Name: "grant", Type: shared.TypeString, Description: "authorization_code, device_code or client_credentials"},
 			{Name: "redirect_port", Type: shared.TypeNumber, Description: "the port at which a login waits for the browser"},
+			{Name: "redirect_host", Type: shared.TypeString, Description: "the name of this machine in the redirect URI"},
+			{Name: "redirect_path", Type: shared.TypeString, Description: "the path of the redirect URI"},
+			{Name: "account", Type: shared.TypeString, Description: "a name that keeps this login apart from others to the same URL"},
+			{Name: "allow_http", Type: shared.TypeBool, Description: "whether tokens may go to the server in clear text"},
+			{Name: "assume_pkce", Type: shared.TypeBool, Description: "whether to accept an authorization server that does not say it has PKCE"},
+			{Name: "auth_params", Type: shared.TypeMap, Description: "parameters to add to the request that starts a login"},
+			{Name: "resource", Type: shared.TypeString, Description: "the resource to ask tokens for"},
+			{Name: "send_resource", Type: shared.TypeBool, Description: "whether to name a resource"},
+			{Name: "use_id_token", Type: shared.TypeBool, Description: "whether to send the ID token in place of the access token"},
 		}},
 	}}
 }

@@ -1,5 +1,5 @@
 // Package logins keeps OAuth logins in the state folder, in one private file for
-// each server's URL. Any number of processes may use a file at once.
+// each server's URL and account. Any number of processes may use a file at once.
 package logins
 
 import (
@@ -29,57 +29,63 @@ const (
 	writeAttempts = 10
 )
 
-// A File holds the [Record] of one server. It need not exist.
-type File struct{ path, url string }
+// A File holds the [Record] of one account at one server. It need not exist.
+type File struct{ path, url, account string }
 
-// For returns the file for a server's URL.
-func For(stateDir, serverURL string) File {
-	key := canonical(serverURL)
-	return File{path: filepath.Join(stateDir, folder, state.Hash(key)+".json"), url: key}
+// For returns the file for a server's URL, and an account that may be "".
+func For(stateDir, serverURL, account string) File {
+	key := []string{Canonical(serverURL)}
+	if account != "" {
+		key = append(key, account)
+	}
+	return File{path: filepath.Join(stateDir, folder, state.Hash(key...)+".json"), url: key[0], account: account}
+}
+
+// KeyIn returns the URL and the account in a transport's settings.
+func KeyIn(settings json.RawMessage) (serverURL, account string) {
+	object := rawjson.Value(settings)
+	return object.Get("url").Text(), object.Get("oauth", "account").Text()
 }
 
 // CurrentID names the present login of the server that has these transport
 // settings, or is "" if there is none. A refresh keeps it; a login or a logout
 // changes it.
 func CurrentID(stateDir string, settings json.RawMessage) string {
-	address := rawjson.Value(settings).Get("url").Text()
-	if address == "" {
+	serverURL, account := KeyIn(settings)
+	if serverURL == "" {
 		return ""
 	}
-	return LoginID(stateDir, address)
-}
-
-// LoginID names the present login to a server, or is "" if there is none. A
-// refresh keeps it; a login or a logout changes it.
-func LoginID(stateDir, serverURL string) string {
-	if record, err := For(stateDir, serverURL).Read(); err == nil && record.Login != nil {
+	if record, err := For(stateDir, serverURL, account).Read(); err == nil && record.Login != nil {
 		return record.Login.ID
 	}
 	return ""
 }
 
-// Covers reports whether name stands for serverURL. A name without a query
-// stands for any query, since messages leave that out.
-func Covers(name, serverURL string) bool {
-	name, serverURL = canonical(name), canonical(serverURL)
-	bare, _, _ := strings.Cut(serverURL, "?")
-	return name == serverURL || name == bare
+// LoginID is [CurrentID] for a URL without an account.
+func LoginID(stateDir, serverURL string) string {
+	return CurrentID(stateDir, json.RawMessage(rawjson.Object("url", rawjson.String(serverURL))))
 }
 
-// Find returns the readable records that name [Covers].
-func Find(stateDir, name string) (records []Record) {
-	entries, _ := os.ReadDir(filepath.Join(stateDir, folder))
+// All returns the records that can be read, and why the others cannot.
+func All(stateDir string) (records []Record, err error) {
+	entries, err := os.ReadDir(filepath.Join(stateDir, folder))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
 	for _, entry := range entries {
-		record, err := File{path: filepath.Join(stateDir, folder, entry.Name())}.Read()
-		if err == nil && Covers(name, record.URL) {
+		if filepath.Ext(entry.Name()) != ".json" {
+			continue
+		}
+		record, readErr := File{path: filepath.Join(stateDir, folder, entry.Name())}.Read()
+		if err = errors.Join(err, readErr); record.URL != "" {
 			records = append(records, record)
 		}
 	}
-	return records
+	return records, err
 }
 
-// canonical gives all spellings of a URL one form.
-func canonical(serverURL string) string {
+// Canonical gives all spellings of a URL one form.
+func Canonical(serverURL string) string {
 	u, err := url.Parse(strings.TrimSpace(serverURL))
 	if err != nil {
 		return serverURL
@@ -100,7 +106,7 @@ func canonical(serverURL string) string {
 // Read needs no lock. A missing or damaged file reads as an empty record, which
 // the next login replaces.
 func (f File) Read() (Record, error) {
-	empty := Record{Version: version, URL: f.url}
+	empty := Record{Version: version, URL: f.url, Account: f.account}
 	data, err := os.ReadFile(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return empty, nil
@@ -147,14 +153,20 @@ func (f File) write(data []byte) error {
 	}
 }
 
-// Remove waits for any refresh, which would otherwise bring the file back.
-func (f File) Remove(ctx context.Context) error {
-	return f.locked(ctx, func() error {
+// Remove waits for any refresh, which would otherwise bring the file back. It
+// returns the login that is gone, which is empty if the file could not be read.
+func (f File) Remove(ctx context.Context) (removed *Login, err error) {
+	err = f.locked(ctx, func() error {
+		record, err := f.Read()
+		if removed = record.Login; err != nil {
+			removed = &Login{}
+		}
 		if err := os.Remove(f.path); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		return nil
 	})
+	return removed, err
 }
 
 func (f File) locked(ctx context.Context, work func() error) error {

@@ -32,6 +32,11 @@ func ChallengeOf(resp *http.Response) (challenge logins.Challenge, refused bool)
 	return challenge, resp.StatusCode == http.StatusUnauthorized || challenge.MoreScopes
 }
 
+// ReasonOf returns why a response's challenge says that the token was refused.
+func ReasonOf(resp *http.Response) string {
+	return strings.TrimSpace(bearerParams(resp.Header)["error_description"])
+}
+
 // bearerParams reads each line alone, so that another scheme's cannot spoil ours.
 func bearerParams(header http.Header) map[string]string {
 	for _, line := range header.Values("WWW-Authenticate") {

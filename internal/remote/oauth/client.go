@@ -16,6 +16,13 @@ import (
 // ErrNeedsLogin means that no token can be had without the user.
 var ErrNeedsLogin = errors.New("a login is needed")
 
+// A RefreshError is an [ErrNeedsLogin] that says why the refresh was refused.
+type RefreshError struct{ Reason string }
+
+func (e *RefreshError) Error() string { return e.Reason }
+
+func (e *RefreshError) Unwrap() error { return ErrNeedsLogin }
+
 // A Client gets tokens for one server. It is safe for concurrent use.
 type Client struct {
 	server   *remote.Server
@@ -26,7 +33,7 @@ type Client struct {
 
 // New returns a Client whose login is kept in stateDir.
 func New(server *remote.Server, stateDir string) *Client {
-	c := &Client{server: server, settings: server.OAuth, file: logins.For(stateDir, server.URL.String())}
+	c := &Client{server: server, settings: server.OAuth, file: logins.For(stateDir, server.URL.String(), server.OAuth.Account)}
 	c.http = &http.Client{Transport: guard{c}, CheckRedirect: checkRedirect, Timeout: requestTimeout}
 	return c
 }
@@ -40,14 +47,14 @@ func (c *Client) Token(ctx context.Context) (string, error) {
 		return "", err
 	}
 	if login.RenewAt.IsZero() || time.Now().Before(login.RenewAt) {
-		return login.Access, nil
+		return login.Bearer(), nil
 	}
-	token, err := c.Replace(ctx, login.Access, logins.Challenge{})
+	token, err := c.Replace(ctx, login.Bearer(), logins.Challenge{})
 	switch {
 	case err == nil:
 		return token, nil
 	case errors.Is(err, ErrNeedsLogin), time.Now().Before(login.Expiry):
-		return login.Access, nil // The server is the judge.
+		return login.Bearer(), nil // The server is the judge.
 	}
 	return "", err
 }
@@ -55,27 +62,27 @@ func (c *Client) Token(ctx context.Context) (string, error) {
 // Replace returns a token other than the stale one. Of all the processes that
 // hold that one, only the first asks the authorization server.
 func (c *Client) Replace(ctx context.Context, stale string, challenge logins.Challenge) (token string, err error) {
-	err = c.file.Update(ctx, func(record *logins.Record) error {
+	var refusal string
+	err = c.file.Update(ctx, func(record *logins.Record) (err error) {
 		// A refresh token may work only once, so its answer must not be missed.
 		ctx := context.WithoutCancel(ctx)
-		login := c.loginIn(record)
-		var err error
-		switch {
-		case login != nil && login.Access != "" && login.Access != stale:
+		switch login := c.loginIn(record); {
+		case login != nil && login.Bearer() != "" && login.Bearer() != stale:
 		case c.settings.Grant == remote.ClientCredentials:
 			err = c.useClientCredentials(ctx, record, challenge)
 		case login == nil, challenge.MoreScopes:
-			err = ErrNeedsLogin
+			return ErrNeedsLogin
 		default:
 			err = c.renew(ctx, login)
+			refusal = login.Refusal
 		}
 		if err == nil {
-			token = record.Login.Access
+			token = record.Login.Bearer()
 		}
 		return err
 	})
-	if err == nil && token == "" {
-		err = ErrNeedsLogin
+	if err == nil && refusal != "" {
+		return "", &RefreshError{Reason: refusal}
 	}
 	return token, err
 }
@@ -86,35 +93,12 @@ func (c *Client) loginIn(record *logins.Record) *logins.Login {
 	case login == nil,
 		s.Issuer != "" && !sameIssuer(s.Issuer, login.Issuer),
 		s.ClientID != "" && s.ClientID != login.Client.ID,
-		s.Grant != "" && s.Grant != login.Grant:
+		s.Resource != "" && s.Resource != login.Resource,
+		s.Grant != "" && (s.Grant == remote.ClientCredentials) != (login.Grant == remote.ClientCredentials):
 		return nil
 	default:
 		return login
 	}
-}
-
-// renew drops the tokens only if the authorization server says that they are
-// dead. After any other failure they may work again.
-func (c *Client) renew(ctx context.Context, login *logins.Login) error {
-	if c.settings.ClientSecret != "" {
-		login.Client.Secret = c.settings.ClientSecret // It may have been rotated.
-	}
-	switch {
-	case login.Grant == remote.ClientCredentials:
-		return c.grantToClient(ctx, login)
-	case login.Refresh == "":
-		return ErrNeedsLogin
-	}
-	err := c.refresh(ctx, login)
-	refusal, refused := errors.AsType[*refusal](err)
-	switch {
-	case refused && refusal.code == "invalid_grant":
-		login.Tokens = logins.Tokens{}
-		return nil
-	case refused && refusal.lasting:
-		return ErrNeedsLogin
-	}
-	return err
 }
 
 // useClientCredentials gets a token for which no person is needed.
@@ -128,5 +112,5 @@ func (c *Client) useClientCredentials(ctx context.Context, record *logins.Record
 		login.ID = earlier.ID
 	}
 	record.Login, record.Challenge = login, nil
-	return c.grantToClient(ctx, login)
+	return c.advise(c.grantToClient(ctx, login), login)
 }

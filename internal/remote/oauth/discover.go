@@ -3,27 +3,18 @@ package oauth
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
-
-	"github.com/modelcontextprotocol/go-sdk/oauthex"
 
 	"github.com/mcpherd/mcpherd/internal/remote"
 )
 
-const (
-	wellKnownResource = "/.well-known/oauth-protected-resource"
-	wellKnownOAuth    = "/.well-known/oauth-authorization-server"
-	wellKnownOpenID   = "/.well-known/openid-configuration"
-
-	maxDocumentSize = 1 << 20
-)
+// maxIssuers bounds the search among a server's authorization servers.
+const maxIssuers = 8
 
 // ErrNotOffered means that a server has neither asked for a login nor says how
 // to get one.
@@ -35,137 +26,139 @@ var ErrNotOffered = errors.New("the server asks for no login")
 // that is a prefix of the server's URL, and an issuer without PKCE even where no
 // browser is involved.
 type authority struct {
-	oauthex.AuthServerMeta
+	issuerMetadata
 	resource       string
 	resourceScopes []string
 }
 
 // discover starts from the metadata that a challenge named, if any did.
-func (c *Client) discover(ctx context.Context, metadataURL string, challenged bool) (*authority, error) {
-	if !remote.IsSecure(c.server.URL) {
-		return nil, fmt.Errorf("a token would travel in clear text to %s; use https", c.server)
+func (c *Client) discover(ctx context.Context, metadataURL string, challenged bool) (a *authority, err error) {
+	if !c.isSecure(c.server.URL) {
+		return nil, fmt.Errorf("a token would travel in clear text to %s; use https, or on a network that you trust %s", c.server, toAdd("allow_http", "true"))
 	}
-	origin := originOf(c.server.URL)
-	resource, err := fetchFirst[oauthex.ProtectedResourceMetadata](ctx, c.http,
-		metadataURL, origin+wellKnownResource+pathOf(c.server.URL), origin+wellKnownResource)
+	switch resource, fetchErr := c.fetchResource(ctx, metadataURL); {
+	case isMissing(fetchErr):
+		a, err = c.discoverAtOrigin(ctx, challenged)
+	case fetchErr != nil:
+		return nil, fetchErr
+	default:
+		a, err = c.discoverFrom(ctx, resource)
+	}
 	if err != nil {
 		return nil, err
 	}
-
-	a, issuer := &authority{resource: origin + pathOf(c.server.URL)}, cmp.Or(c.settings.Issuer, origin)
-	if resource != nil {
-		if issuer, err = c.issuerOf(resource); err != nil {
-			return nil, err
-		}
-		a.resource, a.resourceScopes = resource.Resource, resource.ScopesSupported
-	}
-	switch metadata, err := c.fetchIssuer(ctx, issuer); {
-	case err != nil:
-		return nil, err
-	case metadata != nil:
-		a.AuthServerMeta = *metadata
-	case resource != nil || c.settings.Issuer != "":
-		return nil, fmt.Errorf("the authorization server %s publishes no metadata", shown(issuer))
-	case !challenged:
-		return nil, ErrNotOffered
-	default:
-		// Revision 2025-03-26 lets a server without metadata use these.
-		a.AuthServerMeta = oauthex.AuthServerMeta{
-			Issuer: origin, AuthorizationEndpoint: origin + "/authorize", TokenEndpoint: origin + "/token",
-			RegistrationEndpoint: origin + "/register", CodeChallengeMethodsSupported: []string{pkceMethod},
-		}
-	}
 	if _, err := c.checkURL(a.TokenEndpoint); err != nil {
-		return nil, fmt.Errorf("the token endpoint of %s: %w", shown(issuer), err)
+		return nil, fmt.Errorf("the token endpoint of %s: %w", c.server.Show(a.Issuer), err)
 	}
 	return a, nil
 }
 
-// issuerOf refuses metadata that would get us a token for another server.
-func (c *Client) issuerOf(metadata *oauthex.ProtectedResourceMetadata) (string, error) {
-	resource, err := url.Parse(metadata.Resource)
-	if err != nil || !remote.SameOrigin(resource, c.server.URL) || !strings.HasPrefix(pathOf(c.server.URL)+"/", pathOf(resource)+"/") {
-		return "", fmt.Errorf("the metadata of %s is for another resource, %q", c.server, shown(metadata.Resource))
-	}
-	for _, issuer := range metadata.AuthorizationServers {
-		if c.settings.Issuer == "" || sameIssuer(issuer, c.settings.Issuer) {
-			return issuer, nil
-		}
-	}
+// discoverFrom refuses metadata that would get us a token for another server.
+func (c *Client) discoverFrom(ctx context.Context, metadata resourceMetadata) (*authority, error) {
+	i := slices.IndexFunc(metadata.Resource, c.isOurResource)
 	switch {
-	case len(metadata.AuthorizationServers) > 0:
-		return "", fmt.Errorf("%s uses the authorization server %s, not the issuer %s", c.server, shown(metadata.AuthorizationServers[0]), shown(c.settings.Issuer))
-	case c.settings.Issuer == "":
-		return "", fmt.Errorf("the metadata of %s names no authorization server; set issuer", c.server)
+	case len(metadata.Resource) == 0:
+		return nil, fmt.Errorf("the metadata of %s names no resource", c.server)
+	case i < 0:
+		other := metadata.Resource[0]
+		return nil, fmt.Errorf("the metadata of %s is for another resource, %q; if you trust it with tokens for that, %s",
+			c.server, c.server.Show(other), toAdd("resource", c.literal(other)))
 	}
-	return c.settings.Issuer, nil
+
+	candidates := metadata.Issuers[:min(len(metadata.Issuers), maxIssuers)]
+	switch pinned := c.settings.Issuer; {
+	case pinned == "" && len(candidates) == 0:
+		return nil, fmt.Errorf("the metadata of %s names no authorization server; set issuer", c.server)
+	case pinned == "":
+		candidates = candidates[:1]
+	case len(candidates) == 0, slices.ContainsFunc(metadata.Issuers, func(issuer string) bool { return sameIssuer(issuer, pinned) }):
+		candidates = []string{pinned}
+	}
+	issuer, err := c.chooseIssuer(ctx, candidates)
+	return &authority{issuerMetadata: issuer, resource: metadata.Resource[i], resourceScopes: metadata.Scopes}, err
 }
 
-func (c *Client) fetchIssuer(ctx context.Context, issuer string) (*oauthex.AuthServerMeta, error) {
-	u, err := c.checkURL(issuer)
-	if err != nil {
-		return nil, fmt.Errorf("the authorization server of %s: %w", c.server, err)
-	}
-	origin, path := originOf(u), pathOf(u)
-	metadata, err := fetchFirst[oauthex.AuthServerMeta](ctx, c.http,
-		origin+wellKnownOAuth+path, origin+wellKnownOpenID+path, origin+path+wellKnownOpenID)
-	if metadata != nil && !sameIssuer(metadata.Issuer, issuer) {
-		return nil, fmt.Errorf("the metadata of %s is for another issuer, %q", shown(issuer), shown(metadata.Issuer))
-	}
-	return metadata, err
+func (c *Client) isOurResource(name string) bool {
+	resource, err := url.Parse(name)
+	return name == c.settings.Resource ||
+		err == nil && remote.SameOrigin(resource, c.server.URL) && strings.HasPrefix(pathOf(c.server.URL)+"/", pathOf(resource)+"/")
 }
 
-// fetchFirst returns the first document that exists, or nil. An outage is an
-// error, lest a fallback be taken for the server's choice.
-func fetchFirst[T any](ctx context.Context, client *http.Client, addresses ...string) (*T, error) {
-	for i, address := range addresses {
-		if address == "" || slices.Contains(addresses[:i], address) {
-			continue
+// discoverAtOrigin follows revision 2025-03-26, in which a server is its own
+// authorization server and needs no metadata at all.
+func (c *Client) discoverAtOrigin(ctx context.Context, challenged bool) (*authority, error) {
+	origin := originOf(c.server.URL)
+	issuer, err := c.chooseIssuer(ctx, slices.Compact([]string{cmp.Or(c.settings.Issuer, origin), origin}))
+	if isMissing(err) && c.settings.Issuer == "" {
+		if !challenged {
+			return nil, ErrNotOffered
 		}
-		body, err := fetch(ctx, client, address)
-		if err != nil {
-			return nil, fmt.Errorf("fetching %s: %w", shown(address), withoutURL(err))
-		}
-		if !json.Valid(body) {
-			continue // Many sites answer every path with a page.
-		}
-		document := new(T)
-		if err := json.Unmarshal(body, document); err != nil {
-			return nil, fmt.Errorf("reading %s: %w", shown(address), err)
-		}
-		return document, nil
+		issuer, err = issuerMetadata{
+			Issuer: origin, AuthorizationEndpoint: origin + "/authorize", TokenEndpoint: origin + "/token",
+			RegistrationEndpoint: origin + "/register", PKCEMethods: words{pkceMethod},
+		}, nil
 	}
-	return nil, nil
+	return &authority{issuerMetadata: issuer, resource: origin + pathOf(c.server.URL)}, err
 }
 
-func fetch(ctx context.Context, client *http.Client, address string) ([]byte, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return nil, err
+// chooseIssuer returns the first acceptable metadata, or the first candidate's error.
+func (c *Client) chooseIssuer(ctx context.Context, candidates []string) (_ issuerMetadata, firstErr error) {
+	for _, address := range candidates {
+		metadata, err := c.fetchIssuer(ctx, address)
+		if err == nil {
+			err = c.checkIssuer(ctx, address, metadata)
+		}
+		if err == nil {
+			return metadata, nil
+		}
+		if firstErr == nil {
+			firstErr = err
+		}
 	}
-	resp, err := client.Do(req)
-	if err != nil {
-		return nil, err
-	}
-	defer resp.Body.Close()
-	switch {
-	case isPassing(resp.StatusCode):
-		return nil, fmt.Errorf("the answer was %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
-	case resp.StatusCode != http.StatusOK:
-		return nil, nil
-	}
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxDocumentSize+1))
-	if len(body) > maxDocumentSize {
-		return nil, errors.New("the document is over 1 MiB")
-	}
-	return body, err
+	return issuerMetadata{}, firstErr
 }
 
-func isPassing(status int) bool {
-	return status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
+// checkIssuer wants metadata to name the configured issuer, or else its own address.
+func (c *Client) checkIssuer(ctx context.Context, address string, metadata issuerMetadata) error {
+	show := c.server.Show
+	switch expected := cmp.Or(c.settings.Issuer, address); {
+	case !sameIssuer(metadata.Issuer, expected) && !sameIssuer(address, expected):
+		return fmt.Errorf("%s uses the authorization server %s, not the issuer %s", c.server, show(address), show(expected))
+	case !sameIssuer(metadata.Issuer, expected):
+		return fmt.Errorf("the metadata of %s is for another issuer, %q; if you trust that, %s",
+			show(address), show(metadata.Issuer), toAdd("issuer", c.literal(metadata.Issuer)))
+	case c.settings.ClientID != "" && !sameOrigin(address, expected) && !c.leadsToIssuer(ctx, metadata):
+		return fmt.Errorf("%s claims to be the issuer %s, but would have that one's client send its credentials elsewhere", show(address), show(expected))
+	}
+	return nil
+}
+
+// leadsToIssuer reports whether each endpoint that gets a client's credentials is
+// the issuer's: at its origin, or in its own metadata. Anyone can claim its name.
+func (c *Client) leadsToIssuer(ctx context.Context, claimed issuerMetadata) bool {
+	endpointsOf := func(m issuerMetadata) []string {
+		return []string{m.TokenEndpoint, m.DeviceEndpoint, m.RevocationEndpoint}
+	}
+	elsewhere := slices.DeleteFunc(endpointsOf(claimed), func(endpoint string) bool { return endpoint == "" || sameOrigin(endpoint, claimed.Issuer) })
+	if len(elsewhere) == 0 {
+		return true
+	}
+	own, err := c.fetchIssuer(ctx, claimed.Issuer)
+	return err == nil && !slices.ContainsFunc(elsewhere, func(endpoint string) bool { return !slices.Contains(endpointsOf(own), endpoint) })
+}
+
+// literal quotes a server's text as an HCL string.
+func (c *Client) literal(text string) string {
+	return strings.NewReplacer("${", "$${", "%{", "%%{").Replace(strconv.Quote(c.server.Quote(text)))
 }
 
 func sameIssuer(a, b string) bool { return strings.TrimSuffix(a, "/") == strings.TrimSuffix(b, "/") }
+
+func sameOrigin(a, b string) bool {
+	first, firstErr := url.Parse(a)
+	second, secondErr := url.Parse(b)
+	return firstErr == nil && secondErr == nil && remote.SameOrigin(first, second)
+}
 
 func originOf(u *url.URL) string { return u.Scheme + "://" + strings.ToLower(u.Host) }
 

@@ -8,14 +8,12 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/mcpherd/mcpherd/internal/base/printable"
 	"github.com/mcpherd/mcpherd/internal/remote"
 )
 
 const (
 	requestTimeout = 30 * time.Second
 	maxRedirects   = 5
-	maxQuoted      = 300
 )
 
 // A guard checks every request of ours, including those that follow a redirect.
@@ -45,12 +43,16 @@ func (c *Client) checkURL(address string) (*url.URL, error) {
 	switch {
 	case err != nil:
 		return nil, errors.New("it is not a valid URL")
-	case !remote.IsSecure(u):
-		return nil, fmt.Errorf("%q is not an https URL", shown(address))
+	case !c.isSecure(u):
+		return nil, fmt.Errorf("%q is not an https URL", c.server.Show(address))
 	case remote.IsLoopback(u) && !c.expectsLoopback():
-		return nil, fmt.Errorf("a remote server may not send us to %s, on this machine", shown(address))
+		return nil, fmt.Errorf("a remote server may not send us to %s, on this machine", c.server.Show(address))
 	}
 	return u, nil
+}
+
+func (c *Client) isSecure(u *url.URL) bool {
+	return remote.IsSecure(u) || c.settings.AllowHTTP && remote.SameOrigin(u, c.server.URL)
 }
 
 func (c *Client) expectsLoopback() bool {
@@ -65,21 +67,4 @@ func checkRedirect(req *http.Request, via []*http.Request) error {
 		return http.ErrUseLastResponse
 	}
 	return nil
-}
-
-// shown makes a server's address fit for a message.
-func shown(address string) string {
-	u, err := url.Parse(address)
-	if err != nil {
-		return "an invalid URL"
-	}
-	return printable.Line(remote.Redact(u), maxQuoted)
-}
-
-// withoutURL drops the address that net/http adds to an error, query and all.
-func withoutURL(err error) error {
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		return wrapped.Err
-	}
-	return err
 }

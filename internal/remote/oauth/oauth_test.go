@@ -46,7 +46,7 @@ func clientFor(t *testing.T, dir, address, oauth string) *Client {
 
 func (r rig) client(oauth string) *Client { return clientFor(r.t, r.dir, r.URL+"/mcp", oauth) }
 
-func (r rig) id() string { return logins.LoginID(r.dir, r.URL+"/mcp") }
+func (r rig) id() string { return logins.CurrentID(r.dir, []byte(`{"url":"`+r.URL+`/mcp"}`)) }
 
 func (r rig) login() (token string) {
 	r.t.Helper()
@@ -165,7 +165,7 @@ func TestLoginRefusesBadMetadata(t *testing.T) {
 		`{"resource":"URL/mc"}`:                "another resource",
 		`{"resource":"URL"}`:                   "names no authorization server",
 		`{"resource":7}`:                       "reading",
-		strings.Repeat(" ", maxDocumentSize+1): "over 1 MiB",
+		strings.Repeat(" ", maxAnswerSize+1): "over 1 MiB",
 	} {
 		r := newRig(t)
 		r.Override("/resource", oauthtest.JSON(200, strings.ReplaceAll(body, "URL", r.URL)))

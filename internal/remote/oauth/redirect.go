@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
@@ -12,36 +13,60 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/mcpherd/mcpherd/internal/remote"
 )
 
 const (
 	redirectPath = "/callback"
+	loopbackIPv4 = "127.0.0.1"
 	userPatience = 15 * time.Minute
 )
 
+var errInterrupted = errors.New("interrupted")
+
 // A redirect is the loopback address to which the browser brings the answer.
 type redirect struct {
-	uri     string
+	uri     *url.URL
 	state   string
 	server  *http.Server
 	answers chan url.Values
 }
 
-func listenForRedirect(port int) (*redirect, error) {
-	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
+func listenForRedirect(settings remote.OAuth) (*redirect, error) {
+	host := cmp.Or(settings.RedirectHost, loopbackIPv4)
+	ip, isName := host, net.ParseIP(host) == nil
+	if isName {
+		ip = loopbackIPv4
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(ip, strconv.Itoa(settings.RedirectPort)))
 	if err != nil {
 		return nil, fmt.Errorf("waiting for the browser (see redirect_port): %w", err)
 	}
-	r := &redirect{uri: "http://" + listener.Addr().String() + redirectPath, state: rand.Text(), answers: make(chan url.Values, 1)}
+	_, port, _ := net.SplitHostPort(listener.Addr().String())
+	r := &redirect{
+		uri:   &url.URL{Scheme: "http", Host: net.JoinHostPort(host, port), Path: cmp.Or(settings.RedirectPath, redirectPath)},
+		state: rand.Text(), answers: make(chan url.Values, 1),
+	}
 	r.server = &http.Server{Handler: r, ReadHeaderTimeout: requestTimeout}
-	go func() { _ = r.server.Serve(listener) }() // It ends with close.
+	r.serve(listener)
+	if isName {
+		// A browser tries ::1 first, on a machine that has it.
+		if listener, err := net.Listen("tcp", net.JoinHostPort("::1", port)); err == nil {
+			r.serve(listener)
+		}
+	}
 	return r, nil
+}
+
+func (r *redirect) serve(listener net.Listener) {
+	go func() { _ = r.server.Serve(listener) }() // It ends with close.
 }
 
 // ServeHTTP lets no stray request end the login.
 func (r *redirect) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	answer := req.URL.Query()
-	if req.URL.Path != redirectPath || !r.expects(answer) {
+	if !r.expects(answer) {
 		http.Error(w, "This is not the login that mcpherd is waiting for.", http.StatusBadRequest)
 		return
 	}
@@ -71,12 +96,12 @@ func (r *redirect) await(ctx context.Context, user User) (url.Values, error) {
 			if answer, _ := url.ParseQuery(query); r.expects(answer) {
 				return answer, nil
 			} else if line != "" {
-				user.Tell("That is not the answer to this login. Paste the whole address that begins " + r.uri + "?")
+				user.Tell("That is not the answer to this login. Paste the whole address that begins " + r.uri.String() + "?")
 			}
 		case <-late:
-			return nil, fmt.Errorf("the login was not finished within %s", userPatience)
+			return nil, fmt.Errorf("the login was not finished within %s; the redirect URI was %s (see redirect_host, redirect_port and redirect_path)", userPatience, r.uri)
 		case <-ctx.Done():
-			return nil, errors.New("interrupted")
+			return nil, errInterrupted
 		}
 	}
 }

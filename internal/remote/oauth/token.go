@@ -3,102 +3,93 @@ package oauth
 import (
 	"cmp"
 	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
-	"net/http"
+	"math"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/net/http/httpguts"
-	"golang.org/x/oauth2"
-	"golang.org/x/oauth2/clientcredentials"
 
-	"github.com/mcpherd/mcpherd/internal/base/printable"
 	"github.com/mcpherd/mcpherd/internal/remote"
 	"github.com/mcpherd/mcpherd/internal/remote/logins"
+	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 )
 
-// renewMargin is how long before its end a token is replaced.
-const renewMargin = time.Minute
-
-// The ways in which a client proves itself to the token endpoint.
 const (
-	authNone  = "none"
-	authBasic = "client_secret_basic"
-	authPost  = "client_secret_post"
+	// renewMargin is how long before its end a token is replaced.
+	renewMargin = time.Minute
+	// maxLifetime keeps a token that claims to last for ever within a Duration.
+	maxLifetime = 100 * 365 * 24 * time.Hour
 )
-
-// A refusal is an error from the token endpoint.
-type refusal struct {
-	message string
-	// lasting says that the same request would be refused again. Only then is
-	// code, the OAuth error, set.
-	lasting bool
-	code    string
-}
-
-func (r *refusal) Error() string { return r.message }
-
-func (c *Client) refresh(ctx context.Context, login *logins.Login) error {
-	return c.requestTokens(ctx, login, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {login.Refresh}})
-}
 
 func (c *Client) grantToClient(ctx context.Context, login *logins.Login) error {
-	form := url.Values{"grant_type": {remote.ClientCredentials}}
-	if len(login.Scopes) > 0 {
-		form.Set("scope", strings.Join(login.Scopes, " "))
-	}
+	form := c.opening(login)
+	form.Set("grant_type", remote.ClientCredentials)
 	return c.requestTokens(ctx, login, form)
+}
+
+// opening returns what the first request of any grant says.
+func (c *Client) opening(login *logins.Login) url.Values {
+	form := url.Values{}
+	for name, value := range c.settings.AuthParams {
+		form.Set(name, value)
+	}
+	setIfGiven(form, "scope", strings.Join(login.Scopes, " "))
+	setIfGiven(form, "resource", login.Resource)
+	return form
 }
 
 // requestTokens puts new tokens into login.
 func (c *Client) requestTokens(ctx context.Context, login *logins.Login, form url.Values) error {
-	form.Set("resource", login.Resource)
-	// This is the one request of x/oauth2 that takes any grant with a resource.
-	request := clientcredentials.Config{
-		TokenURL: login.TokenEndpoint, EndpointParams: form,
-		ClientID: login.Client.ID, ClientSecret: login.Client.Secret, AuthStyle: oauth2.AuthStyleInParams,
+	answer, err := c.post(ctx, &login.Client, "asking %s for a token", login.TokenEndpoint, form)
+	if err != nil {
+		return err
 	}
-	switch login.Client.AuthMethod {
-	case authBasic:
-		request.AuthStyle = oauth2.AuthStyleInHeader
-	case authNone:
-		request.ClientSecret = ""
-	}
-	token, err := request.Token(context.WithValue(ctx, oauth2.HTTPClient, c.http))
-	if answer, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		return newRefusal(login, answer, login.Client.Secret, login.Refresh, form.Get("code"), form.Get("code_verifier"))
-	}
-	switch {
-	case err != nil:
-		return fmt.Errorf("asking %s for a token: %w", shown(login.TokenEndpoint), withoutURL(err))
-	case strings.EqualFold(token.TokenType, "DPoP") || !httpguts.ValidHeaderFieldValue(token.AccessToken):
-		return fmt.Errorf("%s gave a token that is no bearer token", shown(login.TokenEndpoint))
+	token := tokenIn(answer)
+	access := strings.TrimSpace(token.Get("access_token").Text())
+	switch endpoint := c.server.Show(login.TokenEndpoint); {
+	case access == "":
+		return fmt.Errorf("%s gave no token: %s", endpoint, cmp.Or(c.server.Quote(remote.Reason(answer), secretsIn(form, login.Client)...), "the answer has no access_token"))
+	case strings.EqualFold(token.Get("token_type").Text(), "DPoP") || !httpguts.ValidHeaderFieldValue(access):
+		return fmt.Errorf("%s gave a token that is no bearer token", endpoint)
 	}
 
-	login.Tokens = logins.Tokens{Access: token.AccessToken, Refresh: cmp.Or(token.RefreshToken, login.Refresh), Expiry: token.Expiry}
-	if !token.Expiry.IsZero() {
-		login.RenewAt = token.Expiry.Add(-min(renewMargin, time.Until(token.Expiry)/4))
+	tokens := logins.Tokens{Access: access, Refresh: cmp.Or(token.Get("refresh_token").Text(), login.Refresh), Granted: login.Granted}
+	if identity := token.Get("id_token").Text(); c.settings.UseIDToken && httpguts.ValidHeaderFieldValue(identity) {
+		tokens.Identity = identity
 	}
-	if granted, ok := token.Extra("scope").(string); ok {
-		login.Scopes = union(login.Scopes, []string{granted})
+	if lifetime := seconds(token.Get("expires_in")); lifetime != 0 {
+		tokens.Expiry = time.Now().Add(lifetime)
+		tokens.RenewAt = tokens.Expiry.Add(-min(renewMargin, lifetime/4))
 	}
+	var granted words
+	if json.Unmarshal(token.Get("scope"), &granted) == nil && len(granted) > 0 {
+		tokens.Granted = union(strings.Split(strings.Join(granted, " "), ",")) // Slack and GitHub use commas.
+	}
+	login.Tokens = tokens
 	return nil
 }
 
-// newRefusal blanks the secrets that we sent, since some servers echo them.
-func newRefusal(login *logins.Login, answer *oauth2.RetrieveError, secrets ...string) *refusal {
-	status := answer.Response.StatusCode
-	reason := cmp.Or(strings.TrimSpace(answer.ErrorCode+" "+answer.ErrorDescription), fmt.Sprintf("%d %s", status, http.StatusText(status)))
-	for _, secret := range secrets {
-		if secret != "" {
-			reason = strings.ReplaceAll(reason, secret, "***")
+// tokenIn looks one level down if it must, as into Slack's authed_user.
+func tokenIn(answer rawjson.Value) rawjson.Value {
+	if answer.Get("access_token").Text() == "" {
+		for _, member := range answer.Members() {
+			if member.Get("access_token").Text() != "" {
+				return member
+			}
 		}
 	}
-	r := &refusal{message: fmt.Sprintf("%s gave no token: %s", shown(login.TokenEndpoint), printable.Line(reason, maxQuoted))}
-	if code := answer.ErrorCode; !isPassing(status) && code != "temporarily_unavailable" && code != "server_error" {
-		r.code, r.lasting = code, code != "" || status == http.StatusBadRequest || status == http.StatusUnauthorized
+	return answer
+}
+
+// seconds reads any number, or a string that holds one. All else is 0.
+func seconds(v rawjson.Value) time.Duration {
+	n, err := strconv.ParseFloat(strings.TrimSpace(scalar(v)), 64)
+	if err != nil || math.IsNaN(n) {
+		return 0
 	}
-	return r
+	return time.Duration(min(max(n, -1), maxLifetime.Seconds()) * float64(time.Second))
 }

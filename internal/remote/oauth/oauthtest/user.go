@@ -17,6 +17,9 @@ func (u User) Visit(address string) {
 	_ = resp.Body.Close()
 }
 
+// Confirm goes to the address, which must hold the code.
+func (u User) Confirm(address, _ string) { u.Visit(address) }
+
 // Redirect returns where the address sends a browser, without going there.
 func (u User) Redirect(address string) string {
 	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
