@@ -64,8 +64,10 @@ dist: build
 	go run ./internal/tools/dist -version '$(VERSION)' -out '$(DIST)' $(TARGETS)
 
 # Most tests wait on real processes, so more can run at once than there are cores.
+# MCPHERD_TEST_RACE=1 builds the binary under test with the race detector too.
+test: export GORACE := atexit_sleep_ms=0
 test:
-	$(call in_each_module,go test $(RACE) -parallel 6 ./...)
+	$(call in_each_module,go test $(RACE) -parallel 6 -timeout 15m ./...)
 
 test-windows:
 	$(AS_RELEASED) internal/test/wine/wine.sh

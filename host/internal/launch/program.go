@@ -43,6 +43,8 @@ func (l *Launcher) program(p config.Plugin, server string, env environ.Env) (plu
 
 	// A built-in plugin mostly sleeps, and one thread's worth of heap will do.
 	program.Env = append(program.Env, "GOMAXPROCS=1")
+	// It is this program again, so it reports data races and panics as we do.
+	program.Env = append(program.Env, environ.Env(os.Environ()).Matching([]string{"GORACE", "GOTRACEBACK"})...)
 	program.Args = []string{"mcpherd", builtin.Argument, p.Name, server}
 	if l.Binary == "" {
 		program.Path, err = proc.Self()

@@ -27,8 +27,9 @@ func SingleThread() {
 }
 
 // TrimWhenCalm returns memory to the system soon after a burst of work. Left to
-// itself, an idle runtime would hold it for minutes. It does not poll: a
-// collection is the sign that there has been a burst.
+// itself, an idle runtime would hold it for minutes: 66 MB instead of 4 after a
+// few results of 20 MB. It does not poll: a collection is the sign that there has
+// been a burst.
 func TrimWhenCalm() {
 	collected := make(chan struct{}, 1)
 	var watch func()

@@ -33,12 +33,16 @@ var (
 )
 
 var (
-	builtBinary = sync.OnceValues(func() (string, error) { return build("cmd/mcpherd") })
-	builtServer = sync.OnceValues(func() (string, error) { return build("internal/test/testserver/cmd/testserver") })
+	builtBinary = sync.OnceValues(func() (string, error) { return build("cmd/mcpherd", RaceBuilt()) })
+	builtServer = sync.OnceValues(func() (string, error) { return build("internal/test/testserver/cmd/testserver", false) })
 )
 
-// Binary returns the path of mcpherd, built from the present source. It has the
-// race detector only if MCPHERD_TEST_RACE is 1.
+// RaceBuilt reports whether [Binary] has the race detector, as it does if
+// MCPHERD_TEST_RACE is 1. Other programs never do: it would multiply the memory
+// that a test server is told to hold.
+func RaceBuilt() bool { return os.Getenv("MCPHERD_TEST_RACE") == "1" }
+
+// Binary returns the path of mcpherd, built from the present source.
 func Binary(t testing.TB) string {
 	t.Helper()
 	return must(t, builtBinary)
@@ -53,7 +57,7 @@ func Server(t testing.TB) string {
 // Program is like [Binary] for another main package, such as "examples/demo".
 func Program(t testing.TB, dir string) string {
 	t.Helper()
-	return must(t, func() (string, error) { return build(dir) })
+	return must(t, func() (string, error) { return build(dir, false) })
 }
 
 func must[T any](t testing.TB, get func() (T, error)) T {
@@ -67,8 +71,8 @@ func must[T any](t testing.TB, get func() (T, error)) T {
 
 // build keeps programs under bin/test by the hash of all that goes into them,
 // so test packages share one build and a running program is never overwritten.
-func build(dir string) (string, error) {
-	target := []string{"-buildvcs=false", fmt.Sprint("-race=", os.Getenv("MCPHERD_TEST_RACE") == "1"), path.Join(module, dir)}
+func build(dir string, race bool) (string, error) {
+	target := []string{"-buildvcs=false", fmt.Sprint("-race=", race), path.Join(module, dir)}
 	root, err := runGo("list", "-m", "-f", "{{.Dir}}")
 	if err != nil {
 		return "", err

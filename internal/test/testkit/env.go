@@ -10,8 +10,11 @@ import (
 	"testing"
 )
 
+// raceReport begins the name of each file that the race detector writes.
+const raceReport = "race-report"
+
 // An Env is a scratch home for the processes of one test. The test fails if
-// any of them outlives it.
+// any of them outlives it, or has a data race.
 type Env struct {
 	// Dir holds all the rest. Its path is short, to leave room for sockets.
 	Dir string
@@ -36,6 +39,7 @@ func NewEnv(t testing.TB) *Env {
 	e.Home, e.StateDir, e.Config = e.Path("home"), e.Path("state"), e.Path("config.hcl")
 	t.Cleanup(func() {
 		e.checkSurvivors()
+		e.checkRaces()
 		if err := os.RemoveAll(dir); err != nil {
 			t.Error(err)
 		}
@@ -95,6 +99,10 @@ func (e *Env) Vars() []string {
 		"MCPHERD_STATE_DIR=" + e.StateDir,
 		"MCPHERD_CONFIG=" + e.Config,
 	}
+	if RaceBuilt() {
+		// Each process would otherwise take a second to exit.
+		vars = append(vars, "GORACE=atexit_sleep_ms=0 log_path="+e.Path(raceReport))
+	}
 	if runtime.GOOS == "windows" {
 		vars = append(vars, "USERPROFILE="+e.Home, "TMP="+e.Path("tmp"), "TEMP="+e.Path("tmp"),
 			"APPDATA="+e.Path("home", "Roaming"), "LOCALAPPDATA="+e.Path("home", "Local"))
@@ -119,7 +127,16 @@ func (e *Env) Apply() {
 func (e *Env) Command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
 	cmd.Dir = e.Dir
-	// A program with the race detector would otherwise take a second to exit.
-	cmd.Env = append(append(cmd.Environ(), "GORACE=atexit_sleep_ms=0 halt_on_error=1"), e.Vars()...)
+	cmd.Env = append(cmd.Environ(), e.Vars()...)
 	return cmd
+}
+
+// checkRaces fails the test for a data race in any of its processes, even one
+// whose exit status and stderr nobody sees.
+func (e *Env) checkRaces() {
+	reports, _ := filepath.Glob(e.Path(raceReport + ".*"))
+	for _, path := range reports {
+		report, _ := os.ReadFile(path)
+		e.t.Errorf("a process of the test reported:\n%s", report)
+	}
 }
