@@ -19,9 +19,13 @@ const (
 
 const maxAccountName = 200
 
-// reservedParams protect a login, or come from a key of their own.
 var reservedParams = strings.Fields(`client_id client_secret code_challenge code_challenge_method code_verifier grant_type
 	redirect_uri request request_uri resource response_mode response_type scope state`)
+
+// IsReservedParam reports whether a parameter protects a login, or has a key of its own.
+func IsReservedParam(name string) bool {
+	return slices.Contains(reservedParams, strings.ToLower(strings.TrimSpace(name)))
+}
 
 // OAuth mirrors the oauth block. Its zero value suits most servers.
 type OAuth struct {
@@ -69,7 +73,7 @@ func (o *OAuth) check() error {
 	require(o.Resource == "" || o.SendsResource(), "resource is of no use with send_resource = false")
 	for _, name := range slices.Sorted(maps.Keys(o.AuthParams)) {
 		require(name != "", "auth_params has an empty name")
-		require(!slices.Contains(reservedParams, strings.ToLower(strings.TrimSpace(name))), "auth_params cannot set %s, which the login sets itself", name)
+		require(!IsReservedParam(name), "auth_params cannot set %s, which the login sets itself", name)
 	}
 	if o.Issuer != "" {
 		issuer, err := url.Parse(o.Issuer)

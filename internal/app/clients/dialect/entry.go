@@ -69,6 +69,11 @@ type OAuth struct {
 	ClientID, ClientSecret Text
 	Scopes                 []string
 	RedirectPort           int
+
+	// Only the options of mcp-remote give the rest.
+	Account, Grant, ClientMetadataURL, Resource, RedirectHost, RedirectPath Text
+	AuthParams                                                              []Pair
+	AllowHTTP, AssumePKCE, NoResource, UseIDToken                           bool
 }
 
 // Keys says where an entry has, or would have, the parts of a command line.

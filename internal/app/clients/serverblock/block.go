@@ -125,19 +125,42 @@ func (b *Block) remote() {
 	b.path("client_cert", e.ClientCert)
 	b.path("client_key", e.ClientKey)
 	b.pairs("headers", e.Headers)
-	if login := e.OAuth; login != nil {
-		b.notef("the client's login is not carried over; run mcpherd login")
-		b.open("oauth")
-		b.text("client_id", login.ClientID)
-		b.text("client_secret", login.ClientSecret)
-		if len(login.Scopes) > 0 {
-			b.quotedList("scopes", login.Scopes)
-		}
-		if login.RedirectPort > 0 {
-			b.set("redirect_port", strconv.Itoa(login.RedirectPort))
-		}
-		b.end()
+	if e.OAuth != nil {
+		b.oauth(e.OAuth)
 	}
+	b.end()
+}
+
+func (b *Block) oauth(login *dialect.OAuth) {
+	b.notef("the client's login is not carried over; run mcpherd login")
+	b.open("oauth")
+	b.text("account", login.Account)
+	b.text("grant", login.Grant)
+	b.text("client_id", login.ClientID)
+	b.text("client_secret", login.ClientSecret)
+	b.text("client_metadata_url", login.ClientMetadataURL)
+	if len(login.Scopes) > 0 {
+		b.quotedList("scopes", login.Scopes)
+	}
+	b.text("resource", login.Resource)
+	b.text("redirect_host", login.RedirectHost)
+	if login.RedirectPort > 0 {
+		b.set("redirect_port", strconv.Itoa(login.RedirectPort))
+	}
+	b.text("redirect_path", login.RedirectPath)
+	if login.AllowHTTP {
+		b.set("allow_http", "true")
+	}
+	if login.AssumePKCE {
+		b.set("assume_pkce", "true")
+	}
+	if login.NoResource {
+		b.set("send_resource", "false")
+	}
+	if login.UseIDToken {
+		b.set("use_id_token", "true")
+	}
+	b.pairs("auth_params", login.AuthParams)
 	b.end()
 }
 
