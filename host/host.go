@@ -38,6 +38,7 @@ var (
 type Host struct {
 	launcher *launch.Launcher
 	gateway  *gateway.Gateway
+	streams  *stream.Server
 
 	listenerSettings config.Listener
 	metrics          http.Handler
@@ -65,7 +66,7 @@ func New(cfg *config.Config, options Options) (*Host, error) {
 		Launcher: launcher, Logger: options.Logger, Observer: options.Observer, Dir: options.Dir, Env: options.Env,
 		Policies: supervise.Policies{Idle: options.IdlePolicy, Lifecycle: options.LifecyclePolicy, Restart: options.RestartPolicy},
 	})
-	return &Host{launcher: launcher, gateway: g, listenerSettings: listenerSettings(cfg), metrics: options.Metrics}, nil
+	return &Host{launcher: launcher, gateway: g, streams: stream.NewServer(g), listenerSettings: listenerSettings(cfg), metrics: options.Metrics}, nil
 }
 
 func enabledServers(cfg *config.Config, launcher *launch.Launcher) ([]*gateway.Server, error) {
@@ -115,8 +116,7 @@ func (c Client) internal() gateway.Client {
 // Serve speaks MCP to one client, one message a line, until r ends, ctx ends or
 // the host is closed. It then closes r and w.
 func (h *Host) Serve(ctx context.Context, r io.ReadCloser, w io.WriteCloser, client Client) error {
-	conn := shared.NewStreamConn(r, w, h.gateway.MaxMessageSize())
-	return stream.Serve(ctx, h.gateway, client.internal(), conn)
+	return h.streams.Serve(ctx, client.internal(), r, w)
 }
 
 // MaxMessageSize is the largest message that a client may send, in bytes. It is

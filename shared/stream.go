@@ -2,12 +2,22 @@ package shared
 
 import (
 	"errors"
+	"fmt"
 	"io"
-	"sync"
+	"time"
+
+	"github.com/mcpherd/mcpherd/internal/lines"
+	"github.com/mcpherd/mcpherd/internal/lines/backlog"
+)
+
+const (
+	minQueueLimit = 16 << 20
+	// stallPatience is how long a sender waits for a reader that takes nothing.
+	stallPatience = 100 * time.Millisecond
 )
 
 // NewStreamConn adapts a pair of byte streams that carry one JSON message a
-// line. Closing the Conn closes both.
+// line. Closing the Conn closes both, or closes once a stream that is given as both.
 //
 // Receive skips blank lines and byte order marks, understands Content-Length
 // framing too, and reports a message longer than maxMessageSize as a [TooLarge]
@@ -17,20 +27,35 @@ import (
 //
 // maxMessageSize is in bytes, and must be positive: zero is not "no limit".
 func NewStreamConn(r io.ReadCloser, w io.WriteCloser, maxMessageSize int) Conn {
-	c := &streamConn{
-		reader: newLineReader(r, maxMessageSize),
-		writer: newLineWriter(w, max(2*maxMessageSize, minQueueLimit)),
-	}
-	c.close = sync.OnceValue(func() error { return errors.Join(c.writer.close(), r.Close()) })
-	return c
+	unread := backlog.NewBudget(func() int { return max(2*maxMessageSize, minQueueLimit) }, stallPatience).Open()
+	return &streamConn{lines: lines.New(r, w, func(int) int { return maxMessageSize }, unread), unread: unread}
 }
 
 type streamConn struct {
-	reader *lineReader
-	writer *lineWriter
-	close  func() error
+	lines  *lines.Conn
+	unread *backlog.Account
 }
 
-func (c *streamConn) Send(msg Outgoing) error    { return c.writer.write(msg.Data, msg.Deferred) }
-func (c *streamConn) Receive() (Incoming, error) { return c.reader.read() }
-func (c *streamConn) Close() error               { return c.close() }
+// Send holds no message back for others, and so has no use for msg.Deferred.
+func (c *streamConn) Send(msg Outgoing) error {
+	switch whole, err := c.lines.Offer(msg.Data); {
+	case errors.Is(err, lines.ErrBehind):
+		return &Failure{Message: fmt.Sprintf("%d bytes sent earlier are still unread", c.unread.Held()), NotRun: true}
+	case err != nil:
+		return &Failure{Kind: Unreachable, Message: err.Error(), NotRun: c.lines.Written() < whole}
+	}
+	return nil
+}
+
+func (c *streamConn) Receive() (Incoming, error) {
+	msg, err := c.lines.Read()
+	if _, tooLarge := errors.AsType[*lines.TooLargeError](err); tooLarge {
+		return Incoming{}, &Failure{Kind: TooLarge, Message: err.Error()}
+	}
+	if msg.TooLarge != nil {
+		return Incoming{Data: msg.Data, Failure: &Failure{Kind: TooLarge, Message: msg.TooLarge.Error()}}, nil
+	}
+	return Incoming{Data: msg.Data}, err
+}
+
+func (c *streamConn) Close() error { return c.lines.Close() }

@@ -137,6 +137,9 @@ func (g *Gateway) AwaitCalls(ctx context.Context) {
 // StopAdmitting has each new request refused as one that was not run.
 func (g *Gateway) StopAdmitting() { g.stopping.Store(true) }
 
+// Admitting reports whether new requests are served.
+func (g *Gateway) Admitting() bool { return !g.stopping.Load() }
+
 // Busy reports whether a call is in flight, or a session's own server is running.
 func (g *Gateway) Busy() bool {
 	_, keys := g.sharesByLabel()

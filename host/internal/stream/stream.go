@@ -1,115 +1,115 @@
-// Package stream serves one client over a pair of byte streams, as the stdio
-// transport of MCP has it.
+// Package stream serves clients over pairs of byte streams, as the stdio transport
+// of MCP has it.
 package stream
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
+	"time"
 
 	"github.com/mcpherd/mcpherd/host/internal/gateway"
-	"github.com/mcpherd/mcpherd/internal/base/linger"
+	"github.com/mcpherd/mcpherd/internal/lines"
+	"github.com/mcpherd/mcpherd/internal/lines/backlog"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
-	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
-	"github.com/mcpherd/mcpherd/shared"
 )
 
-// A stream is both the outlet of its session and the responder of each request.
-type stream struct {
-	conn    shared.Conn
-	session *gateway.Session
-	// hangUp ends the session.
-	hangUp context.CancelCauseFunc
+const (
+	// pushBack is the backlog beyond which a client's requests wait until it has read.
+	pushBack = 16 << 20
+	// stallPatience tells a client that has stalled from one that is slow.
+	stallPatience = 3 * time.Second
+	// lastAnswers lets a script pipe a few requests in, and is well short of any
+	// client's patience.
+	lastAnswers = 2 * time.Second
+	// lastReading is how long a slow client may go on reading once its session is over.
+	lastReading = 30 * time.Second
+)
+
+// A Server serves a gateway to any number of clients, and bounds what they leave unread.
+type Server struct {
+	gateway *gateway.Gateway
+	unread  *backlog.Budget
+}
+
+// NewServer returns a server.
+func NewServer(g *gateway.Gateway) *Server {
+	return &Server{gateway: g, unread: backlog.NewBudget(func() int { return 2 * g.MaxMessageSize() }, stallPatience)}
 }
 
 // Serve runs a session until the client is done, ctx ends or the gateway closes.
-// It closes conn.
-func Serve(ctx context.Context, g *gateway.Gateway, client gateway.Client, conn shared.Conn) error {
+// It closes r and w.
+func (s *Server) Serve(ctx context.Context, client gateway.Client, r io.ReadCloser, w io.WriteCloser) error {
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	unread := s.unread.Open()
+	conn := lines.New(r, w, func(int) int { return s.gateway.MaxMessageSize() }, unread)
 	defer conn.Close()
-	ctx, hangUp := context.WithCancelCause(ctx)
-	defer hangUp(nil)
-	s := &stream{conn: conn, hangUp: hangUp}
-	client.Outlet, client.Duplex = s.Send, true
-	session, err := g.Open(client)
+	out := &outlet{ctx: ctx, conn: conn, unread: unread, hangUp: hangUp}
+	client.Outlet, client.Duplex = out.Send, true
+	session, err := s.gateway.Open(client)
 	if err != nil {
 		return err
 	}
 	defer session.Close()
-	s.session = session
 
-	// A read from a terminal cannot be interrupted, so we do not wait for this.
-	ended := make(chan error, 1)
-	go func() { ended <- s.read(ctx) }()
+	ended := make(chan struct{})
+	var readErr error
+	go func() {
+		defer close(ended)
+		readErr = read(ctx, session, out)
+	}()
 	select {
 	case <-ctx.Done():
-		return fellBehind(context.Cause(ctx))
-	case <-session.Context().Done():
-	case err = <-ended:
-	}
-	linger.While(ctx, session.Busy)
-	session.EndListeners()
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrClosedPipe) {
 		return nil
+	case <-session.Context().Done():
+		stopReading(r, ended)
+	case <-ended:
+		if !errors.Is(readErr, io.EOF) && !errors.Is(readErr, io.ErrClosedPipe) {
+			err = readErr
+		}
 	}
+	for until := time.Now().Add(lastAnswers); session.Busy() && ctx.Err() == nil && time.Now().Before(until); {
+		time.Sleep(5 * time.Millisecond)
+	}
+	session.EndListeners()
+	session.Close()
+	flushing, cancel := context.WithTimeout(ctx, lastReading)
+	defer cancel()
+	unread.Flush(flushing)
 	return err
 }
 
-// fellBehind returns an error if we hung up on a client that was still there.
-func fellBehind(cause error) error {
-	if f, ok := errors.AsType[*shared.Failure](cause); ok && f.Kind != shared.Unreachable {
-		return fmt.Errorf("the client was dropped, as it does not read: %w", f)
+// stopReading sees that all that has been read is answered too. A read from a
+// terminal cannot be interrupted, and is left behind.
+func stopReading(r io.Reader, ended <-chan struct{}) {
+	if d, ok := r.(interface{ SetReadDeadline(time.Time) error }); ok && d.SetReadDeadline(time.Now()) == nil {
+		select {
+		case <-ended:
+		case <-time.After(lastAnswers):
+		}
 	}
-	return nil
 }
 
-func (s *stream) read(ctx context.Context) error {
+func read(ctx context.Context, session *gateway.Session, out *outlet) error {
 	for ctx.Err() == nil {
-		in, err := s.conn.Receive()
+		out.unread.AwaitAtMost(session.Context(), pushBack)
+		in, err := out.conn.Read()
 		if err != nil {
 			return err
 		}
-		if in.Failure != nil {
-			s.refuse(jsonrpc.OutlineID(in.Data), &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: in.Failure.Message})
-		} else {
-			s.handle(in.Data)
+		if in.TooLarge != nil {
+			out.Finish(jsonrpc.ErrorResponse(jsonrpc.OutlineID(in.Data), jsonrpc.Errorf(jsonrpc.CodeInvalidRequest, "%v", in.TooLarge)).Raw)
+			continue
+		}
+		switch msg, err := jsonrpc.Read(in.Data); {
+		case err != nil:
+			out.Finish(jsonrpc.ErrorResponse(msg.ID, err).Raw)
+		case msg.IsBatch():
+			session.HandleBatch(msg.Raw, out)
+		default:
+			session.Handle(msg, out)
 		}
 	}
 	return nil
-}
-
-func (s *stream) handle(line []byte) {
-	switch msg, err := jsonrpc.Read(line); {
-	case err != nil:
-		s.refuse(msg.ID, err)
-	case msg.IsBatch():
-		s.session.HandleBatch(msg.Raw, s)
-	default:
-		s.session.Handle(msg, s)
-	}
-}
-
-func (s *stream) refuse(id rawjson.Value, err error) { s.Send(jsonrpc.ErrorResponse(id, err).Raw) }
-
-// Send implements [gateway.Responder].
-func (s *stream) Send(msg []byte) bool { return s.send(shared.Outgoing{Data: msg}) }
-
-// Finish implements [gateway.Responder].
-func (s *stream) Finish(answer []byte) {
-	switch {
-	case answer == nil:
-	case s.session.InFlight() > 1:
-		s.send(shared.Outgoing{Data: answer, Deferred: s.hangUp})
-	default:
-		s.Send(answer)
-	}
-}
-
-// send takes a client that cannot be written to, or has fallen too far behind, for gone.
-func (s *stream) send(msg shared.Outgoing) bool {
-	err := s.conn.Send(msg)
-	if err != nil {
-		s.hangUp(err)
-	}
-	return err == nil
 }

@@ -1,4 +1,4 @@
-package shared
+package lines
 
 import (
 	"bytes"
@@ -20,10 +20,12 @@ const (
 	discardPatience = 5 * time.Second
 )
 
-// A lineReader splits a stream into messages without copying them.
-type lineReader struct {
+// A reader splits a stream into messages without copying them.
+type reader struct {
 	r     io.ReadCloser
-	limit int
+	limit Limit
+	// abort closes r.
+	abort func() error
 	small []byte
 	// large lends a buffer for big messages. Between them it lies in the pool,
 	// where the next one finds it warm or the collector frees it.
@@ -32,22 +34,22 @@ type lineReader struct {
 	start, end int // buf[start:end] is unread
 }
 
-func newLineReader(r io.ReadCloser, limit int) *lineReader {
+func newReader(r io.ReadCloser, limit Limit, abort func() error) *reader {
 	small := make([]byte, smallBuffer)
-	return &lineReader{r: r, limit: limit, small: small, buf: small}
+	return &reader{r: r, limit: limit, abort: abort, small: small, buf: small}
 }
 
-func (l *lineReader) read() (Incoming, error) {
+func (l *reader) read() (Message, error) {
 	for {
 		l.shrink()
 		msg, err := l.line()
-		if err != nil || msg.Failure != nil {
+		if err != nil || msg.TooLarge != nil {
 			return msg, err
 		}
 		if size, ok := contentLength(msg.Data); ok {
 			msg, err = l.framed(size)
 		}
-		if err != nil || msg.Failure != nil || len(msg.Data) > 0 {
+		if err != nil || msg.TooLarge != nil || len(msg.Data) > 0 {
 			return msg, err
 		}
 	}
@@ -61,31 +63,37 @@ func trim(text []byte) []byte {
 	return bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\xef\xbb\xbf")))
 }
 
-func (l *lineReader) line() (Incoming, error) {
+func (l *reader) line() (Message, error) {
 	for searched := 0; ; {
 		unread := l.buf[l.start:l.end]
-		if i := bytes.IndexByte(unread[searched:], '\n'); i >= 0 && searched+i <= l.limit {
-			l.start += searched + i + 1
-			return Incoming{Data: trim(unread[:searched+i])}, nil
+		size := len(unread)
+		i := bytes.IndexByte(unread[searched:], '\n')
+		if i >= 0 {
+			size = searched + i
 		}
-		searched = len(unread)
-		if searched > l.limit {
-			return l.discardLine()
+		limit := l.limit(size)
+		switch {
+		case size > limit:
+			return l.discardLine(limit)
+		case i >= 0:
+			l.start += size + 1
+			return Message{Data: trim(unread[:size])}, nil
 		}
-		if err := l.fill(); err != nil {
+		searched = size
+		if err := l.fill(limit); err != nil {
 			// A last line needs no newline, but one cut short is no message.
 			last := trim(l.buf[l.start:l.end])
 			l.start = l.end
 			if errors.Is(err, io.EOF) && json.Valid(last) {
-				return Incoming{Data: last}, nil
+				return Message{Data: last}, nil
 			}
-			return Incoming{}, err
+			return Message{}, err
 		}
 	}
 }
 
-func (l *lineReader) discardLine() (Incoming, error) {
-	giveUp := time.AfterFunc(discardPatience, func() { _ = l.r.Close() })
+func (l *reader) discardLine(limit int) (Message, error) {
+	giveUp := time.AfterFunc(discardPatience, func() { _ = l.abort() })
 	defer giveUp.Stop()
 
 	head, _, _ := bytes.Cut(l.buf[l.start:min(l.start+excerptSize, l.end)], []byte("\n"))
@@ -96,17 +104,13 @@ func (l *lineReader) discardLine() (Incoming, error) {
 		if i := bytes.IndexByte(unread, '\n'); i >= 0 {
 			l.start += i + 1
 			excerpt = append(excerpt, unread[max(0, i-excerptSize):i]...)
-			return Incoming{Data: trim(excerpt), Failure: l.tooLarge()}, nil
+			return Message{Data: trim(excerpt), TooLarge: &TooLargeError{limit}}, nil
 		}
 		l.start = max(l.start, l.end-excerptSize)
-		if l.fill() != nil {
-			return Incoming{}, fmt.Errorf("%w, and its line never ended", l.tooLarge())
+		if l.fill(limit) != nil {
+			return Message{}, fmt.Errorf("%w, and its line never ended", &TooLargeError{limit})
 		}
 	}
-}
-
-func (l *lineReader) tooLarge() *Failure {
-	return &Failure{Kind: TooLarge, Message: fmt.Sprintf("a message is over the limit of %d bytes (max_message_size)", l.limit)}
 }
 
 func contentLength(line []byte) (int, bool) {
@@ -120,14 +124,15 @@ func contentLength(line []byte) (int, bool) {
 
 // framed reads what follows a Content-Length header: more headers, a blank
 // line, and the body.
-func (l *lineReader) framed(size int) (Incoming, error) {
-	if size > l.limit {
-		return Incoming{}, fmt.Errorf("%w, by its Content-Length header", l.tooLarge())
+func (l *reader) framed(size int) (Message, error) {
+	limit := l.limit(size)
+	if size > limit {
+		return Message{}, fmt.Errorf("%w, by its Content-Length header", &TooLargeError{limit})
 	}
 	for {
 		header, err := l.line()
 		text := header.Data
-		if err != nil || header.Failure != nil || len(text) > 0 && (text[0] == '{' || text[0] == '[') {
+		if err != nil || header.TooLarge != nil || len(text) > 0 && (text[0] == '{' || text[0] == '[') {
 			return header, err // It was a stray log line, not framing.
 		}
 		if len(text) == 0 {
@@ -135,16 +140,16 @@ func (l *lineReader) framed(size int) (Incoming, error) {
 		}
 	}
 	for l.end-l.start < size {
-		if err := l.fill(); err != nil {
-			return Incoming{}, err
+		if err := l.fill(limit); err != nil {
+			return Message{}, err
 		}
 	}
 	l.start += size
-	return Incoming{Data: trim(l.buf[l.start-size : l.start])}, nil
+	return Message{Data: trim(l.buf[l.start-size : l.start])}, nil
 }
 
 // fill reads at least one more byte.
-func (l *lineReader) fill() error {
+func (l *reader) fill(limit int) error {
 	switch {
 	case l.start == l.end:
 		l.start, l.end = 0, 0
@@ -152,7 +157,7 @@ func (l *lineReader) fill() error {
 	case l.start > 0:
 		l.moveTo(l.buf)
 	default:
-		l.grow()
+		l.grow(limit)
 	}
 	for {
 		n, err := l.r.Read(l.buf[l.end:])
@@ -166,7 +171,7 @@ func (l *lineReader) fill() error {
 	}
 }
 
-func (l *lineReader) grow() {
+func (l *reader) grow(limit int) {
 	if lent, ok := l.large.Get().(*[]byte); ok && len(*lent) > len(l.buf) {
 		l.moveTo(*lent)
 		return
@@ -174,10 +179,10 @@ func (l *lineReader) grow() {
 	if len(l.buf) >= wideMessage {
 		widen(l.r)
 	}
-	l.moveTo(make([]byte, min(4*len(l.buf), l.limit+smallBuffer)))
+	l.moveTo(make([]byte, min(4*len(l.buf), limit+smallBuffer)))
 }
 
-func (l *lineReader) shrink() {
+func (l *reader) shrink() {
 	if len(l.buf) > smallBuffer && l.end-l.start < smallBuffer {
 		lent := l.buf
 		l.moveTo(l.small)
@@ -185,6 +190,6 @@ func (l *lineReader) shrink() {
 	}
 }
 
-func (l *lineReader) moveTo(buf []byte) {
+func (l *reader) moveTo(buf []byte) {
 	l.buf, l.start, l.end = buf, 0, copy(buf, l.buf[l.start:l.end])
 }

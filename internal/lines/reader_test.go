@@ -1,4 +1,4 @@
-package shared
+package lines
 
 import (
 	"bytes"
@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/iotest"
 	"testing/synctest"
@@ -14,15 +15,19 @@ import (
 
 const bom = "\xef\xbb\xbf"
 
+func readerOf(r io.ReadCloser, limit int) *reader {
+	return newReader(r, func(int) int { return limit }, r.Close)
+}
+
 // readAll returns the messages, with "!" before the excerpt of an oversized one.
 func readAll(r io.Reader, limit int) (messages []string, err error) {
-	reader := newLineReader(io.NopCloser(r), limit)
+	reader := readerOf(io.NopCloser(r), limit)
 	for {
 		in, err := reader.read()
 		switch {
 		case err != nil:
 			return messages, err
-		case in.Failure != nil:
+		case in.TooLarge != nil:
 			messages = append(messages, "!"+string(in.Data))
 		default:
 			messages = append(messages, string(in.Data))
@@ -55,6 +60,20 @@ func TestLineReader(t *testing.T) {
 	}
 }
 
+func TestTheLimitInForceAppliesToAReadThatHasBegun(t *testing.T) {
+	r, w := io.Pipe()
+	var limit atomic.Int64
+	limit.Store(5)
+	go func() {
+		_, _ = io.WriteString(w, "123")
+		limit.Store(10)
+		_, _ = io.WriteString(w, "456789\n")
+	}()
+	if msg, err := newReader(r, func(int) int { return int(limit.Load()) }, r.Close).read(); err != nil || msg.TooLarge != nil {
+		t.Errorf("got %+v, %v", msg, err)
+	}
+}
+
 func TestAnExcerptHoldsNothingOfTheNextLine(t *testing.T) {
 	if got, _ := readAll(strings.NewReader("123456\n7\n"), 5); !slices.Equal(got, []string{"!123456", "7"}) {
 		t.Errorf("got %q", got)
@@ -63,7 +82,7 @@ func TestAnExcerptHoldsNothingOfTheNextLine(t *testing.T) {
 
 func TestAnOversizedFrameEndsTheStream(t *testing.T) {
 	_, err := readAll(strings.NewReader("Content-Length: 999999999\n\n"), 100)
-	if f, ok := errors.AsType[*Failure](err); !ok || f.Kind != TooLarge {
+	if _, ok := errors.AsType[*TooLargeError](err); !ok {
 		t.Errorf("got %v", err)
 	}
 }
@@ -79,9 +98,9 @@ func TestAnEndlessLineTakesBoundedMemoryAndTime(t *testing.T) {
 				}
 			}
 		}()
-		reader := newLineReader(r, limit)
+		reader := readerOf(r, limit)
 		_, err := reader.read()
-		if f, ok := errors.AsType[*Failure](err); !ok || f.Kind != TooLarge || cap(reader.buf) > limit+smallBuffer {
+		if _, ok := errors.AsType[*TooLargeError](err); !ok || cap(reader.buf) > limit+smallBuffer {
 			t.Errorf("got %v, with a buffer of %d bytes", err, cap(reader.buf))
 		}
 		time.Sleep(time.Second) // The writer notices.
@@ -89,7 +108,7 @@ func TestAnEndlessLineTakesBoundedMemoryAndTime(t *testing.T) {
 }
 
 func TestALargeBufferIsGivenBack(t *testing.T) {
-	reader := newLineReader(io.NopCloser(strings.NewReader(strings.Repeat("a", 1<<20)+"\n1\n")), 2<<20)
+	reader := readerOf(io.NopCloser(strings.NewReader(strings.Repeat("a", 1<<20)+"\n1\n")), 2<<20)
 	for range 2 {
 		if _, err := reader.read(); err != nil {
 			t.Fatal(err)
