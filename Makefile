@@ -1,7 +1,7 @@
 # build, test, demo and dist need only Go. The other targets install pinned tools
 # into .tools with micromamba, and interop also needs chromium on PATH. test-windows
-# needs Wine and the mingw-w64 C compiler, and cluster and bench need Linux's user
-# namespaces and iproute2.
+# needs Wine and the mingw-w64 C compiler, cluster and bench need Linux's user
+# namespaces and iproute2, and compat needs the released commit in the clone.
 
 APIDIFF_VERSION            := v0.0.0-20261211212107-2c960c75c82f
 BUF_VERSION                := 1.66.0
@@ -88,6 +88,7 @@ compat-api: $(APIDIFF)/apidiff $(RELEASED)/source/go.mod
 compat-protocol: $(BUF)/installed $(RELEASED)/source/go.mod
 	$(BUF)/bin/buf breaking plugin/proto --against $(RELEASED)/source
 
+# The packages are named as they were in the release.
 compat-programs: $(RELEASED)/source/go.mod
 	$(AS_RELEASED) go build -C $(RELEASED)/source -buildvcs=false -o ../bin/ ./cmd/mcpherd ./internal/e2e/testdata/plugin
 	MCPHERD_TEST_RELEASED="$(CURDIR)/$(RELEASED)/bin" go test -tags compat -count=1 -run Released ./internal/test/compat
