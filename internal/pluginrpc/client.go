@@ -16,6 +16,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/internal/pluginrpc/pb"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
+	"github.com/mcpherd/mcpherd/internal/process/tripwire"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -64,6 +65,7 @@ func (c *Client) Start(ctx context.Context, program Program) error {
 		AllowedProtocols:    []goplugin.Protocol{goplugin.ProtocolGRPC},
 		SkipHostEnv:         true,
 		AutoMTLS:            runtime.GOOS == "windows", // There it listens on TCP.
+		MaxPort:             1,                         // So it tries port 0 first, and takes no port that a program expects.
 		UnixSocketConfig:    &goplugin.UnixSocketConfig{TempDir: socketBase()},
 		StartTimeout:        math.MaxInt64, // ctx is the limit.
 		Logger:              hclog.NewNullLogger(),
@@ -114,14 +116,17 @@ func (c *Client) explain(err error) error {
 		c.runner.child.Exit().Description, c.runner.quote())
 }
 
+// ID returns the plugin's identity, which is zero if it did not start.
+func (c *Client) ID() proc.ID {
+	if c.runner == nil || c.runner.child == nil {
+		return proc.ID{}
+	}
+	return c.runner.child.ID
+}
+
 // PID returns the plugin's process id, which is also that of its group and its
 // session; 0 if it did not start.
-func (c *Client) PID() int {
-	if c.runner == nil || c.runner.child == nil {
-		return 0
-	}
-	return c.runner.child.PID
-}
+func (c *Client) PID() int { return c.ID().PID }
 
 // Schema asks the transport to describe itself. It refuses a schema against
 // which no block could be checked.
@@ -148,6 +153,16 @@ func (c *Client) Connect(ctx context.Context, req shared.ConnectRequest) (shared
 		return nil, err
 	}
 	return c.conn, nil
+}
+
+// Tripwires returns an empty set whose wires the plugin will hold too, or nil if
+// the connected plugin holds none. Wires that only the host held would kill the
+// server at the host's death, and so cut its graceful stop short.
+func (c *Client) Tripwires() *tripwire.Set {
+	if !tripwire.Supported || !c.conn.holdsTripwires {
+		return nil
+	}
+	return &tripwire.Set{Share: func(wire tripwire.Wire) { sendTripwire(c.runner.lifeline, wire) }}
 }
 
 // Stop closes the lifeline, as the host's death would, and waits for the plugin

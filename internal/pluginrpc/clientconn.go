@@ -32,6 +32,8 @@ type clientConn struct {
 	opened   chan *pb.Opened
 	messages chan shared.Incoming
 	pids     []int
+	// holdsTripwires is the plugin's promise of that name.
+	holdsTripwires bool
 	// end is called, with the cause, when the connection has ended.
 	ended context.Context
 	end   context.CancelCauseFunc
@@ -83,6 +85,7 @@ func (c *clientConn) accept(opened *pb.Opened) error {
 	for _, pid := range opened.GetPids() {
 		c.pids = append(c.pids, int(pid))
 	}
+	c.holdsTripwires = opened.GetHoldsTripwires()
 	if !opened.GetSentPipes() {
 		return nil
 	}

@@ -55,22 +55,13 @@ func receivePipes(lifeline *os.File) (stdin, stdout *os.File, err error) {
 	// A plugin that inherited a server's stdin would keep its end from it.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	var fds []int
-	err = withDescriptor(lifeline, func(fd int) error {
-		control := make([]byte, unix.CmsgSpace(2*4))
-		_, n, _, _, err := unix.Recvmsg(fd, make([]byte, 1), control, unix.MSG_DONTWAIT)
-		if err != nil {
-			return err
-		}
-		if messages, _ := unix.ParseSocketControlMessage(control[:n]); len(messages) > 0 {
-			fds, _ = unix.ParseUnixRights(&messages[0])
-		}
-		return nil
+	control, size := make([]byte, unix.CmsgSpace(2*4)), 0
+	err = withDescriptor(lifeline, func(fd int) (err error) {
+		_, size, _, _, err = unix.Recvmsg(fd, make([]byte, 1), control, unix.MSG_DONTWAIT)
+		return err
 	})
-	if len(fds) != 2 {
-		for _, fd := range fds {
-			_ = unix.Close(fd)
-		}
+	fds, ok := descriptorPair(control[:size])
+	if !ok {
 		return nil, nil, errors.Join(errors.New("the server's pipes did not arrive from the plugin"), err)
 	}
 	for _, fd := range fds {
@@ -78,6 +69,22 @@ func receivePipes(lifeline *os.File) (stdin, stdout *os.File, err error) {
 		_ = unix.SetNonblock(fd, true)
 	}
 	return os.NewFile(uintptr(fds[0]), "the server's stdin"), os.NewFile(uintptr(fds[1]), "the server's stdout"), nil
+}
+
+// descriptorPair takes the two descriptors of a control message, or closes
+// whatever else came.
+func descriptorPair(control []byte) (pair [2]int, ok bool) {
+	var fds []int
+	if messages, _ := unix.ParseSocketControlMessage(control); len(messages) > 0 {
+		fds, _ = unix.ParseUnixRights(&messages[0])
+	}
+	if len(fds) == len(pair) {
+		return [2]int(fds), true
+	}
+	for _, fd := range fds {
+		_ = unix.Close(fd)
+	}
+	return pair, false
 }
 
 // A serverOutput is a server's stdout, which can be told that the server has

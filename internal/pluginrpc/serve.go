@@ -3,7 +3,6 @@ package pluginrpc
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -14,6 +13,7 @@ import (
 	goplugin "github.com/hashicorp/go-plugin"
 
 	"github.com/mcpherd/mcpherd/internal/process/proc"
+	"github.com/mcpherd/mcpherd/internal/process/tripwire"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -31,8 +31,9 @@ func Serve(transport shared.Transport) {
 	// The signals stay caught to the end: a second one must not cut the stop short.
 	ctx, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	ctx, stop := context.WithCancel(ctx)
+	var tripwires tripwire.Keeper
 	go func() {
-		_, _ = io.Copy(io.Discard, os.Stdin)
+		readLifeline(&tripwires)
 		stop()
 	}()
 
@@ -49,6 +50,9 @@ func Serve(transport shared.Transport) {
 
 	<-ctx.Done()
 	err := server.shutdown()
+	if err == nil {
+		tripwires.Cleared()
+	}
 	// A host that died during our start did not get to remove this.
 	removeSocketDir(os.Getenv(goplugin.EnvUnixSocketDir))
 	proc.KillOwnGroup()

@@ -109,7 +109,7 @@ func (f *frameStream) send(frame *pb.PluginFrame) error {
 }
 
 func (f *frameStream) sendOpened(conn shared.Conn, acceptsPipes bool) {
-	opened := &pb.Opened{}
+	opened := &pb.Opened{HoldsTripwires: holdsTripwires()}
 	if reporter, ok := conn.(shared.ProcessReporter); ok {
 		for _, pid := range reporter.Processes() {
 			opened.Pids = append(opened.Pids, int32(pid))

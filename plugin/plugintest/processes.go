@@ -98,8 +98,9 @@ func checkHostDeath(r *rig) error {
 
 func (r *rig) awaitNoProcesses(event string) error {
 	var left []proc.Process
-	if r.eventually(func() bool { left, _ = r.tree.Find(); return len(left) == 0 }) {
-		return nil
+	var err error
+	if r.eventually(func() bool { left, _, err = r.tree.Find(); return len(left) == 0 && err == nil }) || err != nil {
+		return err
 	}
 	return fmt.Errorf("processes outlived %s by %s: %v", event, r.patience, left)
 }

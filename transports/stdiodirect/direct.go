@@ -1,6 +1,7 @@
 // Package stdiodirect is the stdio-direct transport. The server runs in the
 // plugin's own process group, so that one killpg ends the plugin, the server and
-// its ordinary children. A helper that detaches itself is beyond its reach.
+// its ordinary children. A helper that detaches itself is within its reach only
+// if the host has seen it.
 package stdiodirect
 
 import (

@@ -4,10 +4,13 @@ package launch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"sync"
-	"sync/atomic"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -15,7 +18,14 @@ import (
 	"github.com/mcpherd/mcpherd/internal/base/state"
 	"github.com/mcpherd/mcpherd/internal/process/ledger"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
+	"github.com/mcpherd/mcpherd/internal/process/reserve"
 	"github.com/mcpherd/mcpherd/shared"
+)
+
+// A sweep of the ledger that fails is repeated, after a pause that doubles.
+const (
+	firstRetry = time.Second
+	lastRetry  = 5 * time.Minute
 )
 
 // Options configure a [Launcher].
@@ -37,13 +47,16 @@ type Launcher struct {
 	closing context.Context
 	close   context.CancelFunc
 	reaps   sync.WaitGroup
-	reaping atomic.Bool
+	// reapDue holds a request for another sweep of the ledger.
+	reapDue chan struct{}
+	// releaseReserve gives back the descriptors that are kept for cleanup.
+	releaseReserve func()
 
 	orphanage orphanage
 
 	mu sync.Mutex
-	// survivors is the last error from a tree that would not die.
-	survivors error
+	// abandoned holds the entries that a stop could not clear, each with the cause.
+	abandoned map[*ledger.Entry]error
 }
 
 // New returns a launcher, and begins to clear what dead hosts left behind.
@@ -55,9 +68,12 @@ func New(options Options) (*Launcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Launcher{Options: options, ledger: book}
+	l := &Launcher{
+		Options: options, ledger: book, releaseReserve: reserve.Hold(),
+		reapDue: make(chan struct{}, 1), abandoned: map[*ledger.Entry]error{},
+	}
 	l.closing, l.close = context.WithCancel(context.Background())
-	l.reapInBackground()
+	l.reaps.Go(l.keepReaping)
 	return l, nil
 }
 
@@ -66,17 +82,52 @@ func New(options Options) (*Launcher, error) {
 func (l *Launcher) Close() error {
 	l.close()
 	l.reaps.Wait()
+	l.releaseReserve()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.survivors
+	l.forgetCleared()
+	return errors.Join(slices.Collect(maps.Values(l.abandoned))...)
+}
+
+// abandon leaves an entry to the sweeps of the ledger. Unless one clears it,
+// [Launcher.Close] fails with the cause.
+func (l *Launcher) abandon(entry *ledger.Entry, cause error) {
+	entry.Abandon()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.forgetCleared()
+	l.abandoned[entry] = cause
+	time.AfterFunc(firstRetry, l.reapInBackground)
+}
+
+func (l *Launcher) forgetCleared() {
+	maps.DeleteFunc(l.abandoned, func(entry *ledger.Entry, _ error) bool { return !entry.Exists() })
 }
 
 func (l *Launcher) reapInBackground() {
-	if l.reaping.CompareAndSwap(false, true) {
-		l.reaps.Go(func() {
-			defer l.reaping.Store(false)
-			l.report(l.ledger.Reap(l.closing, false))
-		})
+	select {
+	case l.reapDue <- struct{}{}:
+	default:
+	}
+}
+
+// keepReaping sweeps the ledger now, on request, and until a sweep has finished.
+func (l *Launcher) keepReaping() {
+	for pause := firstRetry; ; {
+		findings := l.ledger.Reap(l.closing, false)
+		l.report(findings)
+		var retry <-chan time.Time
+		if slices.ContainsFunc(findings, ledger.Finding.Unfinished) {
+			retry, pause = time.After(pause), min(2*pause, lastRetry)
+		} else {
+			pause = firstRetry
+		}
+		select {
+		case <-l.reapDue:
+		case <-retry:
+		case <-l.closing.Done():
+			return
+		}
 	}
 }
 

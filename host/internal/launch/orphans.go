@@ -1,7 +1,7 @@
 package launch
 
 import (
-	"runtime"
+	"cmp"
 	"slices"
 	"sync"
 
@@ -14,7 +14,7 @@ import (
 // keepsItsOrphans reports whether no descendant of the plugin can be orphaned
 // past it, for as long as it lives.
 func keepsItsOrphans(p config.Plugin) bool {
-	return p.Command == "" && (p.Name == builtin.HTTP || p.Name == builtin.StdioWatchdog && runtime.GOOS == "linux")
+	return p.Command == "" && (p.Name == builtin.HTTP || p.Name == builtin.StdioWatchdog && proc.HasSubreapers)
 }
 
 // An orphanage decides about the helpers of a dead watchdog that bear no marker
@@ -47,20 +47,23 @@ func (o *orphanage) discharge(entry *ledger.Entry) {
 
 // claim returns the orphans that the entry's dead plugin may have left, unless
 // one of them could belong to a living server or be meant to stay.
-func (o *orphanage) claim(entry *ledger.Entry) []proc.ID {
+func (o *orphanage) claim(entry *ledger.Entry) ([]proc.ID, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.spared || entry.Plugin.PID == 0 || o.running[entry].Name != builtin.StdioWatchdog {
-		return nil
+		return nil, nil
 	}
 	// Listed before the check, so that no start can begin to spare in between.
-	orphans := proc.Adopted()
+	orphans, err := proc.Adopted()
 	for other, plugin := range o.running {
 		if !keepsItsOrphans(plugin) || other != entry && other.Spares() {
-			return nil
+			return nil, nil
 		}
 	}
-	return proc.IDs(slices.DeleteFunc(orphans, func(orphan proc.Process) bool {
-		return orphan.Start < entry.Plugin.Start || proc.Marker(orphan.PID) != ""
-	}))
+	orphans = slices.DeleteFunc(orphans, func(orphan proc.Process) bool {
+		marker, markerErr := proc.Marker(orphan.PID)
+		err = cmp.Or(err, markerErr)
+		return orphan.Predates(entry.Plugin) || marker != "" || markerErr != nil
+	})
+	return proc.IDs(orphans), err
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/mcpherd/mcpherd/internal/process/environ"
 	"github.com/mcpherd/mcpherd/internal/process/ledger"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
+	"github.com/mcpherd/mcpherd/internal/process/tripwire"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -41,6 +41,14 @@ type Process struct {
 
 	mu    sync.Mutex
 	entry *ledger.Entry // nil until the start, and from the stop on
+	// unsaved says that the entry holds more than its file does.
+	unsaved bool
+	// tripwires is nil unless the system has them and the plugin holds them.
+	tripwires *tripwire.Set
+	// earlyLook is the next census, until the first [Process.Measure].
+	earlyLook *time.Timer
+	// troubled says that the last census went wrong, which is logged only once.
+	troubled bool
 }
 
 // New prepares a start. [Process.Stop] is due whether or not it succeeds.
@@ -53,7 +61,7 @@ func (p *Process) Start(ctx context.Context) (shared.Conn, error) {
 	findings := p.launcher.ledger.AwaitPredecessors(ctx, p.spec.Key)
 	p.launcher.report(findings)
 	for _, f := range findings {
-		if errors.Is(f.Err, shared.ErrSurvivors) {
+		if f.MayStillRun() {
 			return nil, f.Err
 		}
 	}
@@ -72,7 +80,7 @@ func (p *Process) Start(ctx context.Context) (shared.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.recordReported(conn.(shared.ProcessReporter).Processes())
+	p.beginTracking(conn.(shared.ProcessReporter).Processes())
 	return conn, nil
 }
 
@@ -95,75 +103,11 @@ func (p *Process) startPlugin(ctx context.Context) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.entry = entry
-	if started, ok := proc.Lookup(p.client.PID()); ok && started.PID != 0 {
-		entry.Plugin = started.ID
-	}
+	entry.Plugin = p.client.ID()
 	if err = errors.Join(err, entry.Save()); err != nil {
 		return fmt.Errorf("transport %q: %w", p.spec.Plugin.Name, err)
 	}
 	return nil
-}
-
-// recordReported believes the plugin only about processes in its own session,
-// or below it: a mistaken pid must not cost a stranger's life.
-func (p *Process) recordReported(pids []int) {
-	tree := p.Census()
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, pid := range slices.Backward(pids) {
-		reported, ok := proc.Lookup(pid)
-		if ok && (reported.Session == p.client.PID() || slices.Contains(proc.IDs(tree), reported.ID)) {
-			p.entry.Main, p.entry.Seen = reported.ID, append(p.entry.Seen, reported.ID)
-		}
-	}
-	p.save()
-}
-
-// Census lists the plugin and all that is known to belong to it. It also notes
-// them in the ledger, since a process that detaches is hard to find later.
-func (p *Process) Census() []proc.Process {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.entry == nil {
-		return nil
-	}
-	known := proc.Tree{Known: append([]proc.ID{p.entry.Plugin}, p.entry.Seen...)}
-	if !keepsItsOrphans(p.spec.Plugin) {
-		known.Leader = p.entry.Plugin // Its orphans are still in its session.
-	}
-	tree, _ := known.Find()
-	ids := proc.IDs(tree)
-	if slices.ContainsFunc(ids, func(id proc.ID) bool { return id != p.entry.Plugin && !slices.Contains(p.entry.Seen, id) }) {
-		p.entry.Seen = ids
-		p.save()
-	}
-	return tree
-}
-
-func (p *Process) save() {
-	if err := p.entry.Save(); err != nil {
-		p.launcher.Logger.Warn("could not update the ledger", "server", p.spec.Label, "error", err)
-	}
-}
-
-// Measure takes a census and returns the tree's memory. Up to exactAbove, or if
-// that is 0, the figure is a quick one that may be too high.
-func (p *Process) Measure(exactAbove uint64) uint64 {
-	tree := p.Census()
-	resident := proc.ResidentMemory(tree)
-	if exactAbove == 0 || resident <= exactAbove {
-		return resident
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.entry == nil {
-		return 0
-	}
-	// No restart would free what a spared helper holds.
-	limited := p.entry.Tree()
-	limited.Marker = ""
-	tree, _ = limited.Find()
-	return proc.Memory(tree)
 }
 
 // Log takes what the user should find in the server's log.

@@ -1,12 +1,19 @@
 package launch
 
-import "github.com/mcpherd/mcpherd/internal/process/proc"
+import (
+	"cmp"
+	"errors"
+
+	"github.com/mcpherd/mcpherd/internal/process/ledger"
+	"github.com/mcpherd/mcpherd/internal/process/proc"
+)
 
 // Stop ends the plugin and everything below it. It fails only if a process or a
-// container remains, and then leaves the ledger entry for later sweeps.
+// container remains, or may, and then leaves the ledger entry for later sweeps.
 func (p *Process) Stop(reason string) error {
 	running := p.Census()
 	p.mu.Lock()
+	p.endEarlyLooks()
 	entry := p.entry
 	p.entry = nil
 	p.mu.Unlock()
@@ -18,34 +25,57 @@ func (p *Process) Stop(reason string) error {
 
 	pluginErr := p.client.Stop()
 	p.launcher.countReaped(p.spec.Label, "plugin", countEnded(running, entry.Plugin))
-	swept := map[proc.ID]bool{}
-	tree, why := entry.Tree(), "they outlived their plugin"
+	err := p.sweep(entry, pluginErr)
+	if p.tripwires != nil {
+		p.tripwires.Close(err == nil || errors.Is(err, proc.ErrRestless))
+	}
+	p.launcher.orphanage.discharge(entry)
+	p.client.Release()
+
+	switch {
+	case err == nil:
+		entry.End()
+	case errors.Is(err, proc.ErrRestless):
+		// A busy machine can cause that too, so it is not held against the server.
+		p.launcher.Logger.Warn("could not make sure that every process is gone", "server", p.spec.Label, "error", err)
+		p.log.Note(err.Error())
+		p.launcher.abandon(entry, nil)
+	default:
+		p.launcher.abandon(entry, err)
+		return err
+	}
+	return nil
+}
+
+// sweep ends what outlived the plugin, which stopped with pluginErr.
+func (p *Process) sweep(entry *ledger.Entry, pluginErr error) error {
+	tree, err := entry.Tree()
+	if err != nil {
+		return err
+	}
+	why := "they outlived their plugin"
+	var orphans []proc.ID
 	switch {
 	case pluginErr != nil:
 		why = pluginErr.Error()
-		tree.Known = append(tree.Known, p.launcher.orphanage.claim(entry)...)
+		orphans, err = p.launcher.orphanage.claim(entry)
+		tree.Known = append(tree.Known, orphans...)
 	case keepsItsOrphans(p.spec.Plugin):
 		tree.Marker = "" // Nothing got past the plugin, and a search is costly.
 	}
-	_, err := entry.Sweep(tree, func(signal proc.Signal, processes []proc.Process) {
+	swept := map[proc.ID]bool{}
+	sweep := proc.Sweep{Tree: tree, Report: func(signal proc.Signal, processes []proc.Process) {
 		p.launcher.logKill(p.spec.Label, "sent "+string(signal)+" to", processes, why)
 		for _, process := range processes {
 			swept[process.ID] = true
 		}
-	})
-	p.launcher.countReaped(p.spec.Label, "host", len(swept))
-	p.launcher.orphanage.discharge(entry)
-	p.client.Release()
-
-	if err != nil {
-		entry.Abandon()
-		p.launcher.mu.Lock()
-		defer p.launcher.mu.Unlock()
-		p.launcher.survivors = err
-		return err
+	}}
+	if p.tripwires != nil {
+		sweep.KillGroups = p.tripwires.TripGroups
 	}
-	entry.End()
-	return nil
+	_, sweepErr := entry.Sweep(sweep)
+	p.launcher.countReaped(p.spec.Label, "host", len(swept))
+	return cmp.Or(sweepErr, err)
 }
 
 func countEnded(processes []proc.Process, plugin proc.ID) (ended int) {

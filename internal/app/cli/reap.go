@@ -1,8 +1,8 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -12,7 +12,6 @@ import (
 	"github.com/mcpherd/mcpherd/internal/process/container"
 	"github.com/mcpherd/mcpherd/internal/process/ledger"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
-	"github.com/mcpherd/mcpherd/shared"
 )
 
 type leftover struct {
@@ -64,10 +63,8 @@ host or a server does this too. The servers of a living host are never touched.`
 		} else {
 			a.printLeftovers(leftovers, *dryRun)
 		}
-		for _, f := range findings {
-			if errors.Is(f.Err, shared.ErrSurvivors) || errors.Is(f.Err, container.ErrNotRemoved) {
-				return errReported
-			}
+		if slices.ContainsFunc(findings, ledger.Finding.Unfinished) {
+			return errReported
 		}
 		return err
 	}

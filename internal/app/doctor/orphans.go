@@ -20,11 +20,18 @@ var serverName = lazy.Regexp(`(?i)(^|[^a-z])mcp([^a-z]|server|$)|modelcontextpro
 // is a guess from names and parentage, and so is only ever reported.
 func checkOrphans() []Finding {
 	const subject = "orphans"
+	all, err := proc.All()
+	if err != nil {
+		return []Finding{{Warning, subject, err.Error(), "Run mcpherd outside any sandbox that hides processes."}}
+	}
 	var findings []Finding
 	var covered []proc.ID
-	for _, p := range proc.All() {
+	for _, p := range all {
 		name := nameOf(proc.Args(p.PID))
-		if name == "" || p.Zombie || slices.Contains(covered, p.ID) || !orphaned(p) || isService(p) || proc.Marker(p.PID) != "" {
+		if name == "" || p.Zombie || slices.Contains(covered, p.ID) || !orphaned(p) || isService(p) {
+			continue
+		}
+		if marker, _ := proc.Marker(p.PID); marker != "" {
 			continue
 		}
 		tree := proc.Descendants(p.ID)
@@ -68,7 +75,7 @@ func nameOf(args []string) string {
 
 func orphaned(p proc.Process) bool {
 	parent, ok := proc.Lookup(p.Parent)
-	if !ok || parent.Start > p.Start {
+	if !ok || p.Predates(parent.ID) {
 		return p.Parent != 0
 	}
 	// A process stays in its parent's session unless it makes one of its own.

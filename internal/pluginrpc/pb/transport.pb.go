@@ -602,9 +602,15 @@ type Opened struct {
 	Pids []int32 `protobuf:"varint,1,rep,packed,name=pids,proto3" json:"pids,omitempty"`
 	// The plugin has sent one byte on the lifeline, with the server's stdin and
 	// stdout attached (SCM_RIGHTS). Messages then bypass this stream.
-	SentPipes     bool `protobuf:"varint,2,opt,name=sent_pipes,json=sentPipes,proto3" json:"sent_pipes,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	SentPipes bool `protobuf:"varint,2,opt,name=sent_pipes,json=sentPipes,proto3" json:"sent_pipes,omitempty"`
+	// On Linux: the host may send bytes on the lifeline, each with both ends of a
+	// pipe attached (SCM_RIGHTS). The plugin holds those until it exits, and lets
+	// no child inherit them. When host and plugin have both let go of such a pipe,
+	// the kernel kills some of the server's processes. A pipe whose O_ASYNC flag
+	// is clear is disarmed, and may be closed.
+	HoldsTripwires bool `protobuf:"varint,3,opt,name=holds_tripwires,json=holdsTripwires,proto3" json:"holds_tripwires,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Opened) Reset() {
@@ -647,6 +653,13 @@ func (x *Opened) GetPids() []int32 {
 func (x *Opened) GetSentPipes() bool {
 	if x != nil {
 		return x.SentPipes
+	}
+	return false
+}
+
+func (x *Opened) GetHoldsTripwires() bool {
+	if x != nil {
+		return x.HoldsTripwires
 	}
 	return false
 }
@@ -1045,11 +1058,12 @@ const file_transport_proto_rawDesc = "" +
 	"\x10max_message_size\x18\b \x01(\x03R\x0emaxMessageSize\x12\x19\n" +
 	"\blog_file\x18\t \x01(\fR\alogFile\x12#\n" +
 	"\raccepts_pipes\x18\n" +
-	" \x01(\bR\facceptsPipes\";\n" +
+	" \x01(\bR\facceptsPipes\"d\n" +
 	"\x06Opened\x12\x12\n" +
 	"\x04pids\x18\x01 \x03(\x05R\x04pids\x12\x1d\n" +
 	"\n" +
-	"sent_pipes\x18\x02 \x01(\bR\tsentPipes\"\xe7\x01\n" +
+	"sent_pipes\x18\x02 \x01(\bR\tsentPipes\x12'\n" +
+	"\x0fholds_tripwires\x18\x03 \x01(\bR\x0eholdsTripwires\"\xe7\x01\n" +
 	"\bOutgoing\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12\x12\n" +

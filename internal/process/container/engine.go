@@ -15,6 +15,7 @@ import (
 	"github.com/mcpherd/mcpherd/internal/process/cmdline"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
+	"github.com/mcpherd/mcpherd/internal/process/reserve"
 )
 
 // daemonVariables select the daemon or the storage, or lead to the files and
@@ -43,6 +44,10 @@ func (e Engine) label() string { return "mcpherd.start=" + e.Marker }
 
 // run returns a command's stdout. When ctx ends, the command is killed.
 func (e Engine) run(ctx context.Context, args ...string) (string, error) {
+	return reserve.Use(func() (string, error) { return e.runOnce(ctx, args) })
+}
+
+func (e Engine) runOnce(ctx context.Context, args []string) (string, error) {
 	name := cmdline.Program(e.Path) + " " + args[0]
 	if ctx.Err() != nil {
 		return "", fmt.Errorf("%s did not answer in time", name)

@@ -26,6 +26,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/internal/base/state"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
+	"github.com/mcpherd/mcpherd/internal/process/reserve"
 )
 
 const (
@@ -77,14 +78,21 @@ type Entry struct {
 // of the same server, and so might contend for the same files or ports.
 func (l *Ledger) Begin(key, server string, stopGrace time.Duration) (*Entry, error) {
 	e := &Entry{Record: Record{Version: formatVersion, Server: server, StopGrace: stopGrace}, Marker: rand.Text(), ledger: l}
-	e.Boot, e.Namespace = proc.Realm()
+	var err error
+	if e.Boot, e.Namespace, err = proc.Realm(); err != nil {
+		return nil, err
+	}
 	e.Dir = filepath.Join(l.dir, key+"-"+e.Marker)
 	e.lock = flock.New(filepath.Join(e.Dir, ownerLock))
 	l.own.Store(filepath.Base(e.Dir), true)
 
-	err := os.MkdirAll(e.Dir, 0o700)
+	err = os.MkdirAll(e.Dir, 0o700)
 	if err == nil {
 		err = e.lock.Lock()
+	}
+	if err == nil {
+		// Made now, since a sweep may meet a disk that is too full for it.
+		err = os.WriteFile(filepath.Join(e.Dir, sweepLock), nil, 0o600)
 	}
 	if err == nil {
 		err = e.Save()
@@ -102,12 +110,31 @@ func (e *Entry) Save() error {
 	if err != nil {
 		return err
 	}
-	return state.WriteDisposable(filepath.Join(e.Dir, recordFile), data)
+	return reserve.Do(func() error { return state.WriteDisposable(filepath.Join(e.Dir, recordFile), data) })
 }
 
-// Spares reports whether the start has helpers that may outlive it. Unlike the
+// Spares reports whether the start may have helpers that outlive it. Unlike the
 // other methods, it is safe for concurrent use.
-func (e *Entry) Spares() bool { return len(readNotes(e.Dir).Spare) > 0 }
+func (e *Entry) Spares() bool {
+	notes, err := readNotes(e.Dir)
+	return len(notes.Spare) > 0 || err != nil
+}
+
+// Exists reports whether the entry is still in the ledger.
+func (e *Entry) Exists() bool { return hasRecord(e.Dir) }
+
+// Seen returns the processes that the host has noted in an entry's folder.
+func Seen(dir string) []proc.ID {
+	e, err := read(dir)
+	if err != nil {
+		return nil // They are only a help to the plugin. The host sweeps for them too.
+	}
+	return e.Seen
+}
+
+func readFile(dir, name string) ([]byte, error) {
+	return reserve.Use(func() ([]byte, error) { return os.ReadFile(filepath.Join(dir, name)) })
+}
 
 // MarkStopping asks the next start of this server, by any host, to wait.
 func (e *Entry) MarkStopping() {
@@ -122,7 +149,7 @@ func (e *Entry) End() { remove(e.Dir, e.Abandon) }
 func remove(dir string, unlock func()) {
 	_ = os.Remove(filepath.Join(dir, recordFile))
 	unlock() // Windows does not delete an open file.
-	_ = os.RemoveAll(dir)
+	_ = reserve.Do(func() error { return os.RemoveAll(dir) })
 }
 
 // Abandon leaves the entry to later sweeps.

@@ -3,8 +3,9 @@ package ledger
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"os"
+	"io/fs"
 	"path/filepath"
 
 	"github.com/mcpherd/mcpherd/internal/base/logs"
@@ -49,10 +50,12 @@ func (n Notes) RemoveContainer(ctx context.Context, dir, logPath, reason string)
 	return ids, err
 }
 
-func readNotes(dir string) Notes {
-	var n Notes
-	if data, err := os.ReadFile(filepath.Join(dir, notesFile)); err == nil {
+func readNotes(dir string) (n Notes, _ error) {
+	data, err := readFile(dir, notesFile)
+	if err == nil {
 		_ = json.Unmarshal(data, &n) // Only a power cut damages it, and then there is nothing to go by.
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return n, fmt.Errorf("%w: %w", ErrUnreadable, err)
 	}
-	return n
+	return n, nil
 }

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,6 +18,8 @@ import (
 
 	"github.com/mcpherd/mcpherd/internal/process/container"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
+	"github.com/mcpherd/mcpherd/internal/process/reserve"
+	"github.com/mcpherd/mcpherd/shared"
 )
 
 const (
@@ -33,6 +36,9 @@ const (
 	pollPause  = 10 * time.Millisecond
 )
 
+// ErrUnreadable means that part of the ledger could not be read. It is left as it is.
+var ErrUnreadable = errors.New("the ledger could not be read")
+
 // A Finding is what a sweep found in one dead host's entry.
 type Finding struct {
 	Server     string
@@ -40,6 +46,16 @@ type Finding struct {
 	Containers []container.ID
 	// Err says why the entry was left, or why processes remain.
 	Err error
+}
+
+// MayStillRun reports whether processes that the entry names are, or may be, running.
+func (f Finding) MayStillRun() bool {
+	return errors.Is(f.Err, shared.ErrSurvivors) || errors.Is(f.Err, proc.ErrUnreadable) || errors.Is(f.Err, ErrUnreadable)
+}
+
+// Unfinished reports whether the sweep tried and failed, so that another is due.
+func (f Finding) Unfinished() bool {
+	return f.MayStillRun() || errors.Is(f.Err, proc.ErrRestless) || errors.Is(f.Err, container.ErrNotRemoved)
 }
 
 // Reap clears what dead hosts left behind, or with dryRun only lists it.
@@ -50,7 +66,8 @@ func (l *Ledger) Reap(ctx context.Context, dryRun bool) []Finding {
 // AwaitPredecessors returns once earlier starts with this key are out of the
 // way: cleared if their host is dead, or finished if it is stopping them.
 func (l *Ledger) AwaitPredecessors(ctx context.Context, key string) []Finding {
-	for _, name := range l.names(key + "-") {
+	names, _ := l.names(key + "-") // The sweep below reports a failure.
+	for _, name := range names {
 		dir := filepath.Join(l.dir, name)
 		if e, err := read(dir); err == nil && e.stopping() {
 			limit, cancel := context.WithTimeout(ctx, e.StopGrace+2*stopMargin)
@@ -63,19 +80,26 @@ func (l *Ledger) AwaitPredecessors(ctx context.Context, key string) []Finding {
 	return l.reapAll(ctx, key+"-", false)
 }
 
-func (l *Ledger) names(prefix string) []string {
-	entries, _ := os.ReadDir(l.dir) // A ledger that was deleted is an empty one.
+func (l *Ledger) names(prefix string) ([]string, error) {
+	entries, err := reserve.Use(func() ([]os.DirEntry, error) { return os.ReadDir(l.dir) })
+	// A ledger that was deleted is an empty one.
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w: %w", ErrUnreadable, err)
+	}
 	var names []string
 	for _, entry := range entries {
 		if entry.IsDir() && strings.HasPrefix(entry.Name(), prefix) {
 			names = append(names, entry.Name())
 		}
 	}
-	return names
+	return names, nil
 }
 
 func (l *Ledger) reapAll(ctx context.Context, prefix string, dryRun bool) []Finding {
-	names := l.names(prefix)
+	names, err := l.names(prefix)
+	if err != nil {
+		return []Finding{{Server: unknownServer, Err: err}}
+	}
 	findings := make([]Finding, len(names))
 	var group sync.WaitGroup
 	for i, name := range names {
@@ -106,11 +130,13 @@ func reap(ctx context.Context, dir string, dryRun bool) Finding {
 	case errors.Is(err, fs.ErrNotExist), !dead && lockErr == nil:
 		return Finding{}
 	case err != nil:
-		return Finding{Server: unknownServer, Err: err}
+		return Finding{Server: unknownServer, Err: fmt.Errorf("%w: %w", ErrUnreadable, err)}
 	}
 
 	found := Finding{Server: e.Server}
-	switch boot, namespace := proc.Realm(); {
+	switch boot, namespace, realmErr := proc.Realm(); {
+	case realmErr != nil:
+		found.Err = realmErr
 	case e.Version > formatVersion:
 		found.Err = fmt.Errorf("%s is from a newer mcpherd, and was left alone", dir)
 	case e.Version > 0 && e.Boot != boot && dryRun:
@@ -120,6 +146,8 @@ func reap(ctx context.Context, dir string, dryRun bool) Finding {
 		if found.Err == nil {
 			discard()
 		}
+	case lockErr != nil && !errors.Is(lockErr, fs.ErrNotExist):
+		found.Err = fmt.Errorf("%w: %w", ErrUnreadable, lockErr)
 	case lockErr != nil:
 		found.Err = fmt.Errorf("%s was left alone, as its host may be alive: %w", dir, lockErr)
 	case e.Version > 0 && e.Namespace != namespace:
@@ -129,10 +157,7 @@ func reap(ctx context.Context, dir string, dryRun bool) Finding {
 		}
 		found.Err = fmt.Errorf("%s is from another pid namespace, and was left alone", dir)
 	case dryRun:
-		if tree := e.Tree(); hasRecord(dir) {
-			found.Processes, _ = tree.Find()
-			found.Containers, found.Err = e.Containers(ctx)
-		}
+		found.Err = e.list(ctx, &found)
 	default:
 		found.Err = e.clear(ctx, &found)
 	}
@@ -142,7 +167,7 @@ func reap(ctx context.Context, dir string, dryRun bool) Finding {
 // read loads an entry. One with a damaged record has version 0 and only its
 // marker, which is in the folder's name and is proof enough by itself.
 func read(dir string) (*Entry, error) {
-	data, err := os.ReadFile(filepath.Join(dir, recordFile))
+	data, err := readFile(dir, recordFile)
 	if err != nil {
 		return nil, err
 	}
@@ -164,7 +189,7 @@ func hasRecord(dir string) bool {
 func hostIsDead(dir string) (bool, error) {
 	lock := flock.New(filepath.Join(dir, ownerLock), flock.SetFlag(os.O_RDONLY))
 	defer lock.Close()
-	return lock.TryRLock()
+	return reserve.Use(lock.TryRLock)
 }
 
 func (e *Entry) owned() bool {
@@ -177,15 +202,27 @@ func (e *Entry) stopping() bool {
 	return err == nil
 }
 
+// list notes in found what [Entry.clear] would end.
+func (e *Entry) list(ctx context.Context, found *Finding) error {
+	tree, err := e.Tree()
+	if err != nil || !hasRecord(e.Dir) {
+		return err
+	}
+	var findErr error
+	found.Processes, _, findErr = tree.Find()
+	found.Containers, err = e.Containers(ctx)
+	return errors.Join(findErr, err)
+}
+
 // clear ends the entry's processes and container, notes them in found, and removes it.
 func (e *Entry) clear(ctx context.Context, found *Finding) error {
 	lock := flock.New(filepath.Join(e.Dir, sweepLock))
 	unlock := func() { _ = lock.Close() }
 	defer unlock()
-	if _, err := lock.TryLockContext(ctx, pollPause); errors.Is(err, fs.ErrNotExist) {
+	if _, err := reserve.Use(func() (bool, error) { return lock.TryLockContext(ctx, pollPause) }); errors.Is(err, fs.ErrNotExist) {
 		return nil // Another sweep has finished it.
 	} else if err != nil {
-		return err
+		return cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", ErrUnreadable, err))
 	}
 
 	if e.Plugin.Alive() {
@@ -198,20 +235,22 @@ func (e *Entry) clear(ctx context.Context, found *Finding) error {
 			return ctx.Err()
 		}
 	}
-	tree := e.Tree()
+	tree, err := e.Tree()
+	if err != nil {
+		return err
+	}
 	if !hasRecord(e.Dir) {
 		// Another sweep has finished it, and with the notes went what to spare.
 		remove(e.Dir, unlock)
 		return nil
 	}
-	var err error
-	found.Containers, err = e.Sweep(tree, func(_ proc.Signal, signalled []proc.Process) {
+	found.Containers, err = e.Sweep(proc.Sweep{Tree: tree, Report: func(_ proc.Signal, signalled []proc.Process) {
 		for _, p := range signalled {
 			if !slices.Contains(proc.IDs(found.Processes), p.ID) {
 				found.Processes = append(found.Processes, p)
 			}
 		}
-	})
+	}})
 	if err == nil {
 		remove(e.Dir, unlock)
 	}

@@ -27,6 +27,13 @@ func open(t *testing.T, dir string) *Ledger {
 	return l
 }
 
+func names(t *testing.T, l *Ledger) []string {
+	t.Helper()
+	names, err := l.names("")
+	check(t, err)
+	return names
+}
+
 func begin(t *testing.T, dir string) *Entry {
 	t.Helper()
 	e, err := open(t, dir).Begin("key", "server", time.Second)
@@ -156,7 +163,7 @@ func TestHostsAndSweepsShareALedger(t *testing.T) {
 	}
 	hosts.Wait()
 	if !healthy.Alive() || leaked.Alive() || !hasRecord(living.Dir) || hasRecord(dead.Dir) {
-		t.Errorf("alive: healthy %v, leaked %v; entries: %v", healthy.Alive(), leaked.Alive(), open(t, dir).names(""))
+		t.Errorf("alive: healthy %v, leaked %v; entries: %v", healthy.Alive(), leaked.Alive(), names(t, open(t, dir)))
 	}
 }
 
@@ -167,7 +174,19 @@ func TestUnfinishedEntryIsRemovedOnlyWhenOld(t *testing.T) {
 	check(t, os.Mkdir(old, 0o700))
 	check(t, os.Chtimes(old, time.Time{}, time.Now().Add(-2*unfinishedAge)))
 	l.Reap(t.Context(), false)
-	if names := l.names(""); len(names) != 1 || names[0] != "key-young" {
+	if names := names(t, l); len(names) != 1 || names[0] != "key-young" {
 		t.Errorf("left %v", names)
+	}
+}
+
+func TestNotesThatCannotBeReadEndNothing(t *testing.T) {
+	dir := t.TempDir()
+	e := begin(t, dir)
+	kept := idler(t, "kept", e.Marker)
+	check(t, os.Mkdir(filepath.Join(e.Dir, notesFile), 0o700))
+	e.Abandon()
+	findings := open(t, dir).Reap(t.Context(), false)
+	if len(findings) != 1 || !findings[0].MayStillRun() || !kept.Alive() || !e.Exists() {
+		t.Errorf("found %v; the helper is alive: %v; the record is kept: %v", findings, kept.Alive(), e.Exists())
 	}
 }

@@ -12,31 +12,42 @@ import (
 )
 
 // Tree describes the processes that the entry may have left running.
-func (e *Entry) Tree() proc.Tree {
-	return proc.Tree{Known: e.Seen, Leader: e.Plugin, Marker: e.Marker, Spare: readNotes(e.Dir).Spare, Unspared: e.Main}
+func (e *Entry) Tree() (proc.Tree, error) {
+	notes, err := readNotes(e.Dir)
+	return proc.Tree{Known: e.Seen, Leader: e.Plugin, Marker: e.Marker, Spare: notes.Spare, Unspared: e.Main}, err
 }
 
-// Sweep ends what is left of the start, once its plugin is gone. The processes
-// go first, since an engine's command passes TERM on to its container.
-func (e *Entry) Sweep(tree proc.Tree, report func(proc.Signal, []proc.Process)) ([]container.ID, error) {
-	sweepErr := proc.Sweep{Tree: tree, Grace: e.StopGrace, Report: report}.Run()
+// Sweep ends what is left of the start, once its plugin is gone, and with the
+// entry's grace. The processes go first, since an engine's command passes TERM
+// on to its container.
+func (e *Entry) Sweep(sweep proc.Sweep) ([]container.ID, error) {
+	sweep.Grace = e.StopGrace
+	sweepErr := sweep.Run()
 	removed, err := e.RemoveContainers(context.Background())
+	if errors.Is(sweepErr, proc.ErrRestless) && err != nil {
+		return removed, err // A caller may make light of the one, but not of the other.
+	}
 	return removed, errors.Join(sweepErr, err)
 }
 
 // Containers lists what [Entry.RemoveContainers] would remove.
 func (e *Entry) Containers(ctx context.Context) ([]container.ID, error) {
-	if c := readNotes(e.Dir).Container; c != nil {
-		return c.Find(ctx)
+	notes, err := readNotes(e.Dir)
+	if notes.Container == nil {
+		return nil, err
 	}
-	return nil, nil
+	return notes.Container.Find(ctx)
 }
 
 // RemoveContainers removes the start's container, if it left one. Unlike a
 // process, a container can outlast a reboot.
 func (e *Entry) RemoveContainers(ctx context.Context) ([]container.ID, error) {
+	notes, err := readNotes(e.Dir)
+	if err != nil {
+		return nil, err
+	}
 	stateDir := filepath.Dir(filepath.Dir(e.Dir))
-	ids, err := readNotes(e.Dir).RemoveContainer(ctx, e.Dir, state.LogPath(stateDir, e.Server), "it outlived its plugin")
+	ids, err := notes.RemoveContainer(ctx, e.Dir, state.LogPath(stateDir, e.Server), "it outlived its plugin")
 	if err != nil {
 		return nil, fmt.Errorf("%w; later sweeps will try again, until %s is deleted", err, e.Dir)
 	}

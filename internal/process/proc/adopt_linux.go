@@ -1,3 +1,5 @@
+//go:build !fakexnu
+
 package proc
 
 import (
@@ -5,12 +7,14 @@ import (
 	"os"
 	"os/signal"
 	"slices"
-	"strconv"
-	"strings"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
+
+// HasSubreapers says that [Adopt] can work on this system.
+const HasSubreapers = true
 
 // orphansAreOurs is set by [Adopt], if every orphan that can come to us stems
 // from a child that we started.
@@ -27,22 +31,27 @@ func Adopt() error {
 	}
 	// PID 1 inherits from everyone, and "helper & exec mcpherd" leaves us a
 	// child whose descendants are strangers.
-	orphansAreOurs.Store(os.Getpid() != 1 && len(unregisteredChildren()) == 0)
+	inherited, err := unregisteredChildren()
+	orphansAreOurs.Store(os.Getpid() != 1 && len(inherited) == 0 && err == nil)
 	deaths := make(chan os.Signal, 1)
 	signal.Notify(deaths, unix.SIGCHLD)
 	go func() {
 		for range deaths {
-			reapAdopted()
+			for reapAdopted() != nil {
+				time.Sleep(time.Second)
+			}
 		}
 	}()
 	return nil
 }
 
-func reapAdopted() {
+func reapAdopted() (err error) {
 	// A list of children that is read while one is reaped may skip another.
 	for again := true; again; {
 		again = false
-		for _, p := range unregisteredChildren() {
+		var children []Process
+		children, err = unregisteredChildren()
+		for _, p := range children {
 			// One with no parent was reaped already, so its pid may be a new child's.
 			if p.Zombie && p.Parent != 0 {
 				started.gate.RLock()
@@ -52,6 +61,7 @@ func reapAdopted() {
 			}
 		}
 	}
+	return err
 }
 
 // hasLivingChild asks the kernel, which answers in one step. A wait that is not
@@ -69,12 +79,10 @@ func killAdopted() (last []Process) {
 	defer started.gate.Unlock()
 	// Orphans go to the first thread.
 	self, killed := os.Getpid(), 0
-	path := procPath(self, "task/"+strconv.Itoa(self)+"/children")
 	for try := 0; try < maxLooks && hasLivingChild(); try++ {
-		children := strings.Fields(readSmall(path))
-		for _, child := range slices.Backward(children[min(killed, len(children)):]) {
-			pid, _ := strconv.Atoi(child)
-			if _, ours := started.pids.Load(pid); !ours && pid > 0 && unix.Kill(pid, unix.SIGKILL) == nil {
+		children, _ := childrenOfThread(self, self) // The sweep goes on while a child lives.
+		for _, pid := range slices.Backward(children[min(killed, len(children)):]) {
+			if isUnregistered(pid) && unix.Kill(pid, unix.SIGKILL) == nil {
 				last = []Process{{ID: ID{PID: pid}, Name: "unseen"}}
 			}
 		}
@@ -85,18 +93,26 @@ func killAdopted() (last []Process) {
 
 // Adopted lists the children that came to us through [Adopt]. It is empty if
 // strangers may be among them.
-func Adopted() []Process {
+func Adopted() ([]Process, error) {
 	if !keepsOrphans() {
-		return nil
+		return nil, nil
 	}
-	return unregisteredChildren()
+	children, err := unregisteredChildren()
+	return children, unreadable(err)
 }
 
-func unregisteredChildren() []Process {
+func isUnregistered(pid int) bool {
+	_, ours := started.pids.Load(pid)
+	return !ours
+}
+
+func unregisteredChildren() ([]Process, error) {
 	started.gate.Lock()
 	defer started.gate.Unlock()
-	return slices.DeleteFunc(childFinder()(Process{ID: ID{PID: os.Getpid()}}), func(p Process) bool {
-		_, ours := started.pids.Load(p.PID)
-		return ours
-	})
+	self := os.Getpid()
+	if listsChildren() {
+		return selectChildren(self, isUnregistered)
+	}
+	all, err := selectPIDs(isUnregistered)
+	return slices.DeleteFunc(all, func(p Process) bool { return p.Parent != self }), err
 }

@@ -67,11 +67,16 @@ func Start(cmd *exec.Cmd, placement Placement) (*Child, error) {
 		return nil, err
 	}
 
-	p, _ := Lookup(cmd.Process.Pid)
-	c := &Child{ID: ID{PID: cmd.Process.Pid, Start: p.Start}, process: cmd.Process, exited: make(chan struct{})}
+	p, err := lookup(cmd.Process.Pid)
+	if err != nil {
+		// Without its identity, it could be neither recorded nor waited for.
+		_, _ = cmd.Process.Kill(), cmd.Wait()
+		started.pids.Delete(cmd.Process.Pid)
+		return nil, unreadable(err)
+	}
+	c := &Child{ID: p.ID, process: cmd.Process, exited: make(chan struct{})}
 	go func() {
-		c.Wait(context.Background())
-		c.exit = c.peekExit()
+		c.exit = c.awaitExit()
 		close(c.exited)
 	}()
 	if err := c.contain(placement); err != nil {

@@ -1,7 +1,10 @@
+//go:build !fakexnu
+
 package proc
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"syscall"
@@ -17,24 +20,31 @@ func (id ID) Signal(s Signal) {
 		signalChecked(id, s)
 		return
 	}
-	defer unix.Close(fd)
 	// The descriptor pins the process, so the check cannot go stale.
-	if id.Alive() && unix.PidfdSendSignal(fd, s.number(), nil, 0) != nil {
-		signalChecked(id, s)
+	sent := id.surelyAlive() && unix.PidfdSendSignal(fd, s.number(), nil, 0) == nil
+	_ = unix.Close(fd)
+	if !sent {
+		signalChecked(id, s) // The pidfd may have been the last descriptor.
 	}
 }
 
 // Wait returns when the process has ended or ctx is done. It reaps nothing.
 func (id ID) Wait(ctx context.Context) {
+	id.doze(ctx)
+	id.poll(ctx)
+}
+
+// doze waits for the process's end without holding a thread. It returns early if
+// it cannot watch or see the process.
+func (id ID) doze(ctx context.Context) {
 	if fd, err := unix.PidfdOpen(id.PID, unix.PIDFD_NONBLOCK); err == nil {
 		pidfd := os.NewFile(uintptr(fd), "pidfd")
 		defer pidfd.Close()
 		defer context.AfterFunc(ctx, func() { _ = pidfd.Close() })()
 		if conn, err := pidfd.SyscallConn(); err == nil {
-			_ = conn.Read(func(uintptr) bool { return !id.Alive() })
+			_ = conn.Read(func(uintptr) bool { return !id.surelyAlive() })
 		}
 	}
-	id.poll(ctx)
 }
 
 func (p Placement) apply(cmd *exec.Cmd) {
@@ -53,10 +63,14 @@ type childSiginfo struct {
 	status int32
 }
 
-func (c *Child) peekExit() Exit {
+// awaitExit leaves the child unreaped, and works without a descriptor.
+func (c *Child) awaitExit() Exit {
 	const exited = 1 // CLD_EXITED
+	c.doze(context.Background())
 	var info unix.Siginfo
-	if err := unix.Waitid(unix.P_PID, c.PID, &info, unix.WEXITED|unix.WNOWAIT, nil); err != nil {
+	if err := unix.Waitid(unix.P_PID, c.PID, &info, unix.WEXITED|unix.WNOWAIT, nil); errors.Is(err, unix.EINTR) {
+		return c.awaitExit()
+	} else if err != nil {
 		return Exit{Description: "ended"}
 	}
 	status := int((*childSiginfo)(unsafe.Pointer(&info)).status)

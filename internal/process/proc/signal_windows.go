@@ -12,7 +12,7 @@ func (id ID) open(access uint32) (windows.Handle, bool) {
 	if err != nil {
 		return 0, false
 	}
-	if p, ok := describe(id.PID, handle); !ok || p.ID != id {
+	if p, err := describe(id.PID, handle); err != nil || p.ID != id {
 		_ = windows.CloseHandle(handle)
 		return 0, false
 	}
@@ -46,7 +46,8 @@ func (id ID) Wait(ctx context.Context) {
 // KillOwnGroup does nothing: the job that the host holds sees to it.
 func KillOwnGroup() {}
 
-func (c *Child) peekExit() Exit {
+func (c *Child) awaitExit() Exit {
+	c.Wait(context.Background())
 	code := uint32(1)
 	if handle, ok := c.open(0); ok {
 		defer windows.CloseHandle(handle)

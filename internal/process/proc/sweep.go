@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -13,8 +14,19 @@ const (
 	// a dead disk can, before the sweep gives up on it.
 	killPatience = 10 * time.Second
 	// maxLooks bounds one search for a process that keeps moving to a new pid.
-	maxLooks = 1000
+	// On a slow machine searchPatience ends it sooner, but not before minLooks.
+	maxLooks, minLooks = 1000, 25
+	searchPatience     = time.Second
+	// A look that cannot read the table is repeated rereads times, rereadPause apart.
+	rereads     = 5
+	rereadPause = 50 * time.Millisecond
 )
+
+// ErrRestless means that a sweep found nothing more, but cannot vouch for that.
+var ErrRestless = errors.New("processes kept ending before they could be identified, so one that forks in a loop may have been missed")
+
+// errUnseen means that the kernel knows of a process that no look has found.
+var errUnseen = errors.New("a process could not be found")
 
 // A Sweep ends a [Tree]: TERM and CONT, and after Grace, KILL until nothing is found.
 type Sweep struct {
@@ -23,6 +35,9 @@ type Sweep struct {
 	// Group, if set, leads a group whose members are signalled all at once,
 	// so that none can dodge by forking. It is not used when helpers are spared.
 	Group *Child
+	// KillGroups, if set, is called with each KILL, for groups that the caller
+	// has a safe way to kill.
+	KillGroups func()
 	// Subreaper says that this process is one, and that the tree is all that is
 	// below it. The kernel can then tell whether a search has missed something.
 	Subreaper bool
@@ -30,27 +45,34 @@ type Sweep struct {
 	Report func(Signal, []Process)
 }
 
-// Run returns once the tree is gone, or with [shared.ErrSurvivors].
+// Run returns once the tree is gone. Otherwise it fails with [shared.ErrSurvivors],
+// [ErrUnreadable] or [ErrRestless].
 func (s Sweep) Run() error {
-	graceEnds := time.Now().Add(s.Grace)
+	members, doubt := s.find()
+	gone := func() bool { return len(members) == 0 && doubt == nil }
 	// What appears during the grace may be the server's own cleaning up.
-	members, gone := s.find()
+	graceEnds := time.Now().Add(s.Grace)
 	s.send(Terminate, members)
 	s.send(Continue, members)
-	for !gone && time.Now().Before(graceEnds) {
+	for !gone() && time.Now().Before(graceEnds) {
 		waitUntilGone(members, graceEnds)
-		members, gone = s.find()
+		members, doubt = s.find()
 	}
 
-	for pass, giveUp := 0, time.Now().Add(killPatience); !gone; pass++ {
+	for pass, giveUp := 0, time.Now().Add(killPatience); !gone(); pass++ {
 		overdue := time.Now().After(giveUp)
 		s.send(Kill, members)
+		if s.KillGroups != nil {
+			s.KillGroups()
+		}
 		if pass > 0 && s.ownsAllBelow() {
 			s.report(Kill, killAdopted())
 		}
 		waitUntilGone(members, time.Now().Add(time.Second))
-		members, gone = s.find()
-		if overdue && !gone {
+		members, doubt = s.find()
+		if errors.Is(doubt, ErrRestless) || overdue && errors.Is(doubt, ErrUnreadable) {
+			return doubt
+		} else if overdue && !gone() {
 			return fmt.Errorf("%w: %v", shared.ErrSurvivors, members)
 		}
 	}
@@ -64,21 +86,12 @@ func (s *Sweep) ownsAllBelow() bool { return s.Subreaper && len(s.Tree.Spare) ==
 
 func (s *Sweep) byGroup() bool { return s.Group != nil && len(s.Tree.Spare) == 0 }
 
-// find lists the members. To find none is no proof that they are gone: a look
-// misses the child of a process that forks and exits meanwhile. Where the kernel
-// cannot tell, they are taken for gone once nothing has died between two looks.
-func (s *Sweep) find() (members []Process, gone bool) {
-	var dead, deadBefore []int
-	for look := 0; look < maxLooks && len(members) == 0 && !gone; look++ {
-		deadBefore = dead
-		members, _, dead = s.Tree.survey()
-		switch {
-		case len(members) > 0:
-		case s.ownsAllBelow():
-			gone = !hasLivingChild()
-		default:
-			gone = look > 0 && slices.Equal(dead, deadBefore)
-		}
+// find lists the members. A doubt says why there may be more.
+func (s *Sweep) find() (members []Process, doubt error) {
+	members, doubt = s.search(newSearch(s.Tree).look)
+	for try := 0; try < rereads && errors.Is(doubt, ErrUnreadable); try++ {
+		time.Sleep(rereadPause)
+		members, doubt = s.search(newSearch(s.Tree).look)
 	}
 	// Remember them: a child is untraceable once its parent is gone.
 	s.Tree.Known = slices.Clip(s.Tree.Known)
@@ -87,7 +100,32 @@ func (s *Sweep) find() (members []Process, gone bool) {
 			s.Tree.Known = append(s.Tree.Known, p.ID)
 		}
 	}
-	return members, gone
+	return members, doubt
+}
+
+// search looks until it finds a member, or can say that there is none. One empty
+// look is no proof: it misses the child of a process that forks and exits
+// meanwhile. Where the kernel cannot tell, it takes a look during which nothing
+// died or stirred.
+func (s *Sweep) search(look func() sighting) (members []Process, doubt error) {
+	began := time.Now()
+	var before sighting
+	for n := 0; n < minLooks || n < maxLooks && time.Since(began) < searchPatience; n++ {
+		now := look()
+		switch {
+		case len(now.members) == 0 && s.ownsAllBelow() && !hasLivingChild():
+			return nil, nil
+		case len(now.members) > 0 || now.err != nil:
+			return now.members, unreadable(now.err)
+		case !s.ownsAllBelow() && n > 0 && !now.stirred && slices.Equal(now.dead, before.dead):
+			return nil, nil
+		}
+		before = now
+	}
+	if s.ownsAllBelow() {
+		return nil, errUnseen
+	}
+	return nil, ErrRestless
 }
 
 func (s *Sweep) send(signal Signal, members []Process) {

@@ -1,8 +1,12 @@
+//go:build !fakexnu
+
 package proc
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"strconv"
 	"strings"
@@ -10,11 +14,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const startsAreOrdered = true
+
 // Realm names the boot and the pid namespace in which an [ID] has meaning.
-func Realm() (boot, namespace string) {
-	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	namespace, _ = os.Readlink("/proc/self/ns/pid")
-	return string(bytes.TrimSpace(id)), namespace
+func Realm() (boot, namespace string, err error) {
+	boot, err = readSmall("/proc/sys/kernel/random/boot_id")
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+		err = nil // Some sandboxes hide it, and do so every time.
+	}
+	namespace, _ = os.Readlink("/proc/self/ns/pid") // A kernel may have no namespaces.
+	return strings.TrimSpace(boot), namespace, unreadable(cmp.Or(err, checkTable()))
 }
 
 // checkTable fails where /proc is missing, or is that of another pid namespace,
@@ -26,118 +35,101 @@ func checkTable() error {
 	return nil
 }
 
-func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
-
-// Lookup describes the process that has pid now.
-func Lookup(pid int) (Process, bool) {
-	return parseStat(pid, readSmall(procPath(pid, "stat")))
-}
-
-// readSmall returns a file's text, or "". It takes half the system calls of
-// os.ReadFile, which counts where a look at one tree reads dozens of files.
-func readSmall(path string) string {
-	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if errors.Is(err, unix.EINTR) {
-		return readSmall(path)
-	} else if err != nil {
-		return ""
-	}
-	defer unix.Close(fd)
-	var text strings.Builder
-	for buf := make([]byte, 1024); ; {
-		n, err := unix.Read(fd, buf)
-		switch {
-		case errors.Is(err, unix.EINTR):
-		case err != nil:
-			return ""
-		case n == 0:
-			return text.String()
-		default:
-			text.Write(buf[:n])
+func lookup(pid int) (Process, error) {
+	stat, err := readSmall(procPath(pid, "stat"))
+	if vanished(err) || errors.Is(err, fs.ErrPermission) {
+		// A /proc that is mounted with hidepid conceals some of our own processes too.
+		if pid > 0 && unix.Kill(pid, 0) == nil {
+			return Process{}, fmt.Errorf("/proc hides process %d: %w", pid, fs.ErrPermission)
 		}
+		return Process{}, errGone
+	} else if err != nil {
+		return Process{}, err
 	}
-}
-
-func parseStat(pid int, stat string) (Process, bool) {
-	// The name is the process's own choice, brackets and spaces included.
-	open, end := strings.IndexByte(stat, '('), strings.LastIndexByte(stat, ')')
-	fields := strings.Fields(stat[end+1:])
-	const state, parent, group, session, threads, start = 0, 1, 2, 3, 17, 19
-	if open < 0 || end < open || len(fields) <= start {
-		return Process{}, false
+	p, ok := parseStat(pid, stat)
+	if !ok {
+		return p, fmt.Errorf("%s is malformed", procPath(pid, "stat"))
 	}
-	p := Process{ID: ID{PID: pid}, Name: stat[open+1 : end]}
-	var running int
-	var errs [5]error
-	p.Parent, errs[0] = strconv.Atoi(fields[parent])
-	p.Group, errs[1] = strconv.Atoi(fields[group])
-	p.Session, errs[2] = strconv.Atoi(fields[session])
-	running, errs[3] = strconv.Atoi(fields[threads])
-	p.Start, errs[4] = strconv.ParseUint(fields[start], 10, 64)
-	if errors.Join(errs[:]...) != nil {
-		return Process{}, false
-	}
-	// The first thread shows as a zombie while the others still hold the files.
-	p.Zombie = fields[state] == "X" || fields[state] == "Z" && running <= 1
-	return p, true
+	return p, nil
 }
 
 // selectPIDs looks up only the pids that pass a test, which is cheaper than
 // reading every process's stat file.
-func selectPIDs(test func(pid int) bool) []Process {
+func selectPIDs(test func(pid int) bool) ([]Process, error) {
+	pids, failure := numbersIn("/proc")
 	var found []Process
-	for _, name := range dirNames("/proc") {
-		if pid, err := strconv.Atoi(name); err == nil && test(pid) {
-			if p, ok := Lookup(pid); ok {
-				found = append(found, p)
-			}
+	for _, pid := range pids {
+		if !test(pid) {
+			continue
+		}
+		if p, err := lookup(pid); err == nil {
+			found = append(found, p)
+		} else if !errors.Is(err, errGone) && !errors.Is(err, fs.ErrPermission) {
+			failure = cmp.Or(failure, err)
 		}
 	}
-	return found
+	return found, failure
 }
 
-func dirNames(path string) []string {
-	dir, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer dir.Close()
-	names, _ := dir.Readdirnames(0)
-	return names
-}
+func sessionOf(pid int) (int, error) { return unix.Getsid(pid) }
 
 // childFinder returns a function that lists a process's children. It reads the
 // kernel's own lists where they exist: a hundred times cheaper than a scan.
-// A child that vanishes as we look is listed as a zombie with only a pid.
-func childFinder() func(Process) []Process {
-	if _, err := os.Stat("/proc/thread-self/children"); err != nil {
+func childFinder() finder {
+	if !listsChildren() {
 		return childrenByScan()
 	}
-	return func(parent Process) []Process {
-		var children []Process
-		for _, thread := range dirNames(procPath(parent.PID, "task")) {
-			for field := range strings.FieldsSeq(readSmall(procPath(parent.PID, "task/"+thread+"/children"))) {
-				pid, _ := strconv.Atoi(field)
-				if child, ok := Lookup(pid); ok && child.Parent == parent.PID {
-					children = append(children, child)
-				} else {
-					children = append(children, Process{ID: ID{PID: pid}, Zombie: true})
-				}
-			}
-		}
-		return children
+	return func(parent Process) ([]Process, error) {
+		return selectChildren(parent.PID, func(int) bool { return true })
 	}
 }
 
-// Args returns a process's command line.
-func Args(pid int) []string { return nulSeparated(procPath(pid, "cmdline")) }
+func listsChildren() bool {
+	_, err := os.Stat("/proc/thread-self/children")
+	return err == nil
+}
 
-// Environ returns the environment that a process started with, if we may read it.
-func Environ(pid int) []string { return nulSeparated(procPath(pid, "environ")) }
+// selectChildren lists a child that vanishes as we look as a zombie with only a pid.
+func selectChildren(parent int, test func(pid int) bool) (children []Process, failure error) {
+	note := func(err error) {
+		if !vanished(err) && !errors.Is(err, errGone) {
+			failure = cmp.Or(failure, err)
+		}
+	}
+	threads, err := numbersIn(procPath(parent, "task"))
+	note(err)
+	for _, thread := range threads {
+		pids, err := childrenOfThread(parent, thread)
+		note(err)
+		for _, pid := range pids {
+			if !test(pid) {
+				continue
+			}
+			child, err := lookup(pid)
+			if note(err); err != nil || child.Parent != parent {
+				child = Process{ID: ID{PID: pid}, Zombie: true}
+			}
+			children = append(children, child)
+		}
+	}
+	return children, failure
+}
 
-func nulSeparated(path string) []string {
-	data, _ := os.ReadFile(path)
-	return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 })
+func childrenOfThread(pid, thread int) ([]int, error) {
+	list, err := readSmall(procPath(pid, "task/"+strconv.Itoa(thread)+"/children"))
+	return numbersAmong(strings.Fields(list)), err
+}
+
+func readArgs(pid int) ([]string, error) { return nulSeparated(procPath(pid, "cmdline")) }
+
+func readEnviron(pid int) ([]string, error) { return nulSeparated(procPath(pid, "environ")) }
+
+func nulSeparated(path string) ([]string, error) {
+	text, err := readSmall(path)
+	if vanished(err) || errors.Is(err, fs.ErrPermission) {
+		return nil, nil
+	}
+	return strings.FieldsFunc(text, func(r rune) bool { return r == 0 }), err
 }
 
 // SetName sets the name under which ps and top show this process.

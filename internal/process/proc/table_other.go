@@ -1,4 +1,4 @@
-//go:build !linux
+//go:build !linux || fakexnu
 
 package proc
 
@@ -7,9 +7,10 @@ import (
 	"os"
 )
 
-func childFinder() func(Process) []Process { return childrenByScan() }
+// HasSubreapers says that [Adopt] can work on this system.
+const HasSubreapers = false
 
-func checkTable() error { return nil }
+func childFinder() finder { return childrenByScan() }
 
 // SetName does nothing here.
 func SetName(string) {}
@@ -21,7 +22,9 @@ func Self() (string, error) { return os.Executable() }
 func Adopt() error { return errors.ErrUnsupported }
 
 // Adopted is always empty here.
-func Adopted() []Process { return nil }
+func Adopted() ([]Process, error) { return nil, nil }
+
+func unregisteredChildren() ([]Process, error) { return nil, nil }
 
 func hasLivingChild() bool { return false }
 

@@ -1,6 +1,8 @@
 package proc
 
 import (
+	"cmp"
+	"errors"
 	"os"
 	"strings"
 	"unsafe"
@@ -9,44 +11,54 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// Realm is empty: a creation time on Windows is not reused after a boot.
-func Realm() (boot, namespace string) { return "", "" }
+// startsAreOrdered has to be assumed: an orphan keeps its parent's pid, and only
+// the times tell it from the child of that pid's next holder.
+const startsAreOrdered = true
 
-// Lookup describes the process that has pid now.
-func Lookup(pid int) (Process, bool) {
+// Realm is empty: a creation time on Windows is not reused after a boot.
+func Realm() (boot, namespace string, err error) { return "", "", nil }
+
+func checkTable() error { return nil }
+
+func lookup(pid int) (Process, error) {
 	handle, err := windows.OpenProcess(windows.PROCESS_QUERY_LIMITED_INFORMATION|windows.SYNCHRONIZE, false, uint32(pid))
-	if err != nil {
-		return Process{}, false
+	// The pid is free, or has passed to another user.
+	if errors.Is(err, windows.ERROR_INVALID_PARAMETER) || errors.Is(err, windows.ERROR_ACCESS_DENIED) {
+		return Process{}, errGone
+	} else if err != nil {
+		return Process{}, err
 	}
 	defer windows.CloseHandle(handle)
 	return describe(pid, handle)
 }
 
-func describe(pid int, handle windows.Handle) (Process, bool) {
+func describe(pid int, handle windows.Handle) (Process, error) {
 	var created, exited, kernel, user windows.Filetime
-	if windows.GetProcessTimes(handle, &created, &exited, &kernel, &user) != nil {
-		return Process{}, false
+	if err := windows.GetProcessTimes(handle, &created, &exited, &kernel, &user); err != nil {
+		return Process{}, err
 	}
 	state, _ := windows.WaitForSingleObject(handle, 0)
-	return Process{ID: ID{PID: pid, Start: uint64(created.Nanoseconds())}, Zombie: state == windows.WAIT_OBJECT_0}, true
+	return Process{ID: ID{PID: pid, Start: uint64(created.Nanoseconds())}, Zombie: state == windows.WAIT_OBJECT_0}, nil
 }
 
-func selectPIDs(test func(pid int) bool) []Process {
+func selectPIDs(test func(pid int) bool) (found []Process, failure error) {
 	snapshot, err := windows.CreateToolhelp32Snapshot(windows.TH32CS_SNAPPROCESS, 0)
 	if err != nil {
-		return nil
+		return nil, err
 	}
 	defer windows.CloseHandle(snapshot)
-	var found []Process
 	leaders := jobLeaders()
 	entry := windows.ProcessEntry32{Size: uint32(unsafe.Sizeof(windows.ProcessEntry32{}))}
-	for err := windows.Process32First(snapshot, &entry); err == nil; err = windows.Process32Next(snapshot, &entry) {
+	for err = windows.Process32First(snapshot, &entry); err == nil; err = windows.Process32Next(snapshot, &entry) {
 		if !test(int(entry.ProcessID)) {
 			continue
 		}
-		p, ok := Lookup(int(entry.ProcessID))
+		p, err := lookup(int(entry.ProcessID))
+		if !errors.Is(err, errGone) {
+			failure = cmp.Or(failure, err)
+		}
 		p.Parent, p.Name = int(entry.ParentProcessID), windows.UTF16ToString(entry.ExeFile[:])
-		if !ok || p.Zombie || isOwnConsole(p) {
+		if err != nil || p.Zombie || isOwnConsole(p) {
 			continue
 		}
 		// A job's leader counts as the parent of its orphans, as a subreaper would be.
@@ -55,7 +67,10 @@ func selectPIDs(test func(pid int) bool) []Process {
 		}
 		found = append(found, p)
 	}
-	return found
+	if !errors.Is(err, windows.ERROR_NO_MORE_FILES) {
+		failure = cmp.Or(failure, err)
+	}
+	return found, failure
 }
 
 // isOwnConsole recognises the child that Windows gives a process to serve its
@@ -65,7 +80,7 @@ func isOwnConsole(p Process) bool {
 }
 
 // inSession lists the job of one of our children, or for our own pid all of them.
-func inSession(session int) []Process {
+func inSession(session int) ([]Process, error) {
 	leaders := jobLeaders()
 	return selectPIDs(func(pid int) bool {
 		leader, inJob := leaders[pid]
@@ -73,11 +88,9 @@ func inSession(session int) []Process {
 	})
 }
 
-// Args returns a process's command line.
-func Args(pid int) []string {
-	args, _ := (&process.Process{Pid: int32(pid)}).CmdlineSlice()
-	return args
+func readArgs(pid int) ([]string, error) {
+	return (&process.Process{Pid: int32(pid)}).CmdlineSlice()
 }
 
-// Environ is empty: job objects leave nothing for a marker to find.
-func Environ(int) []string { return nil }
+// readEnviron finds nothing: job objects leave nothing for a marker to find.
+func readEnviron(int) ([]string, error) { return nil, nil }

@@ -1,13 +1,6 @@
 package proc
 
-import (
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
-
-	"github.com/mcpherd/mcpherd/internal/base/glob"
-)
+import "strings"
 
 // MarkerVariable holds, in a server's environment, the random marker of its start.
 const MarkerVariable = "MCPHERD_MARKER"
@@ -23,6 +16,12 @@ type Tree struct {
 	// Marker claims every process that has it in its environment and is no
 	// older than Leader. Finding those takes a scan of all processes.
 	Marker string
+	// AdoptedOnly looks for Marker only among the orphans that came to us through
+	// [Adopt], which takes no scan.
+	AdoptedOnly bool
+	// Enclosed says that Leader is a living subreaper. All is then below it, and
+	// neither its session nor Marker is searched for.
+	Enclosed bool
 	// Spare are globs for helpers that stay, with their descendants. They are
 	// matched against the program's name and the whole command line.
 	Spare []string
@@ -31,114 +30,31 @@ type Tree struct {
 }
 
 // Find lists the tree's living members, and apart from them the spared ones.
-func (t Tree) Find() (members, spared []Process) {
-	members, spared, _ = t.survey()
-	return members, spared
+// With [ErrUnreadable], the lists hold those that could be found.
+func (t Tree) Find() (members, spared []Process, err error) {
+	found := newSearch(t).look()
+	return found.members, found.spared, unreadable(found.err)
 }
 
-// survey is [Tree.Find], and also lists the pids of the dead that it met.
-func (t Tree) survey() (members, spared []Process, dead []int) {
-	children := childFinder()
-	all := withDescendants(t.roots(), children)
-
-	isSpared := map[int]bool{}
-	chosen := slices.DeleteFunc(slices.Clone(all), func(p Process) bool { return p.Zombie || !t.spares(p) })
-	for _, p := range withDescendants(chosen, children) {
-		isSpared[p.PID] = true
-	}
-	self := os.Getpid()
-	for _, p := range all {
-		switch {
-		case p.PID == self:
-		case p.Zombie:
-			dead = append(dead, p.PID)
-		case isSpared[p.PID]:
-			spared = append(spared, p)
-		default:
-			members = append(members, p)
-		}
-	}
-	return members, spared, dead
+// Descendants lists the living processes among ids and below them, cheaply. It
+// is for display and hints, as it leaves out what cannot be read.
+func Descendants(ids ...ID) []Process {
+	members, _, _ := Tree{Known: ids}.Find()
+	return members
 }
 
-func (t Tree) roots() []Process {
-	var roots []Process
-	looked := map[ID]bool{}
-	for _, id := range append([]ID{t.Leader}, t.Known...) {
-		if id.PID == 0 || looked[id] {
-			continue
-		}
-		looked[id] = true
-		if p, ok := Lookup(id.PID); ok && p.ID == id {
-			roots = append(roots, p)
-		}
-	}
-	if t.Marker != "" {
-		for _, p := range All() {
-			if p.Start >= t.Leader.Start && !p.Zombie && Marker(p.PID) == t.Marker {
-				roots = append(roots, p)
-			}
-		}
-	}
-	// Only a session's leader or its descendants can be in it, and while one
-	// of them is, no other process can be given the leader's pid.
-	if t.Leader.PID != 0 && slices.ContainsFunc(roots, func(p Process) bool { return p.ID == t.Leader || p.Session == t.Leader.PID }) {
-		roots = append(roots, inSession(t.Leader.PID)...)
-	}
-	return roots
+// Marker returns the marker in a process's environment, or "" if it has none
+// that we may read.
+func Marker(pid int) (string, error) {
+	env, err := readEnviron(pid)
+	return markerIn(env), unreadable(err)
 }
 
-func (t Tree) spares(p Process) bool {
-	if len(t.Spare) == 0 || p.ID == t.Unspared || p.ID == t.Leader || p.PID == os.Getpid() {
-		return false
-	}
-	args := Args(p.PID)
-	return glob.MatchAny(t.Spare, p.Name) ||
-		len(args) > 0 && (glob.MatchAny(t.Spare, filepath.Base(args[0])) || glob.MatchAny(t.Spare, strings.Join(args, " ")))
-}
-
-// Marker returns the marker in a process's environment, or "".
-func Marker(pid int) string {
-	for _, entry := range Environ(pid) {
+func markerIn(env []string) string {
+	for _, entry := range env {
 		if marker, ok := strings.CutPrefix(entry, MarkerVariable+"="); ok {
 			return marker
 		}
 	}
 	return ""
-}
-
-// Descendants lists the living processes among ids and below them, cheaply.
-func Descendants(ids ...ID) []Process {
-	members, _ := Tree{Known: ids}.Find()
-	return members
-}
-
-func withDescendants(queue []Process, children func(Process) []Process) []Process {
-	var all []Process
-	seen := map[int]bool{}
-	for ; len(queue) > 0; queue = queue[1:] {
-		p := queue[0]
-		if seen[p.PID] {
-			continue
-		}
-		seen[p.PID] = true
-		all = append(all, p)
-		below := children(p)
-		if len(below) > 0 && p.replaced() {
-			continue
-		}
-		for _, child := range below {
-			// An elder is the child of an earlier holder of this pid.
-			if child.Start >= p.Start || child.Zombie {
-				queue = append(queue, child)
-			}
-		}
-	}
-	return all
-}
-
-// replaced reports whether the pid has passed to another process.
-func (id ID) replaced() bool {
-	now, ok := Lookup(id.PID)
-	return ok && now.ID != id
 }

@@ -73,7 +73,7 @@ func TestReusedPidIsNeitherSignalledNorSearched(t *testing.T) {
 	child, _ := shell(t, "sleep 600 & echo $!; wait", 1)
 	earlier := ID{PID: child.PID, Start: child.Start - 1}
 	earlier.Signal(Kill)
-	members, _ := Tree{Known: []ID{earlier}, Leader: earlier}.Find()
+	members, _, _ := Tree{Known: []ID{earlier}, Leader: earlier}.Find()
 	wantProcesses(t, members)
 	child.Signal(Terminate)
 	if got := child.Exit().Description; got != "was killed by SIGTERM" {
@@ -84,13 +84,13 @@ func TestReusedPidIsNeitherSignalledNorSearched(t *testing.T) {
 func TestSessionCountsOnlyWhileItsIDIsProven(t *testing.T) {
 	leader, orphans := shell(t, "sleep 600 & echo $!; sleep 600 & echo $!", 2)
 	leader.Exit()
-	members, _ := Tree{Leader: leader.ID}.Find()
+	members, _, _ := Tree{Leader: leader.ID}.Find()
 	wantProcesses(t, members, orphans...)
 
 	leader.Reap()
-	members, _ = Tree{Leader: leader.ID}.Find()
+	members, _, _ = Tree{Leader: leader.ID}.Find()
 	wantProcesses(t, members)
-	members, _ = Tree{Leader: leader.ID, Known: orphans[:1]}.Find()
+	members, _, _ = Tree{Leader: leader.ID, Known: orphans[:1]}.Find()
 	wantProcesses(t, members, orphans...)
 }
 
@@ -99,13 +99,13 @@ func TestMarkerMustMatchExactly(t *testing.T) {
 	marker := rand.Text()
 	_, marked := shell(t, script, 1, MarkerVariable+"="+marker)
 	shell(t, script, 1, MarkerVariable+"="+marker+"X", "NOT_"+MarkerVariable+"="+marker)
-	members, _ := Tree{Marker: marker}.Find()
+	members, _, _ := Tree{Marker: marker}.Find()
 	wantProcesses(t, members, marked...)
 }
 
 func TestSparedHelperKeepsItsDescendants(t *testing.T) {
 	main, kept := shell(t, `sh -c 'sleep 600 & echo $$; echo $!; wait' kept & wait`, 2)
-	members, spared := Tree{Known: []ID{main.ID}, Spare: []string{"*kept*"}, Unspared: main.ID}.Find()
+	members, spared, _ := Tree{Known: []ID{main.ID}, Spare: []string{"*kept*"}, Unspared: main.ID}.Find()
 	wantProcesses(t, members, main.ID)
 	wantProcesses(t, spared, kept...)
 }
@@ -113,8 +113,10 @@ func TestSparedHelperKeepsItsDescendants(t *testing.T) {
 func TestScanAndKernelListsAgree(t *testing.T) {
 	child, below := shell(t, "sleep 600 & echo $!; sleep 600 & echo $!; wait", 2)
 	parent, _ := Lookup(child.PID)
-	wantProcesses(t, childrenByScan()(parent), below...)
-	wantProcesses(t, childFinder()(parent), below...)
+	for _, children := range []finder{childrenByScan(), childFinder()} {
+		found, _ := children(parent)
+		wantProcesses(t, found, below...)
+	}
 }
 
 func TestProportionalMemoryCountsSharedPagesOnce(t *testing.T) {

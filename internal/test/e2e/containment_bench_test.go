@@ -1,10 +1,12 @@
-//go:build linux
+//go:build linux && !fakexnu
 
 package e2e
 
 import (
 	"errors"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -12,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/test/testkit"
 )
 
@@ -55,6 +58,67 @@ func timeToClear(b *testing.B, servers int, flags string) time.Duration {
 	if len(tree) != servers*processesEach {
 		b.Fatalf("%d processes run, want %d", len(tree), servers*processesEach)
 	}
+	return timeToEnd(b, tree, func() { sendAll(b, syscall.SIGKILL, host.Process) })
+}
+
+// BenchmarkAllKilled kills a host and its plugin at once, as an unprivileged user,
+// and runs no reap. It fails if a process is left after 1 s, or a decoy is harmed.
+// Each iteration is one kill, under the two stdio transports in turn.
+func BenchmarkAllKilled(b *testing.B) {
+	var times []time.Duration
+	for b.Loop() {
+		transport := []string{config.StdioWatchdog, config.StdioDirect}[len(times)%2]
+		times = append(times, timeAfterKillingAll(b, transport))
+	}
+	slices.Sort(times)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(times[len(times)/2].Seconds()*1000, "ms/median")
+	b.ReportMetric(times[len(times)-1].Seconds()*1000, "ms/worst")
+	if worst := times[len(times)-1]; worst > time.Second {
+		b.Errorf("a process outlived the kill by %s", worst)
+	}
+}
+
+func timeAfterKillingAll(b *testing.B, transport string) time.Duration {
+	env := testkit.NewEnv(b)
+	start := func(args ...string) *testkit.Peer {
+		cmd := env.Command(args[0], args[1:]...)
+		if os.Geteuid() == 0 {
+			unprivileged(b, env, cmd)
+		}
+		peer := env.StartCommand(cmd)
+		peer.Initialize(`{}`)
+		return peer
+	}
+	server := append([]string{testkit.Server(b)}, worstSeenTree(transport)...)
+	host := start(append([]string{testkit.Binary(b), "run", "--transport", transport, "--"}, server...)...)
+	plugin := testkit.Find(b, host.Info("info").PPID)
+	decoy := start(testkit.Server(b))
+	tree := testkit.Descendants(b, host.Process.PID)
+	tree = slices.DeleteFunc(tree, func(p testkit.Process) bool { return p.Zombie })
+	for _, p := range tree {
+		awaitRecorded(b, env, p)
+	}
+
+	sendAll(b, syscall.SIGSTOP, host.Process, plugin)
+	took := timeToEnd(b, tree, func() { sendAll(b, syscall.SIGKILL, host.Process, plugin) })
+	host.Wait()
+	decoy.CallTool("echo", `{}`)
+	decoy.CloseStdin()
+	decoy.Wait()
+	return took
+}
+
+func sendAll(b *testing.B, signal syscall.Signal, processes ...testkit.Process) {
+	for _, p := range processes {
+		if err := p.Signal(signal); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
+// timeToEnd returns the time from kill until the last of the tree has ended.
+func timeToEnd(b *testing.B, tree []testkit.Process, kill func()) time.Duration {
 	// Waiting on descriptors takes no processor time from what is measured.
 	exits := make([]unix.PollFd, len(tree))
 	for i, p := range tree {
@@ -67,15 +131,13 @@ func timeToClear(b *testing.B, servers int, flags string) time.Duration {
 	}
 
 	killed := time.Now()
-	if err := host.Process.Signal(syscall.SIGKILL); err != nil {
-		b.Fatal(err)
-	}
+	kill()
 	for len(exits) > 0 {
 		switch n, err := unix.Poll(exits[:1], int(testkit.Patience.Milliseconds())); {
 		case n == 1:
 			exits = exits[1:]
 		case !errors.Is(err, unix.EINTR):
-			b.Fatalf("still running: %v (%v)", env.Processes(), err)
+			b.Fatalf("still running: %v (%v)", slices.DeleteFunc(tree, func(p testkit.Process) bool { return !p.Alive() }), err)
 		}
 	}
 	return time.Since(killed)

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build unix
 
 package e2e
 
@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/mcpherd/mcpherd/internal/process/proc"
 	"github.com/mcpherd/mcpherd/internal/test/testkit"
 	"github.com/mcpherd/mcpherd/internal/test/testserver"
 )
@@ -85,6 +86,7 @@ func (f *fixture) sly(name, helper string) *server {
 
 // slyScript runs its arguments, and leaves behind a job that waits for the cue.
 func (f *fixture) slyScript(name, helper string, journal *testkit.Journal) string {
+	needsLinux(f.t)
 	return f.script(name+".sh", fmt.Sprintf(
 		`(until [ -e '%s.cue' ]; do sleep 0.02; done; env -i setsid '%s' helper name=%s '%s' 0>/dev/null &) >/dev/null 2>&1 &
 exec "$@"`, f.Path(name), testkit.Server(f.t), helper, journal.Path))
@@ -102,6 +104,42 @@ func killHostAndPlugin(t *testing.T, host *testkit.Peer, plugin testkit.Process)
 func (h herd) killHostAndPlugin() {
 	h.t.Helper()
 	killHostAndPlugin(h.t, h.Peer, h.plugin)
+}
+
+// abandon kills host and plugin as on a system without tripwires, which leaves
+// the rest to the ledger. A wire stays quiet while the test has its pipe open.
+func (h herd) abandon() {
+	h.t.Helper()
+	suspend(h.t, h.Process)
+	for _, path := range tripwireEnds(h.Process) {
+		pipe, err := os.OpenFile(path, os.O_RDWR, 0)
+		if err != nil {
+			h.t.Fatal(err)
+		}
+		h.t.Cleanup(func() { _ = pipe.Close() })
+	}
+	h.killHostAndPlugin()
+}
+
+// tripwireEnds returns the paths of the process's descriptors that signal.
+func tripwireEnds(p testkit.Process) (paths []string) {
+	infos, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fdinfo/*", p.PID))
+	for _, path := range infos {
+		info, _ := os.ReadFile(path)
+		var position, flags int
+		if _, err := fmt.Sscanf(string(info), "pos: %d\nflags: %o", &position, &flags); err == nil && flags&syscall.O_ASYNC != 0 {
+			paths = append(paths, strings.Replace(path, "fdinfo", "fd", 1))
+		}
+	}
+	return paths
+}
+
+// needsLinux skips a test of what only that kernel can do.
+func needsLinux(t *testing.T) {
+	t.Helper()
+	if !proc.HasSubreapers {
+		t.Skip("it needs subreapers or tripwires")
+	}
 }
 
 // bystander starts a process that no host has anything to do with, and that
@@ -128,20 +166,20 @@ func (f *fixture) runCommand(s *server, flags ...string) *exec.Cmd {
 }
 
 // unprivileged makes cmd run as the user nobody, with programs it can reach.
-func (f *fixture) unprivileged(cmd *exec.Cmd) {
-	f.t.Helper()
+func unprivileged(t testing.TB, env *testkit.Env, cmd *exec.Cmd) {
+	t.Helper()
 	const nobody = 65534
-	err := filepath.WalkDir(f.Dir, func(path string, _ fs.DirEntry, err error) error {
+	err := filepath.WalkDir(env.Dir, func(path string, _ fs.DirEntry, err error) error {
 		return errors.Join(err, os.Chown(path, nobody, nobody))
 	})
 	if err != nil {
-		f.t.Skipf("this root cannot act as another user: %v", err)
+		t.Skipf("this root cannot act as another user: %v", err)
 	}
 	for i, arg := range cmd.Args {
-		if arg == testkit.Binary(f.t) || arg == testkit.Server(f.t) {
-			cmd.Args[i] = f.Path(filepath.Base(arg))
-			if os.Link(arg, cmd.Args[i]) != nil {
-				wantEqual(f.t, "cp's status", f.Run("cp", arg, cmd.Args[i]).Status, 0)
+		if arg == testkit.Binary(t) || arg == testkit.Server(t) {
+			cmd.Args[i] = env.Path(filepath.Base(arg))
+			if os.Link(arg, cmd.Args[i]) != nil && env.Run("cp", arg, cmd.Args[i]).Status != 0 {
+				t.Fatalf("%s could not be copied", arg)
 			}
 		}
 	}
@@ -180,8 +218,14 @@ func (f *fixture) ledgerRecords() []string { return f.ledgerFiles("record.json")
 // awaitRecorded waits until a host has noted the process in the ledger.
 func (f *fixture) awaitRecorded(p testkit.Process) {
 	f.t.Helper()
-	testkit.Eventually(f.t, "the ledger holds the process", func() bool {
-		return slices.ContainsFunc(f.ledgerRecords(), func(path string) bool {
+	awaitRecorded(f.t, f.Env, p)
+}
+
+func awaitRecorded(t testing.TB, env *testkit.Env, p testkit.Process) {
+	t.Helper()
+	testkit.Eventually(t, "the ledger holds the process", func() bool {
+		paths, _ := filepath.Glob(filepath.Join(env.StateDir, "ledger", "*", "record.json"))
+		return slices.ContainsFunc(paths, func(path string) bool {
 			record, _ := os.ReadFile(path)
 			return strings.Contains(string(record), fmt.Sprintf(`"pid":%d,`, p.PID))
 		})

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build unix
 
 package e2e
 
@@ -47,13 +47,14 @@ func TestScrubbedHelperIsEndedAfterThePluginsDeath(t *testing.T) {
 }
 
 func TestScrubbedHelperThatWasSeenIsReapedAfterBothDie(t *testing.T) {
+	needsLinux(t)
 	f := newFixture(t)
 	s := f.server("one")
 	h := f.herd(f.run(s), s)
 	h.CallTool("spawn", `{"helper":"detach,scrub,name=sly"}`)
 	helper := h.helper("sly")
 	f.awaitRecorded(helper)
-	h.killHostAndPlugin()
+	h.abandon()
 	wantAlive(t, helper)
 	f.reapJSON()
 	wantGone(t, helper, h.main)
@@ -111,6 +112,7 @@ func awaitRestart(h herd, s *server) {
 // The watchdog's first look usually catches this one. The tests of package proc
 // show that a sweep also catches one that it missed.
 func TestHelperThatKeepsChangingItsPidIsEnded(t *testing.T) {
+	needsLinux(t)
 	f := newFixture(t)
 	// No census can follow it, but it holds a pipe open for as long as it lives.
 	if err := syscall.Mkfifo(f.Path("pipe"), 0o600); err != nil {

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build unix
 
 package e2e
 
@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/test/testkit"
 	"github.com/mcpherd/mcpherd/internal/test/testserver"
 )
@@ -16,7 +15,7 @@ import (
 // abandoned leaves a server and its helpers with neither host nor plugin.
 func (f *fixture) abandoned(s *server) []testkit.Process {
 	f.t.Helper()
-	f.herd(f.run(s), s).killHostAndPlugin()
+	f.herd(f.run(s), s).abandon()
 	left := s.processes()
 	wantAlive(f.t, left...)
 	return left
@@ -51,23 +50,10 @@ func TestReapEndsWhatItsDryRunLists(t *testing.T) {
 	})
 }
 
-func TestReapEndsADetachedHelperThatStdioDirectCouldNot(t *testing.T) {
-	f := newFixture(t)
-	s := f.server("one", "-helper", "detach,name=daemon")
-	s.transport = config.StdioDirect
-	h := f.herd(f.run(s), s)
-	daemon := h.helper("daemon")
-	h.Kill()
-	f.AwaitNoProcesses(daemon)
-	wantAlive(t, daemon)
-	f.reapJSON()
-	wantGone(t, daemon)
-}
-
 func TestNextStartClearsAnAbandonedTreeFirst(t *testing.T) {
 	f := newFixture(t)
 	s := f.server("one", "-helper", "detach,stubborn,lock="+f.Path("profile.lock"))
-	f.herd(f.run(s), s).killHostAndPlugin()
+	f.herd(f.run(s), s).abandon()
 	f.herd(f.run(s), s)
 	wantEqual(t, "starts", s.Count(testserver.Started), 2)
 }
@@ -95,7 +81,7 @@ func TestReapSparesLivingHostsOfTheSameCommand(t *testing.T) {
 	living := []herd{f.herd(f.run(s), s), f.herd(f.run(s), s)}
 	healthy := s.processes()
 	dead := f.herd(f.run(s), s)
-	dead.killHostAndPlugin()
+	dead.abandon()
 
 	wantEqual(t, "entries that reap finds", len(f.reapJSON()), 1)
 	wantEqual(t, "processes left", len(s.processes()), len(healthy))

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build unix
 
 package e2e
 
@@ -82,7 +82,7 @@ func TestNineWaysToLeak(t *testing.T) {
 					}
 					cmd := f.runCommand(s, flags...)
 					if user == "nobody" {
-						f.unprivileged(cmd)
+						unprivileged(t, f.Env, cmd)
 					}
 					c.provoke(f, f.StartCommand(cmd), s)
 				})

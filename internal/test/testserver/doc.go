@@ -32,6 +32,7 @@
 //	stubborn    survives TERM, INT and HUP
 //	stdout      holds the server's stdout and stderr open
 //	scrub       has an empty environment
+//	title       overwrites its command line, as npx does
 //	mb=N        holds N MiB
 //	lock=FILE   holds a lock; if that is taken, the server's start fails
 //	name=NAME   shows in its command line and in the journal

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/mcpherd/mcpherd/internal/process/title"
 )
 
 // The executable is run again as "ROLE SPEC JOURNAL". Its stdin is then the
@@ -23,9 +25,9 @@ const (
 )
 
 type helperSpec struct {
-	detach, stubborn, stdout, scrub bool
-	mb                              int
-	lock, name                      string
+	detach, stubborn, stdout, scrub, title bool
+	mb                                     int
+	lock, name                             string
 }
 
 func parseHelperSpec(text string) (spec helperSpec, err error) {
@@ -40,6 +42,8 @@ func parseHelperSpec(text string) (spec helperSpec, err error) {
 			spec.stdout = true
 		case "scrub":
 			spec.scrub = true
+		case "title":
+			spec.title = true
 		case "lock":
 			spec.lock = value
 		case "name":
@@ -131,11 +135,11 @@ func launchHelper(text, journalPath string) error {
 }
 
 func runHelper(text, journalPath string) error {
-	spec, err := parseHelperSpec(text)
+	spec, err := parseHelperSpec(strings.Clone(text))
 	if err != nil {
 		return err
 	}
-	journal, err := openJournal(journalPath, spec.name)
+	journal, err := openJournal(strings.Clone(journalPath), spec.name)
 	if err != nil {
 		return err
 	}
@@ -148,6 +152,9 @@ func runHelper(text, journalPath string) error {
 		} else if !locked {
 			return fmt.Errorf("%s is locked by an earlier helper", spec.lock)
 		}
+	}
+	if spec.title {
+		title.Set("titled")
 	}
 	ballast := resident(spec.mb)
 	journal.note(Helper)

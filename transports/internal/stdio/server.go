@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -72,12 +73,16 @@ func Start(ctx context.Context, req shared.ConnectRequest, containment Containme
 		return nil, err
 	}
 
+	self, ok := proc.Lookup(os.Getpid())
+	if !ok {
+		return nil, proc.ErrUnreadable
+	}
 	s := &Server{req: req, subreaper: containment.Subreaper, notes: notes, stderrRead: make(chan struct{})}
 	if err := s.spawn(cmd, containment.Placement); err != nil {
 		return nil, err
 	}
 	s.Conn = shared.NewStreamConn(s.stdout, s.stdin, req.MaxMessageSize)
-	s.sweep = s.planSweep(containment, settings.Spare)
+	s.sweep = s.planSweep(self.ID, containment, settings.Spare)
 	s.close = sync.OnceValue(s.stop)
 	go func() {
 		defer close(s.stderrRead)
@@ -120,10 +125,9 @@ func closeAll(files ...*os.File) {
 	}
 }
 
-func (s *Server) planSweep(containment Containment, spare []string) proc.Sweep {
-	self, _ := proc.Lookup(os.Getpid())
+func (s *Server) planSweep(self proc.ID, containment Containment, spare []string) proc.Sweep {
 	sweep := proc.Sweep{
-		Tree:      proc.Tree{Known: []proc.ID{self.ID}, Spare: spare, Unspared: s.child.ID},
+		Tree:      proc.Tree{Known: []proc.ID{self}, Spare: spare, Unspared: s.child.ID},
 		Grace:     s.req.StopGrace,
 		Subreaper: containment.Subreaper,
 		Report: func(signal proc.Signal, processes []proc.Process) {
@@ -134,7 +138,7 @@ func (s *Server) planSweep(containment Containment, spare []string) proc.Sweep {
 		sweep.Group = s.child
 	}
 	if !containment.Subreaper {
-		sweep.Tree.Leader = self.ID
+		sweep.Tree.Leader = self
 	}
 	if containment.SearchByMarker {
 		sweep.Tree.Marker = environ.Env(s.req.Env).Get(proc.MarkerVariable)
@@ -196,7 +200,8 @@ func (s *Server) Close() error { return s.close() }
 func (s *Server) stop() error {
 	if !s.subreaper {
 		// Look first: children are lost with their parent.
-		s.sweep.Tree.Known = append(s.sweep.Tree.Known, proc.IDs(proc.Descendants(s.child.ID))...)
+		// The host may have seen others, before they detached.
+		s.sweep.Tree.Known = slices.Concat(s.sweep.Tree.Known, proc.IDs(proc.Descendants(s.child.ID)), ledger.Seen(s.req.RunDir))
 	}
 	closeAll(s.stdin)
 	s.child.ExitedWithin(eofGrace)

@@ -1,3 +1,5 @@
+//go:build unix
+
 package e2e
 
 import (
@@ -52,7 +54,7 @@ func deliver(t *testing.T, signal syscall.Signal, processes ...testkit.Process) 
 	}
 }
 
-// suspend returns once every thread of the processes has stopped.
+// suspend stops the processes. On Linux it returns once every thread has stopped.
 func suspend(t *testing.T, processes ...testkit.Process) {
 	t.Helper()
 	deliver(t, syscall.SIGSTOP, processes...)
