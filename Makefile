@@ -133,13 +133,13 @@ check-generated: $(GENERATORS)
 	@diff -ru internal/pluginrpc/pb .tools/generated/internal/pluginrpc/pb || \
 		{ echo 'The generated code is out of date: run "make generate".' >&2; exit 1; }
 
-interop: $(NODE)/installed $(INTEROP)/node_modules/.package-lock.json
+interop: $(NODE)/installed $(INTEROP)/node_modules/.package-lock.json $(INTEROP)/provider/node_modules/.package-lock.json
 	$(WITH_NODE) go test -tags interop -count=1 ./$(INTEROP)
 
-tools: .tools/bin/golangci-lint $(APIDIFF)/apidiff $(GENERATORS) $(NOMAD)/installed $(INTEROP)/node_modules/.package-lock.json
+tools: .tools/bin/golangci-lint $(APIDIFF)/apidiff $(GENERATORS) $(NOMAD)/installed $(INTEROP)/node_modules/.package-lock.json $(INTEROP)/provider/node_modules/.package-lock.json
 
 clean:
-	rm -rf bin dist .tools $(addsuffix /node_modules,$(INTEROP) examples/node-transport $(GATEWAYS))
+	rm -rf bin dist .tools $(addsuffix /node_modules,$(INTEROP) $(INTEROP)/provider examples/node-transport $(GATEWAYS))
 
 %/node_modules/.package-lock.json: %/package.json %/package-lock.json | $(NODE)/installed
 	cd $* && $(WITH_NODE) npm ci
