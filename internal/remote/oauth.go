@@ -67,7 +67,8 @@ func (o *OAuth) check() error {
 		"grant must be %s, %s or %s", AuthorizationCode, DeviceCode, ClientCredentials)
 	require(o.Grant != ClientCredentials || o.ClientID != "", "the grant %s needs client_id", ClientCredentials)
 	require(o.ClientSecret == "" || o.ClientID != "", "client_secret needs client_id")
-	require(o.RedirectHost == "" || isLoopbackHost(o.RedirectHost), "redirect_host must be this machine, as localhost, 127.0.0.1 and ::1 are, with no port")
+	require(o.RedirectHost == "" || isLoopbackHost(o.RedirectHost) && !strings.ContainsAny(o.RedirectHost, `/\@?# `),
+		"redirect_host must be this machine, as localhost, 127.0.0.1 and ::1 are, with no port")
 	require(o.RedirectPort >= 0 && o.RedirectPort <= 65535, "redirect_port must be from 1 to 65535")
 	require(o.RedirectPath == "" || o.RedirectPath[0] == '/' && !strings.ContainsAny(o.RedirectPath, "?#"), "redirect_path must start with / and have no query")
 	require(o.Resource == "" || o.SendsResource(), "resource is of no use with send_resource = false")

@@ -26,6 +26,15 @@ func TestConnectRefusesBadSettings(t *testing.T) {
 		withOAuth + `{"client_secret":"hunter2"}}`:    "needs client_id",
 		withOAuth + `{"issuer":"login.invalid"}}`:     "issuer must be",
 		withOAuth + `{"redirect_port":70000}}`:        "redirect_port must be",
+
+		withOAuth + `{"redirect_host":"laptop.invalid"}}`:                "redirect_host must be this machine",
+		withOAuth + `{"redirect_host":"0.0.0.0"}}`:                       "redirect_host must be this machine",
+		withOAuth + `{"redirect_host":"a.invalid/.localhost"}}`:          "redirect_host must be this machine",
+		withOAuth + `{"redirect_path":"callback"}}`:                      "redirect_path must start",
+		withOAuth + `{"account":"a\nb"}}`:                                "account must be one line",
+		withOAuth + `{"auth_params":{"State":"hunter2"}}}`:               "cannot set State",
+		withOAuth + `{"auth_params":{"code_challenge_method":"plain"}}}`: "cannot set code_challenge_method",
+		withOAuth + `{"resource":"api://a","send_resource":false}}`:      "of no use",
 	} {
 		_, err := Transport{}.Connect(t.Context(), shared.ConnectRequest{Settings: []byte(settings)})
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secret) {

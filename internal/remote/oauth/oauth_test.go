@@ -162,9 +162,9 @@ func TestLoginRefusesBadMetadata(t *testing.T) {
 		wantError(t, r.client("{}").Login(t.Context(), nil), c[2])
 	}
 	for body, want := range map[string]string{
-		`{"resource":"URL/mc"}`:                "another resource",
-		`{"resource":"URL"}`:                   "names no authorization server",
-		`{"resource":7}`:                       "reading",
+		`{"resource":"URL/mc"}`:              "another resource",
+		`{"resource":"URL"}`:                 "names no authorization server",
+		`{"resource":7}`:                     "reading",
 		strings.Repeat(" ", maxAnswerSize+1): "over 1 MiB",
 	} {
 		r := newRig(t)
