@@ -44,6 +44,8 @@ type Stdio struct {
 	Cwd string `json:"cwd,omitempty"`
 	// MalwareCheck asks OSV about an npx, uvx or pipx package before it starts.
 	MalwareCheck bool `json:"malware_check,omitempty"`
+	// KeepLauncher runs npx, pnpm dlx or uvx at every start, instead of its package.
+	KeepLauncher bool `json:"keep_launcher,omitempty"`
 	// Spare are globs for helpers that may outlive the server. It does not go
 	// with Direct.
 	Spare []string `json:"spare,omitempty"`

@@ -56,6 +56,7 @@ Durations are written as 15m or as seconds, and sizes as 512MiB.`,
 	flags.StringVar(&f.server.Label, "name", "", "`name` of the server in logs and errors (default from the command or URL)")
 	flags.StringArrayVar(&f.stdio.Spare, "spare", nil, "`glob` for a helper process that may outlive the server (repeatable)")
 	flags.BoolVar(&f.stdio.MalwareCheck, "malware-check", false, "ask OSV about an npx, uvx or pipx package before it starts")
+	flags.BoolVar(&f.stdio.KeepLauncher, "keep-launcher", false, "run npx, pnpm dlx or uvx at every start, instead of its package")
 	flags.StringVar(&f.remote.URL, "url", "", "`URL` of a remote server, in place of a command")
 	f.remote.register(cmd)
 	return cmd

@@ -38,6 +38,7 @@ func DirectSchema() shared.Schema {
 		{Name: "pass_env", Type: shared.TypeEnvNames, Description: "globs for the client's variables to pass on"},
 		{Name: "cwd", Type: shared.TypePath, Description: "the folder to run in"},
 		{Name: "malware_check", Type: shared.TypeBool, Description: "ask OSV about an npx, uvx or pipx package before it starts"},
+		{Name: "keep_launcher", Type: shared.TypeBool, Description: "run npx, pnpm dlx or uvx at every start, instead of its package"},
 	}}
 }
 

@@ -35,7 +35,18 @@ type Checker struct {
 // Check fails with [ErrMalware] if the command line runs a package that OSV
 // lists as malicious. That OSV cannot be reached is no error.
 func (c Checker) Check(ctx context.Context, argv []string) error {
-	releases := releasesOf(argv)
+	return c.check(ctx, releasesOf(argv))
+}
+
+// CheckRelease is [Checker.Check] for one version of a package of "npm" or "PyPI".
+func (c Checker) CheckRelease(ctx context.Context, registry, name, version string) error {
+	if registry == pypi {
+		name = normalizePython(name)
+	}
+	return c.check(ctx, []release{{registry, name, version}})
+}
+
+func (c Checker) check(ctx context.Context, releases []release) error {
 	switch {
 	case len(releases) == 0:
 		fmt.Fprintln(c.Log, "mcpherd: malware_check: the command names no npm or PyPI package, so nothing was checked")

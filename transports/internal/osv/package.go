@@ -55,12 +55,16 @@ func pythonReleases(lists ...string) []release {
 		for _, spec := range requirement().FindAllString(list, -1) {
 			match := pythonSpec().FindStringSubmatch(strings.TrimSpace(spec))
 			if match != nil && !archive().MatchString(spec) {
-				name := separators().ReplaceAllString(strings.ToLower(match[1]), "-") // PEP 503
-				releases = append(releases, release{pypi, name, firstGroup(pythonVersion(), match[2])})
+				releases = append(releases, release{pypi, normalizePython(match[1]), firstGroup(pythonVersion(), match[2])})
 			}
 		}
 	}
 	return releases
+}
+
+// normalizePython spells a name as PEP 503 does.
+func normalizePython(name string) string {
+	return separators().ReplaceAllString(strings.ToLower(name), "-")
 }
 
 func firstGroup(pattern *regexp.Regexp, text string) string {

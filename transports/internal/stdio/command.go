@@ -18,6 +18,7 @@ import (
 	"github.com/mcpherd/mcpherd/internal/process/ledger"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
 	"github.com/mcpherd/mcpherd/shared"
+	"github.com/mcpherd/mcpherd/transports/internal/bypass"
 	"github.com/mcpherd/mcpherd/transports/internal/osv"
 )
 
@@ -32,6 +33,7 @@ type settings struct {
 	Spare   []string          `json:"spare"`
 
 	MalwareCheck bool `json:"malware_check"`
+	KeepLauncher bool `json:"keep_launcher"`
 }
 
 func parseSettings(req shared.ConnectRequest) (settings, error) {
@@ -42,20 +44,48 @@ func parseSettings(req shared.ConnectRequest) (settings, error) {
 	return s, nil
 }
 
-// command returns what to spawn, and what a sweep will need to know of it.
-func (s settings) command(ctx context.Context, req shared.ConnectRequest) (*exec.Cmd, ledger.Notes, error) {
+// A plan is what to spawn, and what a sweep will need to know of it.
+type plan struct {
+	cmd   *exec.Cmd
+	notes ledger.Notes
+	pkg   *bypass.Package
+}
+
+func (s settings) plan(ctx context.Context, req shared.ConnectRequest) (plan, error) {
 	if len(s.Spare) > 0 && runtime.GOOS == "windows" {
-		return nil, ledger.Notes{}, errors.New("spare does not work on Windows, where nothing can leave the server's job object")
+		return plan{}, errors.New("spare does not work on Windows, where nothing can leave the server's job object")
 	}
 	cmd, err := s.resolve(req)
-	if err == nil && s.MalwareCheck {
-		err = osv.Checker{Env: cmd.Env, StateDir: req.StateDir, Log: req.Log}.Check(ctx, cmd.Args)
-	}
 	if err != nil {
-		return nil, ledger.Notes{}, err
+		return plan{}, err
+	}
+	pkg, err := s.choosePackage(ctx, cmd, req)
+	if err != nil {
+		return plan{}, err
 	}
 	notes := ledger.Notes{Spare: s.Spare, Container: container.Track(cmd, req.RunDir)}
-	return cmd, notes, adaptCommand(cmd)
+	return plan{cmd: cmd, notes: notes, pkg: pkg}, adaptCommand(cmd)
+}
+
+// choosePackage takes a launcher out of cmd if it can, and checks what is to run.
+func (s settings) choosePackage(ctx context.Context, cmd *exec.Cmd, req shared.ConnectRequest) (pkg *bypass.Package, err error) {
+	checker, written := osv.Checker{Env: cmd.Env, StateDir: req.StateDir, Log: req.Log}, cmd.Args
+	vet := func(ctx context.Context, r bypass.Release) error {
+		switch {
+		case !s.MalwareCheck:
+			return nil
+		case r.Version == "":
+			return checker.Check(ctx, written)
+		}
+		return checker.CheckRelease(ctx, r.Registry, r.Name, r.Version)
+	}
+	if !s.KeepLauncher {
+		pkg, err = bypass.Apply(ctx, cmd, bypass.Options{StateDir: req.StateDir, RunDir: req.RunDir, StopGrace: req.StopGrace, Log: req.Log, Vet: vet})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return pkg, vet(ctx, pkg.Release())
 }
 
 func (s settings) resolve(req shared.ConnectRequest) (*exec.Cmd, error) {

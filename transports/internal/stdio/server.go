@@ -19,6 +19,7 @@ import (
 	"github.com/mcpherd/mcpherd/internal/process/ledger"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
 	"github.com/mcpherd/mcpherd/shared"
+	"github.com/mcpherd/mcpherd/transports/internal/bypass"
 )
 
 const (
@@ -43,6 +44,7 @@ type Server struct {
 	shared.Conn
 	req   shared.ConnectRequest
 	notes ledger.Notes
+	pkg   *bypass.Package
 	child *proc.Child
 	sweep proc.Sweep
 	// subreaper is [Containment.Subreaper].
@@ -60,10 +62,11 @@ func Start(ctx context.Context, req shared.ConnectRequest, containment Containme
 	if err != nil {
 		return nil, err
 	}
-	cmd, notes, err := settings.command(ctx, req)
+	planned, err := settings.plan(ctx, req)
 	if err != nil {
 		return nil, err
 	}
+	cmd, notes := planned.cmd, planned.notes
 	if len(notes.Spare) > 0 || notes.Container != nil {
 		if err := notes.Write(req.RunDir); err != nil {
 			return nil, err
@@ -77,12 +80,13 @@ func Start(ctx context.Context, req shared.ConnectRequest, containment Containme
 	if !ok {
 		return nil, proc.ErrUnreadable
 	}
-	s := &Server{req: req, subreaper: containment.Subreaper, notes: notes, stderrRead: make(chan struct{})}
+	s := &Server{req: req, subreaper: containment.Subreaper, notes: notes, pkg: planned.pkg, stderrRead: make(chan struct{})}
 	if err := s.spawn(cmd, containment.Placement); err != nil {
 		return nil, err
 	}
 	s.Conn = shared.NewStreamConn(s.stdout, s.stdin, req.MaxMessageSize)
 	s.sweep = s.planSweep(self.ID, containment, settings.Spare)
+	s.pkg.Attend(s.child)
 	s.close = sync.OnceValue(s.stop)
 	go func() {
 		defer close(s.stderrRead)
@@ -198,6 +202,7 @@ func (s *Server) Forward(signal proc.Signal) {
 func (s *Server) Close() error { return s.close() }
 
 func (s *Server) stop() error {
+	s.pkg.Stop()
 	if !s.subreaper {
 		// Look first: children are lost with their parent.
 		// The host may have seen others, before they detached.
