@@ -13,6 +13,17 @@ type Config struct {
 	Listener *Listener
 	Plugins  []Plugin
 	Servers  []Server
+	// Budget is zero if there is none.
+	Budget Budget
+}
+
+// A Budget is for all of a host's servers together. Beyond it, those that are idle
+// and have an idle timeout are stopped early. Set one field at most.
+type Budget struct {
+	// Memory is in bytes.
+	Memory uint64
+	// MemoryPercent is a share of the machine's memory, from 0 to 100.
+	MemoryPercent float64
 }
 
 // A Listener is the Streamable HTTP endpoint.

@@ -44,6 +44,9 @@ func (d *decoder) file(body hcl.Body) *config.Config {
 	if block := file.block("listener"); block != nil {
 		cfg.Listener = decodeListener(file.nested(block, listenerLayout))
 	}
+	if block := file.block("budget"); block != nil {
+		cfg.Budget = decodeBudget(file.nested(block, budgetLayout))
+	}
 	for _, block := range file.Blocks.OfType("plugin") {
 		cfg.Plugins = append(cfg.Plugins, d.plugin(block))
 	}

@@ -30,7 +30,7 @@ var (
 
 	fileLayout = layout{
 		where:    "at the top level",
-		blocks:   []string{"listener", "defaults"},
+		blocks:   []string{"listener", "budget", "defaults"},
 		labelled: []string{"server", "plugin"},
 	}
 	serverLayout = layout{
@@ -108,7 +108,7 @@ func (l layout) remedy(name string) string {
 	case name == "disabled" && slices.Contains(l.keys, "enabled"):
 		return "To turn a server off, write enabled = false."
 	}
-	for _, home := range []layout{fileLayout, serverLayout, lifecycleLayout, toolsLayout, stdioLayout, httpLayout, listenerLayout, pluginLayout} {
+	for _, home := range []layout{fileLayout, serverLayout, lifecycleLayout, toolsLayout, stdioLayout, httpLayout, listenerLayout, budgetLayout, pluginLayout} {
 		if home.where != l.where && slices.Contains(home.names(), name) {
 			return fmt.Sprintf("%s belongs %s, not %s. Move it there.", name, home.where, l.where)
 		}

@@ -59,6 +59,7 @@ func Validate(c *config.Config) error {
 	if c.Listener != nil {
 		report("listener", listenerProblems(*c.Listener))
 	}
+	report("budget", budgetProblems(c.Budget))
 	declared := map[string]bool{}
 	for _, p := range c.Plugins {
 		found := pluginProblems(p)
