@@ -1,5 +1,5 @@
 # build, test, demo and dist need only Go. The other targets install pinned tools
-# into .tools with micromamba, and interop also needs chromium on PATH. test-windows
+# into .tools with micromamba, and interop also needs chromium and python3 on PATH. test-windows
 # needs Wine and the mingw-w64 C compiler, cluster and bench need Linux's user
 # namespaces and iproute2, and compat needs the released commit in the clone.
 
@@ -8,6 +8,8 @@ BUF_VERSION                := 1.66.0
 GOLANGCI_LINT_VERSION      := 2.12.2
 NODE_VERSION               := 22.22.3
 NOMAD_VERSION              := 1.6.3
+PNPM_VERSION               := 10.33.0
+UV_VERSION                 := 0.12.21
 PROTOC_GEN_GO_VERSION      := v1.36.12
 PROTOC_GEN_GO_GRPC_VERSION := v1.6.2
 
@@ -17,6 +19,8 @@ BUF                := .tools/conda/buf-$(BUF_VERSION)
 GOLANGCI_LINT      := .tools/conda/golangci-lint-$(GOLANGCI_LINT_VERSION)
 NODE               := .tools/conda/nodejs-$(NODE_VERSION)
 NOMAD              := .tools/conda/nomad-$(NOMAD_VERSION)
+PNPM               := .tools/conda/pnpm-$(PNPM_VERSION)
+UV                 := .tools/conda/uv-$(UV_VERSION)
 PROTOC_GEN_GO      := .tools/go/protoc-gen-go-$(PROTOC_GEN_GO_VERSION)
 PROTOC_GEN_GO_GRPC := .tools/go/protoc-gen-go-grpc-$(PROTOC_GEN_GO_GRPC_VERSION)
 GENERATORS         := $(BUF)/installed $(PROTOC_GEN_GO)/protoc-gen-go $(PROTOC_GEN_GO_GRPC)/protoc-gen-go-grpc
@@ -36,6 +40,7 @@ FAULTS ?= 10000
 SEED   ?= 1
 
 GATEWAYS := internal/test/bench/gateways
+SERVERS  := internal/test/bench/servers
 INTEROP  := internal/test/interop
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
@@ -101,7 +106,7 @@ chaos: build
 
 # One of the npm gateways listens on every interface, so all runs in a network
 # namespace that has only loopback.
-bench: build $(INTEROP)/node_modules/.package-lock.json $(GATEWAYS)/node_modules/.package-lock.json
+bench: build $(SERVERS)/node_modules/.package-lock.json $(GATEWAYS)/node_modules/.package-lock.json
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./internal/test/bench ./internal/test/bench/parts
 	$(WITH_NODE) unshare --net --map-root-user sh -c 'ip link set lo up && exec "$$@"' sh \
 		bin/bench -gateways $(GATEWAYS)/node_modules $(BENCHFLAGS)
@@ -133,13 +138,13 @@ check-generated: $(GENERATORS)
 	@diff -ru internal/pluginrpc/pb .tools/generated/internal/pluginrpc/pb || \
 		{ echo 'The generated code is out of date: run "make generate".' >&2; exit 1; }
 
-interop: $(NODE)/installed $(INTEROP)/node_modules/.package-lock.json $(INTEROP)/provider/node_modules/.package-lock.json
-	$(WITH_NODE) go test -tags interop -count=1 ./$(INTEROP)
+interop: $(NODE)/installed $(PNPM)/installed $(UV)/installed $(INTEROP)/node_modules/.package-lock.json $(INTEROP)/provider/node_modules/.package-lock.json
+	PATH="$(CURDIR)/$(NODE)/bin:$(CURDIR)/$(PNPM)/bin:$(CURDIR)/$(UV)/bin:$$PATH" go test -tags interop -count=1 ./$(INTEROP)
 
-tools: .tools/bin/golangci-lint $(APIDIFF)/apidiff $(GENERATORS) $(NOMAD)/installed $(INTEROP)/node_modules/.package-lock.json $(INTEROP)/provider/node_modules/.package-lock.json
+tools: .tools/bin/golangci-lint $(APIDIFF)/apidiff $(GENERATORS) $(NOMAD)/installed $(PNPM)/installed $(UV)/installed $(INTEROP)/node_modules/.package-lock.json $(INTEROP)/provider/node_modules/.package-lock.json
 
 clean:
-	rm -rf bin dist .tools $(addsuffix /node_modules,$(INTEROP) $(INTEROP)/provider examples/node-transport $(GATEWAYS))
+	rm -rf bin dist .tools $(addsuffix /node_modules,$(INTEROP) $(INTEROP)/provider examples/node-transport $(GATEWAYS) $(SERVERS))
 
 %/node_modules/.package-lock.json: %/package.json %/package-lock.json | $(NODE)/installed
 	cd $* && $(WITH_NODE) npm ci

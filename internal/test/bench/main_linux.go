@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/mcpherd/mcpherd/internal/test/registry"
 )
 
 // A bench holds the programs under test, and a scratch folder for their state.
@@ -24,6 +26,8 @@ type bench struct {
 	// floor, if set, picks one heat of the calls section.
 	floor string
 	dir   string
+	// registry is nil until a section needs one.
+	registry *registry.Registry
 }
 
 func main() {
@@ -32,10 +36,10 @@ func main() {
 	flag.StringVar(&b.mcpherd, "binary", "bin/mcpherd", "the mcpherd binary")
 	flag.StringVar(&b.parts, "parts", "bin/parts", "the binary of ./parts")
 	flag.StringVar(&b.gateways, "gateways", "", "node_modules with supergateway and mcp-proxy; they are left out if empty")
-	flag.StringVar(&b.servers, "servers", "internal/test/interop/node_modules", "node_modules with server-everything")
+	flag.StringVar(&b.servers, "servers", "internal/test/bench/servers/node_modules", "node_modules with the real servers")
 	flag.IntVar(&b.launches, "launches", 20, "fresh launches to take each median over")
 	flag.StringVar(&b.floor, "floor", "", "in the calls section, only what is set against this floor: stdio, socket or HTTP")
-	only := flag.String("only", "", "comma-separated sections: calls, memory, starts, scale, soak, burst")
+	only := flag.String("only", "", "comma-separated sections: calls, memory, starts, packages, clients, budget, scale, soak, burst")
 	flag.Parse()
 	if err := b.run(*only); err != nil {
 		log.Fatal(err)
@@ -66,7 +70,10 @@ func (b *bench) run(only string) (err error) {
 	for _, section := range []struct {
 		name string
 		run  func()
-	}{{"calls", b.calls}, {"memory", b.memory}, {"starts", b.starts}, {"scale", b.scale}, {"soak", b.soak}, {"burst", b.burst}} {
+	}{
+		{"calls", b.calls}, {"memory", b.memory}, {"starts", b.starts}, {"packages", b.packages}, {"clients", b.clients},
+		{"budget", b.budget}, {"scale", b.scale}, {"soak", b.soak}, {"burst", b.burst},
+	} {
 		if only == "" || slices.Contains(strings.Split(only, ","), section.name) {
 			fmt.Printf("\n## %s\n\n", section.name)
 			section.run()
@@ -114,5 +121,11 @@ func header(cells ...string) {
 }
 
 func megabytes(bytes float64) string { return fmt.Sprintf("%.1f MB", bytes/1e6) }
+
+func mebibytes(bytes float64) string { return fmt.Sprintf("%.0f MiB", bytes/(1<<20)) }
+
+func times[T time.Duration | float64](measured, base T) string {
+	return fmt.Sprintf("%.2f×", float64(measured)/float64(base))
+}
 
 func milliseconds(d time.Duration) string { return fmt.Sprintf("%.1f ms", d.Seconds()*1e3) }

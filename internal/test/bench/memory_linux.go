@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"io/fs"
 	"path/filepath"
 	"time"
@@ -15,14 +14,7 @@ import (
 const quiet = 10 * time.Second
 
 // fillCatalogue has each configured server started once.
-func (b *bench) fillCatalogue() {
-	p := b.start(b.mcpherd, "tools")
-	defer p.stop()
-	go func() { _, _ = p.stdout.WriteTo(io.Discard) }()
-	if exit := p.Exit(); !exit.Success {
-		check(fmt.Errorf("mcpherd tools %s", exit.Description))
-	}
-}
+func (b *bench) fillCatalogue() { b.complete(b.mcpherd, "tools") }
 
 func (b *bench) memory() {
 	const n = 50

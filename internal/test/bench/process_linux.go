@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpherd/mcpherd/internal/process/environ"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
 )
 
@@ -27,7 +29,7 @@ func (b *bench) start(command ...string) *process {
 	defer outWrite.Close()
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Dir = inRead, outWrite, b.dir
-	cmd.Env = append(os.Environ(), "HOME="+b.dir, "MCPHERD_STATE_DIR="+b.stateDir(), "MCPHERD_CONFIG="+b.configPath())
+	cmd.Env = append(environ.Env(os.Environ()).Without("npm_*", "NPM_*", "NODE_*", "XDG_*"), "HOME="+b.dir, "MCPHERD_STATE_DIR="+b.stateDir(), "MCPHERD_CONFIG="+b.configPath())
 	return &process{Child: must(proc.Start(cmd, proc.OwnSession)), stdin: inWrite, stdout: outRead}
 }
 
@@ -40,6 +42,16 @@ func (p *process) stop() {
 	p.Reap()
 	_ = p.stdout.Close()
 	check(err)
+}
+
+// complete runs a command to its end.
+func (b *bench) complete(command ...string) {
+	p := b.start(command...)
+	defer p.stop()
+	output := must(io.ReadAll(p.stdout))
+	if exit := p.Exit(); !exit.Success {
+		check(fmt.Errorf("%v %s: %.2000s", command, exit.Description, output))
+	}
 }
 
 func (b *bench) stateDir() string   { return filepath.Join(b.dir, "state") }

@@ -42,6 +42,5 @@ func (b *bench) starts() {
 	header("Measure", "server-everything alone", "Through `run`", "Ratio")
 	row("From the spawn to the first `tools/list`", milliseconds(median(ownList)), milliseconds(median(list)),
 		fmt.Sprintf("1/%.0f", float64(median(ownList))/float64(median(list))))
-	row("From the spawn, or a waking call, to its result", milliseconds(median(ownCall)), milliseconds(median(wake)),
-		fmt.Sprintf("%.2f×", float64(median(wake))/float64(median(ownCall))))
+	row("From the spawn, or a waking call, to its result", milliseconds(median(ownCall)), milliseconds(median(wake)), times(median(wake), median(ownCall)))
 }
