@@ -1,5 +1,5 @@
 // Command chaos throws random faults at real hosts under steady calls, and fails
-// if mcpherd breaks a promise. It runs on Linux.
+// if mcpherd breaks a promise. It runs on Linux, and not as root.
 //
 //	go run ./internal/test/chaos -binary bin/mcpherd -faults 1000 -seed 7
 //

@@ -6,6 +6,10 @@ import (
 	"syscall"
 )
 
+// killAllUnaided gets a state folder of its own, so that no other host's sweep can
+// do the kernel's work.
+const killAllUnaided = "host and plugins: SIGKILL, no other host near"
+
 // endings lists the faults that end a host.
 func endings() []fault {
 	return []fault{
@@ -14,7 +18,9 @@ func endings() []fault {
 		{"host: frozen, then SIGKILL", 1, freezeAndKillHost},
 		{"host's group: SIGKILL", 1, signalHostGroup(syscall.SIGKILL)},
 		{"host's group: SIGTERM", 1, signalHostGroup(syscall.SIGTERM)},
-		{"host and plugins: SIGKILL", 3, killHostAndPlugins},
+		{"host and plugins: SIGKILL", 2, killHostAndPlugins},
+		{killAllUnaided, 3, killHostAndPlugins},
+		{"no new processes, client: closes stdin", 2, denyProcessesAndLeave},
 		{"client: closes stdin", 1, closeStdin},
 		{"client: closes both pipes", 1, disconnect},
 		{"client: stalls, then closes stdin", 1, stallAndLeave},
@@ -40,12 +46,16 @@ func freezeAndKillHost(ctx context.Context, s *scene) (bool, error) {
 // killHostAndPlugins freezes the host first, so that neither sees the other die.
 func killHostAndPlugins(_ context.Context, s *scene) (hit bool, _ error) {
 	s.host.signal(syscall.SIGSTOP)
-	for _, p := range s.census.find(func(p process) bool { return p.parent == s.host.pid && p.isPlugin() }) {
+	for _, p := range s.plugins() {
 		if p.signal(syscall.SIGKILL) {
 			hit, s.unguarded[p.marker] = true, true
 		}
 	}
 	return s.host.signal(syscall.SIGKILL) && hit, nil
+}
+
+func (r *round) plugins() []process {
+	return r.census.find(func(p process) bool { return p.parent == r.host.pid && p.isPlugin() })
 }
 
 func closeStdin(_ context.Context, s *scene) (bool, error) {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // floodLines of 100 bytes are several times what a pipe holds.
@@ -46,6 +48,10 @@ func survivable() []fault {
 		{"plugin: frozen for good", 1, signalPlugin(syscall.SIGSTOP)},
 		{"plugin: frozen, then thawed", 2, freeze(func(s *scene) identity { return s.target.plugin })},
 		{"host: frozen, then thawed", 2, freeze(func(s *scene) identity { return s.host.identity })},
+		{"no descriptors at all, plugin: SIGKILL", 1, killPluginDuring(shortage{unix.RLIMIT_NOFILE, none})},
+		{"no descriptors free, plugin: SIGKILL", 1, killPluginDuring(shortage{unix.RLIMIT_NOFILE, noneFree})},
+		// With this limit every write to a file fails, as on a full disk.
+		{"full disk, plugin: SIGKILL", 1, killPluginDuring(shortage{unix.RLIMIT_FSIZE, none})},
 		{"call hangs", 2, deliver(call{tool: "wait", want: "no result at all"})},
 		{"flood: junk on stdout", 1, deliver(call{tool: "raw", arguments: `"result":{"n":{n},"content":[]},"line":"` + flood + `"`, want: `"n":{n},`})},
 		{"flood: large result", 1, deliver(largeResult())},

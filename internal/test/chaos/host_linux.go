@@ -21,6 +21,8 @@ type host struct {
 	exited <-chan struct{}
 	// doomed is set before a fault that the host is not to survive.
 	doomed atomic.Bool
+	// mayAbort says that it was denied threads, which Go does not survive.
+	mayAbort bool
 	// stop ends the calls, and returns once the last answer has been checked.
 	stop func()
 }
@@ -78,24 +80,29 @@ func (h *host) awaitExit(ctx context.Context) error {
 		return err
 	}
 	// Go exits with 2 after a panic.
-	if h.cmd.ProcessState.ExitCode() > 1 {
+	if h.cmd.ProcessState.ExitCode() > 1 && !h.mayAbort {
 		return hostsGoneAwry.brokenf("it ended with %v", h.cmd.ProcessState)
 	}
 	return nil
 }
 
-func (h *host) wasKilled() bool { return !h.cmd.ProcessState.Exited() }
+func (h *host) wasKilled() bool {
+	return !h.cmd.ProcessState.Exited() || h.cmd.ProcessState.ExitCode() > 1
+}
 
 // command runs in the lane's folder, and sees nothing of the user's.
 func (r *round) command(program string, args ...string) *exec.Cmd {
-	state := filepath.Join(r.dir, "state")
-	if r.ownState {
-		state = r.path(ownStateDir)
-	}
 	cmd := exec.Command(program, args...)
 	cmd.Dir = r.home
-	cmd.Env = []string{"HOME=" + r.home, "TMPDIR=" + r.home, "MCPHERD_STATE_DIR=" + state, serverVariable + "=1"}
+	cmd.Env = []string{"HOME=" + r.home, "TMPDIR=" + r.home, "MCPHERD_STATE_DIR=" + r.stateDir(), serverVariable + "=1"}
 	return cmd
+}
+
+func (r *round) stateDir() string {
+	if r.ownState {
+		return r.path(ownStateDir)
+	}
+	return filepath.Join(r.dir, "state")
 }
 
 // placement makes a host or a decoy the leader of a group.

@@ -92,6 +92,9 @@ func (t *trial) prepare() (err error) {
 	if t.dir, err = os.MkdirTemp("", "chaos"); err != nil {
 		return err
 	}
+	if err = t.becomeNobody(); err != nil {
+		return err
+	}
 	t.census, err = startCensus()
 	return err
 }

@@ -73,6 +73,7 @@ func drawPlan(r *rand.Rand) plan {
 		interlude: oneOf(r, noInterlude, awaitAnswers, awaitAnswers, awaitIdle),
 		ending:    drawStrike(r, endings()),
 	}
+	p.ownState = p.ownState || p.ending.name == killAllUnaided
 	// A lone server spends most of its time in backoff, so it takes fewer.
 	servers, strikes := 3, 4+r.IntN(14)
 	if p.alone {

@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 )
 
 // A round is the life of one host, up to the end of its last process.
@@ -20,8 +23,10 @@ type round struct {
 	// struck holds the markers of trees that are no longer fit to be targets.
 	struck map[string]bool
 	// unguarded holds those whose plugin was killed or left frozen. If the host
-	// is killed too, only the ledger can clear them.
+	// is killed too, the kernel must clear what it had seen, and the ledger the rest.
 	unguarded map[string]bool
+	// mayLackTripwires says that the host was at some time short of descriptors.
+	mayLackTripwires bool
 }
 
 func (l *lane) play(ctx context.Context, p plan) (err error) {
@@ -156,10 +161,34 @@ func (r *round) end(ctx context.Context) error {
 
 func (r *round) isProduct(p process) bool { return p.home == r.home && !p.decoy }
 
-// clear wants everything gone: at once if the host or a plugin was there to do
-// it, and otherwise after a sweep of the ledger.
+// seen returns the processes of unguarded trees that the ledger names.
+func (r *round) seen() map[identity]bool {
+	seen := map[identity]bool{}
+	for marker := range r.unguarded {
+		paths, _ := filepath.Glob(filepath.Join(r.stateDir(), "ledger", "*-"+marker, "record.json"))
+		for _, path := range paths {
+			var record struct{ Seen []struct{ PID, Start int } }
+			data, _ := os.ReadFile(path) // Another lane may have swept it.
+			_ = json.Unmarshal(data, &record)
+			for _, p := range record.Seen {
+				seen[identity{p.PID, p.Start}] = true
+			}
+		}
+	}
+	return seen
+}
+
+// clear wants everything gone: with no help if the host or a plugin was there to
+// do it, or had seen it, and otherwise after a sweep of the ledger.
 func (r *round) clear(ctx context.Context) error {
-	isLeftover := func(p process) bool { return r.isProduct(p) && r.host.wasKilled() && r.unguarded[p.marker] }
+	var armed map[identity]bool
+	if r.host.wasKilled() && !r.mayLackTripwires {
+		armed = r.seen()
+		r.tally.byKernel.Add(int64(len(armed)))
+	}
+	isLeftover := func(p process) bool {
+		return r.isProduct(p) && r.host.wasKilled() && r.unguarded[p.marker] && !armed[p.identity]
+	}
 	if err := r.census.awaitNone(ctx, "after the host's end", func(p process) bool { return r.isProduct(p) && !isLeftover(p) }); err != nil {
 		return err
 	}

@@ -55,8 +55,9 @@ func (p promise) count(err error) (n int) {
 type tally struct {
 	hosts, decoys, missed atomic.Int64
 	sent, served, refused atomic.Int64
-	// These count the processes that outlived both their host and their plugin.
-	byReap, byNextStart atomic.Int64
+	// These count the processes that were recorded or left when both their host and
+	// their plugin had died.
+	byKernel, byReap, byNextStart atomic.Int64
 
 	mu         sync.Mutex
 	byKind     map[string]int
@@ -91,8 +92,8 @@ func (t *tally) print(w io.Writer, took time.Duration, outcome error) {
 	}
 	fmt.Fprintf(w, "\n%d faults hit in %s, %d of them with calls in flight; %d more missed\n",
 		t.total, took.Round(time.Second), t.underCalls, t.missed.Load())
-	fmt.Fprintf(w, "%d hosts and %d decoy processes; %d leftovers were put to reap, and %d to the next start\n",
-		t.hosts.Load(), t.decoys.Load(), t.byReap.Load(), t.byNextStart.Load())
+	fmt.Fprintf(w, "%d hosts and %d decoy processes; %d processes were left to the kernel, %d to reap, and %d to the next start\n",
+		t.hosts.Load(), t.decoys.Load(), t.byKernel.Load(), t.byReap.Load(), t.byNextStart.Load())
 	fmt.Fprintf(w, "%d calls: %d served, %d answered with an error, the rest lost with their host\n\n",
 		t.sent.Load(), t.served.Load(), t.refused.Load())
 	for _, p := range []promise{survivors, zombies, decoysHarmed, runTwice, unanswered, wrongAnswers, hostsGoneAwry} {
