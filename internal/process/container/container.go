@@ -6,21 +6,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/mcpherd/mcpherd/internal/base/lazy"
-	"github.com/mcpherd/mcpherd/internal/base/textfile"
 )
 
 const (
 	// patience bounds a whole listing or removal.
 	patience   = 5 * time.Second
 	retryPause = 100 * time.Millisecond
-	maxIDFile  = 1 << 10
 )
 
 // ErrNotRemoved means that the container may still exist.
@@ -39,9 +35,8 @@ func (id ID) String() string { return fmt.Sprintf("%.12s", string(id)) }
 // one start. It is known before the container exists, and stored as JSON.
 type Container struct {
 	Engine Engine `json:"engine"`
-	// IDFile is where the engine writes the id. It is empty if the user named a
-	// file, since that may hold the id of somebody else's container.
-	IDFile string `json:"id_file,omitempty"`
+	// Refused says that the run command failed by itself, soon after its start.
+	Refused bool `json:"refused,omitempty"`
 	// Volumes says that anonymous volumes go too, as --rm asked.
 	Volumes bool `json:"volumes,omitempty"`
 }
@@ -50,8 +45,8 @@ type Container struct {
 func (c *Container) Find(ctx context.Context) ([]ID, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	ids, err := c.Engine.list(ctx, c.filter())
-	if err != nil && ctx.Err() == nil && c.neverStarted() {
+	ids, err := c.Engine.list(ctx, "label="+c.Engine.label())
+	if err != nil && ctx.Err() == nil && c.Refused {
 		return nil, nil // The daemon is down, and so it was for the run.
 	}
 	return ids, err
@@ -89,22 +84,6 @@ func (c *Container) remove(ctx context.Context, id ID) error {
 		}
 	}
 	return err
-}
-
-// filter selects by id. The label stands in for as long as the id is unwritten.
-func (c *Container) filter() string {
-	data, _ := textfile.Read(c.IDFile, maxIDFile)
-	if id := strings.TrimSpace(string(data)); fullID().MatchString(id) {
-		return "id=" + id
-	}
-	return "label=" + c.Engine.label()
-}
-
-// neverStarted relies on both engines writing the file before they start the
-// container, and deleting it only if they made none or have removed it.
-func (c *Container) neverStarted() bool {
-	_, err := os.Stat(c.IDFile)
-	return c.IDFile != "" && errors.Is(err, fs.ErrNotExist)
 }
 
 // list skips what is not an id, such as the remarks of a wrapper script.

@@ -52,7 +52,7 @@ func TestRemoveQuotesTheEngine(t *testing.T) {
 
 func TestRemoveDoesNotTakeSilenceForAbsence(t *testing.T) {
 	c, _ := scripted(t, `sleep 600`)
-	c.IDFile = filepath.Join(t.TempDir(), idFile)
+	c.Refused = true
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
 	if _, err := c.Remove(ctx); !errors.Is(err, ErrNotRemoved) {

@@ -3,7 +3,6 @@ package container
 import (
 	"cmp"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,8 +11,6 @@ import (
 	"github.com/mcpherd/mcpherd/internal/process/environ"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
 )
-
-const idFile = "container.id"
 
 // The flags without a value, of both engines. They are few and seldom added to.
 const (
@@ -24,9 +21,9 @@ const (
 )
 
 // Track returns nil unless cmd runs a container. If it does, Track adds the
-// flags by which that container will be known: a label with the marker in
-// cmd.Env, and an id file in dir.
-func Track(cmd *exec.Cmd, dir string) *Container {
+// label by which that container will be known, with the marker in cmd.Env. It
+// asks for no id file: an engine that is a snap cannot write to a hidden folder.
+func Track(cmd *exec.Cmd) *Container {
 	if !slices.Contains([]string{"docker", "podman", "podman-remote"}, cmdline.Program(cmd.Path)) {
 		return nil
 	}
@@ -50,11 +47,6 @@ func Track(cmd *exec.Cmd, dir string) *Container {
 	for _, value := range flags.Values("--rm") {
 		c.Volumes, _ = strconv.ParseBool(cmp.Or(value, "true")) // The engine refuses any other value.
 	}
-	added := []string{"--label", c.Engine.label()}
-	if len(flags.Values("--cidfile")) == 0 {
-		c.IDFile = filepath.Join(dir, idFile)
-		added = append(added, "--cidfile", c.IDFile)
-	}
-	cmd.Args = slices.Concat(cmd.Args[:len(cmd.Args)-len(rest)], added, rest)
+	cmd.Args = slices.Concat(cmd.Args[:len(cmd.Args)-len(rest)], []string{"--label", c.Engine.label()}, rest)
 	return c
 }

@@ -2,7 +2,6 @@ package container
 
 import (
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -14,28 +13,25 @@ func command(line string, env ...string) *exec.Cmd {
 }
 
 func TestTrack(t *testing.T) {
-	const label = "--label mcpherd.start=M"
-	both := label + " --cidfile " + filepath.Join("dir", idFile)
 	for _, test := range []struct {
-		before, global, added, after string
-		volumes                      bool
+		before, global, after string
+		volumes               bool
 	}{
-		{"docker run", "", both, "-i --rm image", true},
-		{`C:\bin\Docker.EXE container run`, "", both, "-it --name run image", false},
-		{"/usr/bin/docker --context run -D -Htcp://h --tls run", "--context run -D -Htcp://h --tls", both, "image", false},
-		{"podman --remote --url=u -c x container run", "--remote --url=u -c x", both, "--rm=false image", false},
-		{"docker run", "", both, "--rm=True image", true},
-		{"docker run", "", both, "--rm --rm=0 image", false},
-		{"docker run", "", label, "-e A=1 --cidfile mine image", false},
-		{"docker run", "", label, "--cidfile=mine --rm image", true},
-		{"docker run", "", both, "-i image --cidfile its-own --rm", false},
+		{"docker run", "", "-i --rm image", true},
+		{`C:\bin\Docker.EXE container run`, "", "-it --name run image", false},
+		{"/usr/bin/docker --context run -D -Htcp://h --tls run", "--context run -D -Htcp://h --tls", "image", false},
+		{"podman --remote --url=u -c x container run", "--remote --url=u -c x", "--rm=false image", false},
+		{"docker run", "", "--rm=True image", true},
+		{"docker run", "", "--rm --rm=0 image", false},
+		{"docker run", "", "--cidfile=mine --rm image", true},
+		{"docker run", "", "-i image --rm", false},
 	} {
 		cmd := command(test.before + " " + test.after)
-		c := Track(cmd, "dir")
-		if got, want := strings.Join(cmd.Args, " "), test.before+" "+test.added+" "+test.after; got != want {
+		c := Track(cmd)
+		if got, want := strings.Join(cmd.Args, " "), test.before+" --label mcpherd.start=M "+test.after; got != want {
 			t.Fatalf("got %s, want %s", got, want)
 		}
-		if strings.Join(c.Engine.Flags, " ") != test.global || c.Volumes != test.volumes || (c.IDFile == "") != (test.added == label) {
+		if strings.Join(c.Engine.Flags, " ") != test.global || c.Volumes != test.volumes {
 			t.Errorf("%v: got %+v", cmd.Args, c)
 		}
 	}
@@ -43,7 +39,7 @@ func TestTrack(t *testing.T) {
 
 func TestTrackLeavesOtherCommandsAlone(t *testing.T) {
 	for _, line := range []string{"docker", "docker container", "docker exec -i c run", "docker compose run x", "docker mcp gateway run", "uv run x"} {
-		if cmd := command(line); Track(cmd, "dir") != nil || strings.Join(cmd.Args, " ") != line {
+		if cmd := command(line); Track(cmd) != nil || strings.Join(cmd.Args, " ") != line {
 			t.Errorf("%s became %v", line, cmd.Args)
 		}
 	}
@@ -52,7 +48,7 @@ func TestTrackLeavesOtherCommandsAlone(t *testing.T) {
 func TestEngineGetsTheRunsDaemonAndNoSecret(t *testing.T) {
 	t.Setenv("DOCKER_CONTEXT", "the sweeper's")
 	t.Setenv("XDG_RUNTIME_DIR", "the sweeper's")
-	c := Track(command("docker run -e TOKEN=secret image", "DOCKER_HOST=h", "DOCKER_AUTH_CONFIG=secret", "KEY=secret"), "dir")
+	c := Track(command("docker run -e TOKEN=secret image", "DOCKER_HOST=h", "DOCKER_AUTH_CONFIG=secret", "KEY=secret"))
 	cmd := c.Engine.command([]string{"ps"})
 	all := strings.Join(slices.Concat(cmd.Args, cmd.Env), " ")
 	if !slices.Contains(cmd.Env, "DOCKER_HOST=h") || strings.Contains(all, "secret") || strings.Contains(all, "sweeper") {
@@ -64,9 +60,8 @@ func FuzzTrack(f *testing.F) {
 	f.Add("-H x container run -it --cidfile=f image a")
 	f.Fuzz(func(t *testing.T, args string) {
 		cmd := command("docker " + args)
-		Track(cmd, "dir")
-		line := strings.Replace(strings.Join(cmd.Args, " "), " --label mcpherd.start=M", "", 1)
-		if line = strings.Replace(line, " --cidfile "+filepath.Join("dir", idFile), "", 1); line != "docker "+args && !strings.Contains(args, idFile) {
+		Track(cmd)
+		if strings.Replace(strings.Join(cmd.Args, " "), " --label mcpherd.start=M", "", 1) != "docker "+args {
 			t.Errorf("%q became %q", args, cmd.Args)
 		}
 	})

@@ -134,33 +134,25 @@ func TestContainerIsRemovedAfterThePluginsDeath(t *testing.T) {
 }
 
 func TestContainerIsRemovedByReap(t *testing.T) {
-	t.Parallel()
-	for name, idFile := range map[string]string{"id file intact": "", "id file holds a name": "bystander", "id file holds junk": "--all\x00\xff"} {
-		t.Run(name, func(t *testing.T) {
-			e := newFixture(t).engine()
-			e.vars = append(e.vars, "API_TOKEN=hunter2")
-			host, id := e.boot(e.stubborn())
-			e.reap()
-			host.CallTool("echo", `{}`) // A living host's container is left alone.
-			killHostAndPlugin(t, host, e.plugin(host))
+	e := newFixture(t).engine()
+	e.vars = append(e.vars, "API_TOKEN=hunter2")
+	host, id := e.boot(e.stubborn())
+	e.reap()
+	host.CallTool("echo", `{}`) // A living host's container is left alone.
+	killHostAndPlugin(t, host, e.plugin(host))
 
-			notes, err := os.ReadFile(e.ledgerFiles("notes.json")[0])
-			if err != nil || strings.Contains(string(notes), "hunter2") {
-				t.Errorf("the notes are %s, %v", notes, err)
-			}
-			if idFile != "" {
-				wantEqual(t, "writing the id file", os.WriteFile(e.ledgerFiles("container.id")[0], []byte(idFile), 0o600), nil)
-			}
-			e.reap("--dry-run")
-			wantEqual(t, "running containers after a dry run", len(e.ps()), 1)
-			wantEqual(t, "exit status", e.reap().Status, 0)
-			e.awaitRemoval(id, removedBySweep)
-			wantEqual(t, "ledger entries", len(e.ledgerRecords()), 0)
-		})
+	notes, err := os.ReadFile(e.ledgerFiles("notes.json")[0])
+	if err != nil || strings.Contains(string(notes), "hunter2") {
+		t.Errorf("the notes are %s, %v", notes, err)
 	}
+	e.reap("--dry-run")
+	wantEqual(t, "running containers after a dry run", len(e.ps()), 1)
+	wantEqual(t, "exit status", e.reap().Status, 0)
+	e.awaitRemoval(id, removedBySweep)
+	wantEqual(t, "ledger entries", len(e.ledgerRecords()), 0)
 }
 
-func TestContainerIsRemovedBeforeItsIDIsWritten(t *testing.T) {
+func TestContainerIsRemovedBeforeItHasStarted(t *testing.T) {
 	e := newFixture(t).engine()
 	e.Write("run/hold", "")
 	host := e.run(e.stubborn())

@@ -63,7 +63,7 @@ func (s settings) plan(ctx context.Context, req shared.ConnectRequest) (plan, er
 	if err != nil {
 		return plan{}, err
 	}
-	notes := ledger.Notes{Spare: s.Spare, Container: container.Track(cmd, req.RunDir)}
+	notes := ledger.Notes{Spare: s.Spare, Container: container.Track(cmd)}
 	return plan{cmd: cmd, notes: notes, pkg: pkg}, adaptCommand(cmd)
 }
 

@@ -28,6 +28,8 @@ const (
 	// lastWords is how long output is awaited after the server's end. It only
 	// runs out if a child still holds the pipe.
 	lastWords = 100 * time.Millisecond
+	// refusalTime is how soon an engine's command fails if its daemon is down.
+	refusalTime = 10 * time.Second
 )
 
 // Containment says where the server stands, and so how its tree is found.
@@ -46,6 +48,7 @@ type Server struct {
 	notes ledger.Notes
 	pkg   *bypass.Package
 	child *proc.Child
+	began time.Time
 	sweep proc.Sweep
 	// subreaper is [Containment.Subreaper].
 	subreaper bool
@@ -80,7 +83,7 @@ func Start(ctx context.Context, req shared.ConnectRequest, containment Containme
 	if !ok {
 		return nil, proc.ErrUnreadable
 	}
-	s := &Server{req: req, subreaper: containment.Subreaper, notes: notes, pkg: planned.pkg, stderrRead: make(chan struct{})}
+	s := &Server{req: req, began: time.Now(), subreaper: containment.Subreaper, notes: notes, pkg: planned.pkg, stderrRead: make(chan struct{})}
 	if err := s.spawn(cmd, containment.Placement); err != nil {
 		return nil, err
 	}
@@ -209,7 +212,9 @@ func (s *Server) stop() error {
 		s.sweep.Tree.Known = slices.Concat(s.sweep.Tree.Known, proc.IDs(proc.Descendants(s.child.ID)), ledger.Seen(s.req.RunDir))
 	}
 	closeAll(s.stdin)
-	s.child.ExitedWithin(eofGrace)
+	if s.child.ExitedWithin(eofGrace) && s.notes.Container != nil {
+		s.notes.Container.Refused = !s.child.Exit().Success && time.Since(s.began) < refusalTime
+	}
 	err := s.sweep.Run()
 	s.child.ExitedWithin(lastWords)
 	s.child.Reap()
