@@ -43,7 +43,7 @@ those are never ended.`,
 // canaryCommand is the leak with which doctor tries the machine.
 func canaryCommand() *cobra.Command {
 	return &cobra.Command{Use: doctor.CanaryCommand, Hidden: true, RunE: func(_ *cobra.Command, args []string) error {
-		return doctor.Canary(firstOf(args))
+		return doctor.Canary(args)
 	}}
 }
 

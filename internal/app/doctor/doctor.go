@@ -45,7 +45,8 @@ func Examine(ctx context.Context, configPath string, client host.Client) []Findi
 		return append(findings, Finding{Failure, "state folder", err.Error(), "Set MCPHERD_STATE_DIR to a folder that you own."})
 	}
 	running, hostFindings := checkSharedHost(ctx, place)
-	findings = append(findings, checkContainment(ctx), checkLedger(ctx, place.StateDir))
+	findings = append(findings, checkContainment(ctx)...)
+	findings = append(findings, checkLedger(ctx, place.StateDir))
 	findings = append(findings, hostFindings...)
 	if cfg != nil {
 		findings = append(findings, checkServers(ctx, cfg, client, running)...)

@@ -2,7 +2,11 @@
 
 package e2e
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/mcpherd/mcpherd/internal/test/testkit"
+)
 
 func TestSandboxThatHidesProcessesIsNamedAsTheCause(t *testing.T) {
 	f := newFixture(t)
@@ -10,4 +14,12 @@ func TestSandboxThatHidesProcessesIsNamedAsTheCause(t *testing.T) {
 	s := f.server("one")
 	wantError(t, f.run(s).Call("initialize", plainHello), "kern.proc is refused", "sandbox")
 	wantEqual(t, "events in the server's journal", len(s.Events()), 0)
+}
+
+func TestDoctorFailsInASandboxThatHidesProcesses(t *testing.T) {
+	f := newFixture(t)
+	cmd := f.Command(testkit.Binary(t), "doctor")
+	cmd.Env = append(cmd.Env, "FAKEXNU_SANDBOX=1")
+	out, _ := cmd.Output()
+	wantMatch(t, string(out), `^error +containment: .*process`)
 }

@@ -39,7 +39,7 @@ func TestDoctorGivesEachFindingARemedy(t *testing.T) {
 	good, unset := d.server("good", "-tools", "echo,info"), d.server("unset")
 	unset.transportHCL = `env = { TOKEN = env("NO_SUCH_TOKEN") }`
 	d.configure(good, unset, d.server("broken", "-exit", "3", "-stderr", "no licence"), d.server("playwright"))
-	wantMatch(t, fmt.Sprint(d.examine(1)), `\{ok configuration`, `\{ok containment`, `\{ok ledger`,
+	wantMatch(t, fmt.Sprint(d.examine(1)), `\{ok configuration`, `(\{ok containment a detached helper was cleared[^}]*\} ){4}`, `\{ok ledger`,
 		`\{ok server good [^}]*tools: 2`, `\{warning server good [^}]*idle_timeout`, `\{warning server playwright [^}]*scope = "session"`,
 		`\{error server unset [^}]*NO_SUCH_TOKEN[^}]*Set the variable`, `\{error server broken [^}]*no licence[^}]*mcpherd logs`)
 	wantEqual(t, "processes", len(d.Processes()), 0)
