@@ -270,7 +270,7 @@ func TestDecodeInsideAnotherFile(t *testing.T) {
 
 func TestDefaultPath(t *testing.T) {
 	home := t.TempDir()
-	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "AppData"} {
+	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "AppData", "USERPROFILE"} {
 		t.Setenv(name, home)
 	}
 	t.Setenv("MCPHERD_CONFIG", "")

@@ -30,10 +30,12 @@ func DefaultDir() (string, error) {
 	case "darwin":
 		return filepath.Join(home, "Library", "Application Support", "mcpherd", "state"), nil
 	case "windows":
-		return filepath.Join(home, "AppData", "Local", "mcpherd"), nil
+		return leaveAppData(home), nil
 	}
-	return filepath.Join(home, ".local", "state", "mcpherd"), nil
+	return dirIn(home), nil
 }
+
+func dirIn(home string) string { return filepath.Join(home, ".local", "state", "mcpherd") }
 
 // MakeDir creates a folder that only this user can enter. It refuses one that
 // is another user's, who could then tell us whom to kill.

@@ -54,6 +54,8 @@ type Record struct {
 // A Ledger is one host's view of the ledger.
 type Ledger struct {
 	dir string
+	// former are the ledgers of earlier versions, which are only swept.
+	former []string
 	// own holds the names of this host's entries, which a sweep can skip.
 	own sync.Map
 }
@@ -61,6 +63,9 @@ type Ledger struct {
 // Open opens the ledger in a state folder.
 func Open(stateDir string) (*Ledger, error) {
 	l := &Ledger{dir: filepath.Join(stateDir, "ledger")}
+	for _, dir := range state.FormerDirs(stateDir) {
+		l.former = append(l.former, filepath.Join(dir, "ledger"))
+	}
 	return l, state.MakeDir(l.dir)
 }
 

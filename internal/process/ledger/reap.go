@@ -66,9 +66,8 @@ func (l *Ledger) Reap(ctx context.Context, dryRun bool) []Finding {
 // AwaitPredecessors returns once earlier starts with this key are out of the
 // way: cleared if their host is dead, or finished if it is stopping them.
 func (l *Ledger) AwaitPredecessors(ctx context.Context, key string) []Finding {
-	names, _ := l.names(key + "-") // The sweep below reports a failure.
-	for _, name := range names {
-		dir := filepath.Join(l.dir, name)
+	dirs, _ := l.entries(key + "-") // The sweep below reports a failure.
+	for _, dir := range dirs {
 		if e, err := read(dir); err == nil && e.stopping() {
 			limit, cancel := context.WithTimeout(ctx, e.StopGrace+2*stopMargin)
 			for limit.Err() == nil && e.stopping() && e.owned() {
@@ -80,31 +79,33 @@ func (l *Ledger) AwaitPredecessors(ctx context.Context, key string) []Finding {
 	return l.reapAll(ctx, key+"-", false)
 }
 
-func (l *Ledger) names(prefix string) ([]string, error) {
-	entries, err := reserve.Use(func() ([]os.DirEntry, error) { return os.ReadDir(l.dir) })
-	// A ledger that was deleted is an empty one.
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%w: %w", ErrUnreadable, err)
-	}
-	var names []string
-	for _, entry := range entries {
-		if entry.IsDir() && strings.HasPrefix(entry.Name(), prefix) {
-			names = append(names, entry.Name())
+// entries lists the folders whose names have the prefix.
+func (l *Ledger) entries(prefix string) (dirs []string, _ error) {
+	for _, parent := range append([]string{l.dir}, l.former...) {
+		entries, err := reserve.Use(func() ([]os.DirEntry, error) { return os.ReadDir(parent) })
+		// A ledger that was deleted is an empty one.
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && parent == l.dir {
+			return nil, fmt.Errorf("%w: %w", ErrUnreadable, err)
+		}
+		for _, entry := range entries {
+			if entry.IsDir() && strings.HasPrefix(entry.Name(), prefix) {
+				dirs = append(dirs, filepath.Join(parent, entry.Name()))
+			}
 		}
 	}
-	return names, nil
+	return dirs, nil
 }
 
 func (l *Ledger) reapAll(ctx context.Context, prefix string, dryRun bool) []Finding {
-	names, err := l.names(prefix)
+	dirs, err := l.entries(prefix)
 	if err != nil {
 		return []Finding{{Server: unknownServer, Err: err}}
 	}
-	findings := make([]Finding, len(names))
+	findings := make([]Finding, len(dirs))
 	var group sync.WaitGroup
-	for i, name := range names {
-		if _, own := l.own.Load(name); !own {
-			group.Go(func() { findings[i] = reap(ctx, filepath.Join(l.dir, name), dryRun) })
+	for i, dir := range dirs {
+		if _, own := l.own.Load(filepath.Base(dir)); !own {
+			group.Go(func() { findings[i] = reap(ctx, dir, dryRun) })
 		}
 	}
 	group.Wait()

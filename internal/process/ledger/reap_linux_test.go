@@ -1,3 +1,5 @@
+//go:build !fakexnu
+
 package ledger
 
 import (
@@ -27,11 +29,11 @@ func open(t *testing.T, dir string) *Ledger {
 	return l
 }
 
-func names(t *testing.T, l *Ledger) []string {
+func entries(t *testing.T, l *Ledger) []string {
 	t.Helper()
-	names, err := l.names("")
+	dirs, err := l.entries("")
 	check(t, err)
-	return names
+	return dirs
 }
 
 func begin(t *testing.T, dir string) *Entry {
@@ -163,7 +165,7 @@ func TestHostsAndSweepsShareALedger(t *testing.T) {
 	}
 	hosts.Wait()
 	if !healthy.Alive() || leaked.Alive() || !hasRecord(living.Dir) || hasRecord(dead.Dir) {
-		t.Errorf("alive: healthy %v, leaked %v; entries: %v", healthy.Alive(), leaked.Alive(), names(t, open(t, dir)))
+		t.Errorf("alive: healthy %v, leaked %v; entries: %v", healthy.Alive(), leaked.Alive(), entries(t, open(t, dir)))
 	}
 }
 
@@ -174,8 +176,8 @@ func TestUnfinishedEntryIsRemovedOnlyWhenOld(t *testing.T) {
 	check(t, os.Mkdir(old, 0o700))
 	check(t, os.Chtimes(old, time.Time{}, time.Now().Add(-2*unfinishedAge)))
 	l.Reap(t.Context(), false)
-	if names := names(t, l); len(names) != 1 || names[0] != "key-young" {
-		t.Errorf("left %v", names)
+	if left := entries(t, l); len(left) != 1 || left[0] != young {
+		t.Errorf("left %v", left)
 	}
 }
 
