@@ -1,3 +1,5 @@
+//go:build !fakexnu
+
 package proc
 
 import (

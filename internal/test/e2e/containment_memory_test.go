@@ -1,4 +1,4 @@
-//go:build linux
+//go:build unix
 
 package e2e
 
@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/process/proc"
 )
 
 func TestMaxMemoryCountsTheWholeTree(t *testing.T) {
@@ -16,7 +17,10 @@ func TestMaxMemoryCountsTheWholeTree(t *testing.T) {
 		s.transport = transport
 		h := f.herd(f.run(s, "--max-memory", "160MiB"), s)
 		h.CallTool("spawn", `{"helper":"mb=90"}`)
-		second := map[string]string{config.StdioDirect: "child", config.StdioWatchdog: "detach,scrub"}[transport]
+		second := "child"
+		if transport == config.StdioWatchdog && proc.HasSubreapers {
+			second = "detach,scrub"
+		}
 		h.CallTool("spawn", `{"helper":"mb=90,`+second+`"}`)
 		f.AwaitNoProcesses(h.Process)
 		if result := h.CallTool("echo", `{}`); !strings.Contains(string(result), `"max_memory"`) {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/process/proc"
 	"github.com/mcpherd/mcpherd/internal/test/testkit"
 	"github.com/mcpherd/mcpherd/internal/test/testserver"
 )
@@ -157,6 +158,9 @@ func TestFrozenPluginAndServerWakeToTheHostsDeath(t *testing.T) {
 		h := f.herd(f.run(s), s)
 		suspend(t, append(s.processes(), h.plugin)...)
 		h.Kill()
+		if !proc.HasSubreapers {
+			f.reapJSON() // Only Linux wakes a process at its parent's death.
+		}
 		f.AwaitNoProcesses()
 	})
 }

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build unix
 
 package e2e
 
@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/process/proc"
 	"github.com/mcpherd/mcpherd/internal/test/testkit"
 	"github.com/mcpherd/mcpherd/internal/test/testserver"
 )
@@ -16,8 +17,10 @@ import (
 // holds a lock, as a browser does its profile, so no two starts can overlap.
 func (f *fixture) leakyServer(name, transport string, flags ...string) *server {
 	flags = append(flags, "-helper", "stubborn,lock="+f.Path(name+".lock"))
-	if transport == config.StdioWatchdog {
+	if transport == config.StdioWatchdog && proc.HasSubreapers {
 		flags = append(flags, "-helper", "detach,stubborn,scrub")
+	} else if transport == config.StdioWatchdog {
+		flags = append(flags, "-helper", "detach,stubborn")
 	}
 	s := f.server(name, flags...)
 	s.transport, s.serverHCL = transport, lifecycle("")
