@@ -19,7 +19,7 @@ type Follower struct {
 func Follow(path string, lines int) ([]byte, *Follower) {
 	older, _ := os.ReadFile(path + olderSuffix)
 	f := &Follower{path: path}
-	text := append(older, f.Next()...)
+	text := slices.Concat(older, f.Next())
 	if all := slices.Collect(bytes.Lines(text)); lines > 0 && len(all) > lines {
 		text = bytes.Join(all[len(all)-lines:], nil)
 	}
