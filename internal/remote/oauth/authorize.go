@@ -55,10 +55,10 @@ func (c *Client) authorize(ctx context.Context, a *authority, login *logins.Logi
 	user.Visit(inert(page.String()))
 
 	answer, err := redirect.await(ctx, user)
-	if err == nil {
-		err = c.checkAnswer(a, answer)
-	}
 	if err != nil {
+		return c.adviseOnRedirect(err, redirect.uri)
+	}
+	if err := c.checkAnswer(a, answer); err != nil {
 		return err
 	}
 	form := url.Values{

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/mcpherd/mcpherd/internal/remote"
@@ -145,11 +144,6 @@ func (c *Client) leadsToIssuer(ctx context.Context, claimed issuerMetadata) bool
 	}
 	own, err := c.fetchIssuer(ctx, claimed.Issuer)
 	return err == nil && !slices.ContainsFunc(elsewhere, func(endpoint string) bool { return !slices.Contains(endpointsOf(own), endpoint) })
-}
-
-// literal quotes a server's text as an HCL string.
-func (c *Client) literal(text string) string {
-	return strings.NewReplacer("${", "$${", "%{", "%%{").Replace(strconv.Quote(c.server.Quote(text)))
 }
 
 func sameIssuer(a, b string) bool { return strings.TrimSuffix(a, "/") == strings.TrimSuffix(b, "/") }

@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -118,6 +119,35 @@ func TestARefusedLoginPrintsTheLineToAdd(t *testing.T) {
 	r.onAuthorize("error=access_denied&error_description=The+resource+owner+said+no")
 	if err := r.client("{}").Login(t.Context(), oauthtest.User{TB: t}); err == nil || !strings.HasSuffix(err.Error(), "said no") {
 		t.Errorf("got %v, want the reason and no advice", err)
+	}
+}
+
+// A quitter gives up at the page that the provider shows.
+type quitter struct {
+	oauthtest.User
+	quit func()
+}
+
+func (q quitter) Visit(string) { q.quit() }
+
+func TestALoginThatNeverCameBackNamesItsRedirectURI(t *testing.T) {
+	ctx, quit := context.WithCancel(t.Context())
+	defer quit()
+	err := newRig(t).client(`{"client_id":"client"}`).Login(ctx, quitter{quit: quit})
+	wantError(t, err, "interrupted; if the browser was told that the redirect URI http://127.0.0.1:")
+	wantError(t, err, "add `redirect_host = \"localhost\"`")
+}
+
+func TestTheLineToAddIsExactButHoldsNoKey(t *testing.T) {
+	c := clientFor(t, t.TempDir(), "https://mcp.invalid/login/s3cret", "{}")
+	for address, want := range map[string]string{
+		"https://login.invalid/{tenantid}/v2.0": `"https://login.invalid/{tenantid}/v2.0"`,
+		"https://mcp.invalid/s3cret":            `"https://mcp.invalid/..."`,
+		"api://app/${x}\u009b":                  `"api://app/$${x}\u009b"`,
+	} {
+		if got := c.literal(address); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
 	}
 }
 

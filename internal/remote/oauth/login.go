@@ -44,8 +44,6 @@ func (c *Client) Login(ctx context.Context, user User) error {
 		err = c.authorize(ctx, a, login, user)
 	}
 	switch {
-	case err != nil && ctx.Err() != nil:
-		return errInterrupted
 	case err != nil:
 		return c.advise(err, login)
 	case c.settings.UseIDToken && login.Identity == "":

@@ -99,7 +99,7 @@ func (r *redirect) await(ctx context.Context, user User) (url.Values, error) {
 				user.Tell("That is not the answer to this login. Paste the whole address that begins " + r.uri.String() + "?")
 			}
 		case <-late:
-			return nil, fmt.Errorf("the login was not finished within %s; the redirect URI was %s (see redirect_host, redirect_port and redirect_path)", userPatience, r.uri)
+			return nil, fmt.Errorf("the login was not finished within %s", userPatience)
 		case <-ctx.Done():
 			return nil, errInterrupted
 		}
