@@ -41,7 +41,7 @@ func TestMessagesHoldNoPartOfAURLThatCouldBeAKey(t *testing.T) {
 }
 
 func setProxies(t *testing.T, variables string) {
-	for _, name := range strings.Fields("ALL_PROXY HTTP_PROXY HTTPS_PROXY NO_PROXY") {
+	for name := range strings.FieldsSeq("ALL_PROXY HTTP_PROXY HTTPS_PROXY NO_PROXY") {
 		t.Setenv(name, "")
 		t.Setenv(strings.ToLower(name), "")
 	}
