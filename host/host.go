@@ -18,9 +18,12 @@ import (
 	"sync"
 
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/host/internal/backend"
+	"github.com/mcpherd/mcpherd/host/internal/catalog"
 	"github.com/mcpherd/mcpherd/host/internal/gateway"
 	"github.com/mcpherd/mcpherd/host/internal/launch"
 	"github.com/mcpherd/mcpherd/host/internal/listener"
+	"github.com/mcpherd/mcpherd/host/internal/resolve"
 	"github.com/mcpherd/mcpherd/host/internal/stream"
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
 	"github.com/mcpherd/mcpherd/internal/configfile"
@@ -62,21 +65,22 @@ func New(cfg *config.Config, options Options) (*Host, error) {
 	if err != nil {
 		return nil, errors.Join(err, launcher.Close())
 	}
-	g := gateway.New(servers, gateway.Options{
-		Launcher: launcher, Logger: options.Logger, Observer: options.Observer, Dir: options.Dir, Env: options.Env,
+	g := gateway.New(&resolve.Servers{All: servers, Dir: options.Dir, Env: options.Env, StateDir: options.StateDir}, backend.Options{
+		Starter: func(spec launch.Spec) backend.Process { return launcher.New(spec) },
+		Catalog: catalog.Open(options.StateDir), Logger: options.Logger, Observer: options.Observer,
 		Policies: supervise.Policies{Idle: options.IdlePolicy, Lifecycle: options.LifecyclePolicy, Restart: options.RestartPolicy},
 	})
 	return &Host{launcher: launcher, gateway: g, streams: stream.NewServer(g), listenerSettings: listenerSettings(cfg), metrics: options.Metrics}, nil
 }
 
-func enabledServers(cfg *config.Config, launcher *launch.Launcher) ([]*gateway.Server, error) {
-	var servers []*gateway.Server
+func enabledServers(cfg *config.Config, launcher *launch.Launcher) ([]*resolve.Server, error) {
+	var servers []*resolve.Server
 	schemas := map[string]shared.Schema{}
 	for _, declared := range cfg.Servers {
 		if declared.Disabled {
 			continue
 		}
-		server := &gateway.Server{Server: declared.WithDefaults(), Plugin: config.Plugin{Name: declared.Transport.Plugin()}}
+		server := &resolve.Server{Server: declared.WithDefaults(), Plugin: config.Plugin{Name: declared.Transport.Plugin()}}
 		name := server.Plugin.Name
 		if i := slices.IndexFunc(cfg.Plugins, func(p config.Plugin) bool { return p.Name == name }); i >= 0 {
 			server.Plugin = cfg.Plugins[i]

@@ -44,7 +44,7 @@ type ServerStatus struct {
 // their memory, which takes about 20 ms a gigabyte.
 func (h *Host) Status() []ServerStatus {
 	var all []ServerStatus
-	for _, status := range h.gateway.Status() {
+	for _, status := range h.gateway.Pool.Status(h.gateway.Servers().All) {
 		all = append(all, ServerStatus(status))
 	}
 	return all
@@ -66,9 +66,10 @@ func (h *Host) Restart(ctx context.Context, server string) error {
 	return h.gateway.Stop(ctx, server, true)
 }
 
-// Reload puts another configuration in force. Only the servers whose settings
-// have changed are stopped, once their calls have finished; sessions go on. After
-// an error nothing has changed. The listener's settings are not reloaded.
+// Reload puts another configuration in force. Limits, timeouts and filters apply to
+// the processes that run. Only a server whose own settings have changed is stopped,
+// once its calls have finished; sessions go on. After an error nothing has changed.
+// The listener's settings are not reloaded.
 func (h *Host) Reload(cfg *config.Config) error {
 	if err := configfile.Validate(cfg); err != nil {
 		return err
@@ -77,8 +78,9 @@ func (h *Host) Reload(cfg *config.Config) error {
 	if err != nil {
 		return err
 	}
-	h.gateway.Reload(servers)
-	return nil
+	next := *h.gateway.Servers()
+	next.All = servers
+	return h.gateway.Reload(&next)
 }
 
 // Check starts client.Server as it would be for that client, if it is not

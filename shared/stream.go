@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpherd/mcpherd/internal/lines"
@@ -27,16 +28,25 @@ const (
 //
 // maxMessageSize is in bytes, and must be positive: zero is not "no limit".
 func NewStreamConn(r io.ReadCloser, w io.WriteCloser, maxMessageSize int) Conn {
-	unread := backlog.NewBudget(func() int { return max(2*maxMessageSize, minQueueLimit) }, stallPatience).Open()
-	return &streamConn{lines: lines.New(r, w, func(int) int { return maxMessageSize }, unread), unread: unread}
+	c := &streamConn{}
+	c.SetMaxMessageSize(maxMessageSize)
+	c.unread = backlog.NewBudget(func() int { return max(2*int(c.limit.Load()), minQueueLimit) }, stallPatience).Open()
+	c.lines = lines.New(r, w, func(int) int { return int(c.limit.Load()) }, c.unread)
+	return c
 }
 
 type streamConn struct {
 	lines  *lines.Conn
 	unread *backlog.Account
+	limit  atomic.Int64
 }
 
-// Send holds no message back for others, and so has no use for msg.Deferred.
+// SetMaxMessageSize lets a host apply a reload to a server that runs.
+func (c *streamConn) SetMaxMessageSize(limit int) bool {
+	c.limit.Store(int64(limit))
+	return true
+}
+
 func (c *streamConn) Send(msg Outgoing) error {
 	switch whole, err := c.lines.Offer(msg.Data); {
 	case errors.Is(err, lines.ErrBehind):

@@ -162,6 +162,13 @@ func (c *clientConn) deliver(data []byte, chunk *pb.Incoming) (rest []byte) {
 	return nil
 }
 
+// SetMaxMessageSize reports false unless we have the pipes: a plugin that reads the
+// server itself keeps the limit that it was opened with.
+func (c *clientConn) SetMaxMessageSize(limit int) bool {
+	pipes, ok := c.pipes.(interface{ SetMaxMessageSize(int) bool })
+	return ok && pipes.SetMaxMessageSize(limit)
+}
+
 func (c *clientConn) Send(msg shared.Outgoing) error {
 	if c.pipes != nil {
 		return c.pipes.Send(msg)

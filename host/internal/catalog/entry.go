@@ -21,7 +21,7 @@ type Entry struct {
 	Doubted bool `json:"doubted,omitempty"`
 	// Identity is its result of initialize or server/discover.
 	Identity rawjson.Value `json:"identity"`
-	// Lists is nil until they have been fetched.
+	// Lists is nil until they have been fetched, and lacks any that has only ever failed.
 	Lists map[mcp.List]List `json:"lists"`
 }
 
@@ -30,8 +30,6 @@ type List struct {
 	Items []rawjson.Value `json:"items"`
 	// Rest is the first page without its items and cursor.
 	Rest rawjson.Value `json:"rest,omitempty"`
-	// Fetched is zero for a list that came from disk.
-	Fetched time.Time `json:"-"`
 }
 
 // IsModern reports whether the server speaks the modern revision.
@@ -39,6 +37,9 @@ func (e *Entry) IsModern() bool { return e != nil && e.Revision == mcp.Modern }
 
 // Listed reports whether the lists are known.
 func (e *Entry) Listed() bool { return e != nil && e.Lists != nil }
+
+// Complete reports whether no list is missing for having failed.
+func (e *Entry) Complete() bool { return e != nil && len(e.Lists) == len(mcp.Lists()) }
 
 // Capabilities returns the server's capabilities.
 func (e *Entry) Capabilities() rawjson.Value { return e.Identity.Get("capabilities") }
@@ -92,8 +93,18 @@ func sameItem(a, b rawjson.Value) bool {
 	return bytes.Equal(a, b) || json.Compact(&x, a) == nil && json.Compact(&y, b) == nil && bytes.Equal(x.Bytes(), y.Bytes())
 }
 
-// Expired reports whether the server gave the list a lifetime that has passed.
-func (l List) Expired() bool {
-	ttl, _ := l.Rest.Get("ttlMs").Int()
-	return ttl > 0 && time.Since(l.Fetched).Milliseconds() >= ttl
+// Same reports whether the two entries say the same. Either may be nil.
+func (e *Entry) Same(other *Entry) bool {
+	if e == nil || other == nil {
+		return e == other
+	}
+	return e.Revision == other.Revision && e.Doubted == other.Doubted && sameItem(e.Identity, other.Identity) &&
+		e.Listed() == other.Listed() && len(e.Changes(other)) == 0 &&
+		maps.EqualFunc(e.Lists, other.Lists, func(a, b List) bool { return sameItem(a.Rest, b.Rest) })
+}
+
+// Expired reports whether the server gave the list a lifetime that is over.
+func (l List) Expired(age time.Duration) bool {
+	ttl, limited := l.Rest.Get("ttlMs").Int()
+	return limited && age.Milliseconds() >= ttl
 }

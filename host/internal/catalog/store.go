@@ -108,7 +108,7 @@ func (s *Store) Save(key Key, entry *Entry) error {
 	if bytes.Equal(old, data.Bytes()) {
 		return nil
 	}
-	return state.WriteFile(s.path(key), data.Bytes())
+	return state.WriteDisposable(s.path(key), data.Bytes())
 }
 
 func (s *Store) prune() {

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 
@@ -8,16 +9,24 @@ import (
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 )
 
-// maxBatch is how many messages a batch may hold.
-const maxBatch = 1000
+const (
+	// maxBatch is how many messages a batch may hold.
+	maxBatch = 1000
+	// batchMessages is how many of the largest messages its answers may add up to.
+	batchMessages = 2
+)
 
 // A batch collects the answers to an array of messages, which revision
 // 2025-03-26 allows, and passes them on as one.
 type batch struct {
+	session *Session
+
 	mu        sync.Mutex
 	responder Responder
-	open      int
-	answers   []rawjson.Value
+	// size is what the answers hold of the session's account.
+	size    int
+	open    int
+	answers []rawjson.Value
 }
 
 // HandleBatch is [Session.Handle] for a valid JSON array. The responder is always
@@ -34,7 +43,7 @@ func (s *Session) HandleBatch(array rawjson.Value, responder Responder) {
 		responder.Finish(jsonrpc.ErrorResponse(nil, jsonrpc.Errorf(jsonrpc.CodeInvalidRequest, "a batch holds 1 to %d messages", maxBatch)).Raw)
 		return
 	}
-	b := &batch{responder: responder, open: len(elements)}
+	b := &batch{session: s, responder: responder, open: len(elements)}
 	for _, element := range elements {
 		msg, err := jsonrpc.ParseStrict(element)
 		if err != nil {
@@ -58,14 +67,21 @@ func (b *batch) Finish(answer []byte) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if answer != nil {
+		if limit := batchMessages * b.session.gateway.MaxMessageSize(); b.size+len(answer) > limit || !b.session.held.Reserve(len(answer)) {
+			tooLarge := fmt.Errorf("the request was served, but the answers to its batch are over the limit of %d bytes; send it alone", limit)
+			answer = jsonrpc.ErrorResponse(jsonrpc.OutlineID(answer), tooLarge).Raw
+		} else {
+			b.size += len(answer)
+		}
 		b.answers = append(b.answers, slices.Clone(answer))
 	}
-	b.open--
-	switch {
-	case b.open > 0:
-	case len(b.answers) == 0:
+	if b.open--; b.open > 0 {
+		return
+	}
+	defer b.session.held.Release(b.size)
+	if len(b.answers) == 0 {
 		b.responder.Finish(nil)
-	default:
+	} else {
 		b.responder.Finish(rawjson.Array(b.answers...))
 	}
 }

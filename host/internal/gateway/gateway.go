@@ -1,154 +1,179 @@
-// Package gateway is the MCP server that clients see. It answers what the
-// catalogue can answer, passes the rest to the right instance of the right
-// server, and translates between revisions on the way.
+// Package gateway is the MCP server that clients see. A [Session] is one client:
+// it answers what the catalogue can answer, and takes each other request to the
+// right server, in order of arrival and on a goroutine of its own.
 //
-// Its nouns, from the client's side to the server's:
-//
-//	Session   one client
-//	binding   a session's use of one server
-//	share     an instance of a server, and the bindings that share it
-//	link      one start of that instance, and its connection
-//
-//	request   a client's request, until it is answered
-//	exchange  the work that a request causes at a server
-//
-// No lock is held across a call from one of these into another, except where a
-// comment says so. Messages from either side are lent: what is kept is cloned.
+// Messages from either side are lent: what is kept is cloned.
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
-
 	"github.com/mcpherd/mcpherd/host/config"
-	"github.com/mcpherd/mcpherd/host/internal/catalog"
-	"github.com/mcpherd/mcpherd/host/internal/launch"
-	"github.com/mcpherd/mcpherd/host/internal/supervise"
-	"github.com/mcpherd/mcpherd/internal/process/environ"
+	"github.com/mcpherd/mcpherd/host/internal/backend"
+	"github.com/mcpherd/mcpherd/host/internal/pool"
+	"github.com/mcpherd/mcpherd/host/internal/resolve"
+	"github.com/mcpherd/mcpherd/host/internal/routing"
+	"github.com/mcpherd/mcpherd/internal/lines/backlog"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
-// ErrClosed is returned by a gateway that has been closed.
-var ErrClosed = errors.New("the host is shutting down")
+const (
+	// sessionMessages is how many of the largest messages a session's unanswered
+	// requests may add up to.
+	sessionMessages = 4
+	// roomPatience is how long a client is held up while nothing gets answered.
+	roomPatience = 5 * time.Second
+)
 
-// A Server is an enabled server, with its defaults filled in and its transport found.
-type Server struct {
-	config.Server
-	Plugin config.Plugin
-	Schema shared.Schema
-}
-
-// Options configure a [Gateway].
-type Options struct {
-	Launcher *launch.Launcher
-	Policies supervise.Policies
-	Logger   hclog.Logger
-	Observer shared.Observer
-	// Dir is where servers run that belong to no client's directory.
-	Dir string
-	// Env supplies the variables that a client's environment lacks.
-	Env environ.Env
-}
+var (
+	// ErrClosed is returned by a gateway that has been closed.
+	ErrClosed = errors.New("the host is shutting down")
+	// ErrUnknownServer is returned for a name that the client has no server by.
+	ErrUnknownServer = pool.ErrUnknownServer
+)
 
 // A Gateway serves any number of clients from one set of servers.
 type Gateway struct {
-	Options
-	catalog *catalog.Store
-	tables  *tableCache
-	life    context.Context
-	end     context.CancelCauseFunc
-	// closing counts the shares that are being closed.
-	closing sync.WaitGroup
+	// Pool holds the servers' instances.
+	Pool *pool.Pool
 
-	roster atomic.Pointer[roster]
-	// reloading is held through a reload. It is taken before any other lock.
-	reloading sync.Mutex
-	// eager says that StartEager was called, and is due again after a reload.
-	eager    atomic.Bool
+	observer shared.Observer
+	tables   *routing.Cache
+	// held counts the bytes of all sessions' unanswered requests.
+	held     *backlog.Budget
+	life     context.Context
+	end      context.CancelCauseFunc
 	stopping atomic.Bool
+	servers  atomic.Pointer[resolve.Servers]
 
-	// mu may be held while a share's is taken.
-	mu       sync.Mutex
-	sessions map[*Session]struct{}
-	shares   map[shareKey]*share
-	// retiring are the shares that finish their last calls, each with its end.
-	retiring map[*share]chan struct{}
-	// parked holds the exchanges that wait for a modern client's input.
-	parked map[string]*exchange
+	// reloading is held through a reload. It guards eager, which says that
+	// StartEager was called, and is due again after each.
+	reloading sync.Mutex
+	eager     bool
+
+	mu          sync.Mutex
+	sessions    map[*Session]struct{}
+	lastSession uint64
 }
 
 // New returns a gateway. It starts no server.
-func New(servers []*Server, options Options) *Gateway {
-	g := &Gateway{
-		Options: options, catalog: catalog.Open(options.Launcher.StateDir),
-		sessions: map[*Session]struct{}{}, shares: map[shareKey]*share{}, retiring: map[*share]chan struct{}{},
-		tables: newTableCache(), parked: map[string]*exchange{},
-	}
-	g.roster.Store(newRoster(servers))
+func New(servers *resolve.Servers, options backend.Options) *Gateway {
+	g := &Gateway{Pool: pool.New(options), observer: options.Observer, tables: routing.NewCache(), sessions: map[*Session]struct{}{}}
+	g.servers.Store(servers)
+	g.held = backlog.NewBudget(func() int { return sessionMessages * g.MaxMessageSize() }, roomPatience)
 	g.life, g.end = context.WithCancelCause(context.Background())
 	return g
 }
 
-// Close stops all servers, in parallel, and ends all sessions. It returns once
-// every process is gone.
-func (g *Gateway) Close() {
-	g.StopAdmitting()
-	g.mu.Lock()
-	g.end(ErrClosed)
-	for _, sh := range g.shares {
-		g.discard(sh, reasonShutdown)
-	}
-	g.mu.Unlock()
+// Servers returns the configuration in force.
+func (g *Gateway) Servers() *resolve.Servers { return g.servers.Load() }
 
-	g.closing.Wait()
+// MaxMessageSize is the largest message that a client may send.
+func (g *Gateway) MaxMessageSize() int {
+	return max(config.DefaultMaxMessageSize, g.Servers().MaxMessageSize(""))
+}
+
+// RequestLimit is the largest message that a client of one server, or with no
+// name of all servers, could have passed on.
+func (g *Gateway) RequestLimit(name string) int {
+	return cmp.Or(g.Servers().MaxMessageSize(name), g.MaxMessageSize())
+}
+
+// Names lists the servers that a client in this directory sees.
+func (g *Gateway) Names(dir string) (names []string) {
+	for _, server := range g.Servers().VisibleTo(resolve.Client{Dir: dir}) {
+		names = append(names, server.Name)
+	}
+	return names
+}
+
+// Reload replaces the servers. Limits apply to the processes that run; where a
+// server's own settings differ, sessions move on and the old process drains.
+func (g *Gateway) Reload(servers *resolve.Servers) error {
+	g.reloading.Lock()
+	defer g.reloading.Unlock()
+	if err := context.Cause(g.life); err != nil {
+		return err
+	}
+	g.servers.Store(servers)
+	g.Pool.Reload(servers)
 	for _, s := range g.currentSessions() {
-		s.EndListeners()
-		s.Close()
+		s.rebind()
+	}
+	g.pinEager()
+	return nil
+}
+
+// StartEager starts the eager servers that need no client to say where or how.
+// The others start as their clients arrive.
+func (g *Gateway) StartEager() {
+	g.reloading.Lock()
+	defer g.reloading.Unlock()
+	g.eager = true
+	g.pinEager()
+}
+
+func (g *Gateway) pinEager() {
+	servers, anyone := g.Servers(), resolve.Client{Hello: statelessHello()}
+	for _, server := range servers.VisibleTo(anyone) {
+		if g.eager && server.Eager && server.Scope != config.ScopeSession {
+			g.Pool.Pin(servers.Resolve(server, anyone))
+		}
 	}
 }
 
-func (g *Gateway) currentSessions() []*Session {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return slices.Collect(maps.Keys(g.sessions))
+// Stop is [pool.Pool.Stop] for the servers in force.
+func (g *Gateway) Stop(ctx context.Context, name string, restart bool) error {
+	if err := context.Cause(g.life); err != nil {
+		return err
+	}
+	return g.Pool.Stop(ctx, g.Servers().All, name, restart)
+}
+
+// Check starts a client's one server, and returns how many tools it offers.
+func (g *Gateway) Check(ctx context.Context, client Client) (tools int, err error) {
+	if client.Server == "" {
+		return 0, fmt.Errorf("%w: none was named", ErrUnknownServer)
+	}
+	s, err := g.Open(client)
+	if err != nil {
+		return 0, err
+	}
+	defer s.Close()
+	s.greet(legacyClient(nil))
+	for _, h := range s.currentView().handles {
+		err = h.Backend().Wake(ctx)
+	}
+	return len(slices.Collect(s.currentView().table.List(mcp.Tools).Elements())), err
+}
+
+// StopAdmitting has each new call refused as one that was not run.
+func (g *Gateway) StopAdmitting() { g.stopping.Store(true) }
+
+// Admitting is false after StopAdmitting or Close.
+func (g *Gateway) Admitting() bool { return !g.stopping.Load() }
+
+// Busy reports whether a call is in flight, or a session's own server is running.
+func (g *Gateway) Busy() bool { return g.hasCalls() || g.Pool.Busy() }
+
+func (g *Gateway) hasCalls() bool {
+	return slices.ContainsFunc(g.currentSessions(), func(s *Session) bool { return s.Busy() || s.suspended.Len() > 0 })
 }
 
 // AwaitCalls waits until no client has a call in flight, or ctx ends.
 func (g *Gateway) AwaitCalls(ctx context.Context) {
-	busy := func() bool {
-		g.mu.Lock()
-		parked := len(g.parked)
-		g.mu.Unlock()
-		return parked > 0 || slices.ContainsFunc(g.currentSessions(), (*Session).Busy)
-	}
-	for busy() && ctx.Err() == nil {
+	for g.hasCalls() && ctx.Err() == nil {
 		time.Sleep(10 * time.Millisecond)
 	}
-}
-
-// StopAdmitting has each new request refused as one that was not run.
-func (g *Gateway) StopAdmitting() { g.stopping.Store(true) }
-
-// Admitting reports whether new requests are served.
-func (g *Gateway) Admitting() bool { return !g.stopping.Load() }
-
-// Busy reports whether a call is in flight, or a session's own server is running.
-func (g *Gateway) Busy() bool {
-	_, keys := g.sharesByLabel()
-	for sh, key := range keys {
-		if status := sh.instance.Status(); status.InFlight > 0 || key.session != nil && sh.running() != nil {
-			return true
-		}
-	}
-	return slices.ContainsFunc(g.currentSessions(), (*Session).Busy)
 }
 
 // EndListeners is [Session.EndListeners] for every session.
@@ -158,18 +183,29 @@ func (g *Gateway) EndListeners() {
 	}
 }
 
-// StartEager starts the eager servers that need no client to say where or how.
-// The others start as their clients arrive.
-func (g *Gateway) StartEager() {
-	g.eager.Store(true)
-	for _, server := range g.visibleTo(Client{}) {
-		if !server.Eager || server.Scope == config.ScopeSession {
-			continue
-		}
-		// Such a share stays when its last client has gone.
-		if s, err := g.Open(Client{Server: server.Name, Stateless: true}); err == nil {
-			s.greet(mcp.Client{Revision: mcp.Modern})
-			s.Close()
+// Close answers all requests, stops all servers and ends all sessions. It returns
+// once every process is gone.
+func (g *Gateway) Close() {
+	g.StopAdmitting()
+	// The pool goes first, so that no call is sent after an earlier one was refused.
+	g.Pool.Close()
+	g.end(ErrClosed)
+	g.EndListeners()
+	for _, s := range g.currentSessions() {
+		s.suspended.CancelAll()
+		for _, r := range s.requests.all() {
+			r.Cancel(ErrClosed)
 		}
 	}
+	g.Pool.Wait()
+	g.AwaitCalls(context.Background())
+	for _, s := range g.currentSessions() {
+		s.Close()
+	}
+}
+
+func (g *Gateway) currentSessions() []*Session {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.Collect(maps.Keys(g.sessions))
 }

@@ -1,13 +1,36 @@
 package gateway
 
 import (
+	"context"
 	"maps"
 	"slices"
 
+	"github.com/mcpherd/mcpherd/host/internal/backend"
+	"github.com/mcpherd/mcpherd/host/internal/pool"
+	"github.com/mcpherd/mcpherd/host/internal/routing"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 )
+
+// subscribe serves a legacy client's resources/subscribe and resources/unsubscribe.
+func (s *Session) subscribe(r *request, t turns) {
+	defer t.keep(nil)
+	uri := r.Params().Get("uri").Text()
+	_, err := s.reach(r, t, func(waiting context.Context, h *pool.Handle, _ routing.Route, _ *backend.Backend) error {
+		if has := h.Member.Watches(uri); r.msg.Method == mcp.Subscribe && !has {
+			return h.Member.Watch(waiting, uri)
+		} else if r.msg.Method == mcp.Unsubscribe && has {
+			h.Member.Unwatch(uri)
+		}
+		return nil
+	})
+	if err != nil {
+		r.fail(err)
+	} else {
+		r.reply(rawjson.Value("{}"))
+	}
+}
 
 // A listener is a modern client's subscriptions/listen. It starts a server only
 // to watch a resource: the lists of a dormant one do not change.
@@ -19,37 +42,50 @@ type listener struct {
 }
 
 func (s *Session) listen(r *request) {
-	asked := r.Params.Get("notifications")
+	asked := r.Params().Get("notifications")
 	if !asked.IsObject() {
 		r.fail(jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "params.notifications must be an object"))
 		return
 	}
-	inlineIf(asked.Get("resourceSubscriptions") == nil, func() {
-		l := &listener{request: r, filter: rawjson.Value("{}")}
-		for _, list := range []mcp.List{mcp.Tools, mcp.Prompts, mcp.Resources} {
-			if asked.Get(list.Filter()).IsTrue() {
-				l.filter = l.filter.With(list.Filter(), rawjson.Value("true"))
-			}
+	l := &listener{request: r, filter: rawjson.Value("{}")}
+	for _, list := range []mcp.List{mcp.Tools, mcp.Prompts, mcp.Resources} {
+		if asked.Get(list.Filter()).IsTrue() {
+			l.filter = l.filter.With(list.Filter(), rawjson.Value("true"))
 		}
-		watched := s.watchAll(asked.Get("resourceSubscriptions"))
-		l.uris = slices.Sorted(maps.Keys(watched))
-		if len(l.uris) > 0 {
+	}
+	if asked.Get("resourceSubscriptions") == nil {
+		l.open()
+		return
+	}
+	go func() {
+		watched := s.watchAll(r.ctx, asked.Get("resourceSubscriptions"))
+		if l.uris = slices.Sorted(maps.Keys(watched)); len(l.uris) > 0 {
 			l.filter = l.filter.With("resourceSubscriptions", rawjson.Strings(l.uris))
 		}
-		end := func(rawjson.Value) {
-			s.mu.Lock()
-			delete(s.listeners, l)
-			s.mu.Unlock()
-			for uri, b := range watched {
-				b.subscribing.push(func() { b.unwatch(uri) })
-			}
-		}
-
 		l.open()
-		if !r.onCancel(end) {
-			end(nil)
+		<-r.ctx.Done()
+		for uri, m := range watched {
+			m.Unwatch(uri)
 		}
-	})
+	}()
+}
+
+// watchAll subscribes to the resources that can be had.
+func (s *Session) watchAll(ctx context.Context, uris rawjson.Value) map[string]*backend.Member {
+	// What cannot be routed is left out of the acknowledgement.
+	_ = s.await(ctx, prepare(s.currentView().handles, mcp.Templates, s.client.Server == ""))
+	v, watched := s.currentView(), map[string]*backend.Member{}
+	for uri := range uris.Elements() {
+		source, ok := v.table.FindResource(uri.Text())
+		if !ok || !uri.IsString() || watched[uri.Text()] != nil {
+			continue
+		}
+		m, entry := v.handles[source].Member, v.table.Sources()[source].Entry
+		if entry != nil && entry.Capabilities().Get("resources", "subscribe").IsTrue() && m.Watch(ctx, uri.Text()) == nil {
+			watched[uri.Text()] = m
+		}
+	}
+	return watched
 }
 
 // open acknowledges the listener and registers it in one step, so that no
@@ -57,55 +93,50 @@ func (s *Session) listen(r *request) {
 func (l *listener) open() {
 	r := l.request
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.session.mu.Lock()
-	r.session.listeners[l] = struct{}{}
-	r.session.mu.Unlock()
 	if r.responder != nil {
+		r.session.requests.addListener(l)
 		r.responder.Send(l.tagged(jsonrpc.Notification(mcp.Acknowledged, rawjson.Object("notifications", l.filter))))
 	}
-}
-
-// watchAll subscribes to the resources that can be had, and returns their bindings.
-func (s *Session) watchAll(uris rawjson.Value) map[string]*binding {
-	watched := map[string]*binding{}
-	if uris == nil {
-		return watched
+	r.mu.Unlock()
+	if r.session.life.Err() != nil {
+		r.session.EndListeners()
 	}
-	wait, _ := s.prepareLists(s.currentView().bindings, mcp.Templates, s.Server == "")
-	_ = wait() // What cannot be routed is left out of the acknowledgement.
-	v := s.currentView()
-	for uri := range uris.Elements() {
-		source, ok := v.table.FindResource(uri.Text())
-		if !ok || !uri.IsString() || watched[uri.Text()] != nil {
-			continue
-		}
-		b := v.bindings[source]
-		entry := b.share.Load().currentEntry()
-		if entry != nil && entry.Capabilities().Get("resources", "subscribe").IsTrue() && b.watch(uri.Text()) == nil {
-			watched[uri.Text()] = b
-		}
-	}
-	return watched
 }
 
 func (l *listener) tagged(msg jsonrpc.Message) []byte {
-	return msg.Raw.Set(l.request.id, "params", mcp.Meta, mcp.MetaSubscription)
+	return msg.Raw.Set(l.request.msg.ID, "params", mcp.Meta, mcp.MetaSubscription)
 }
 
-func (l *listener) notify(msg jsonrpc.Message) { l.request.send(l.tagged(msg)) }
+func (t *requests) addListener(l *listener) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.listeners[l.request] = l
+}
 
-func (s *Session) currentListeners() []*listener {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Collect(maps.Keys(s.listeners))
+func (t *requests) allListeners() []*listener {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Collect(maps.Values(t.listeners))
+}
+
+func (s *Session) tellListeners(msg jsonrpc.Message, wants func(*listener) bool) {
+	for _, l := range s.requests.allListeners() {
+		if wants(l) {
+			l.request.Send(l.tagged(msg))
+		}
+	}
+}
+
+// ResourceUpdated implements [backend.Client].
+func (s *Session) ResourceUpdated(msg jsonrpc.Message) {
+	s.Notify(msg)
+	s.tellListeners(msg, func(l *listener) bool { return backend.Covers(l.uris, msg) })
 }
 
 // EndListeners closes the session's subscription streams in the graceful way.
 func (s *Session) EndListeners() {
-	for _, l := range s.currentListeners() {
-		r := l.request
-		result := modernResult(mcp.Listen, rawjson.Value(nil).Set(r.id, mcp.Meta, mcp.MetaSubscription), s.serverInfo())
-		r.end(jsonrpc.Response(r.id, result).Raw, nil)
+	for _, l := range s.requests.allListeners() {
+		l.request.reply(rawjson.Value(nil).Set(l.request.msg.ID, mcp.Meta, mcp.MetaSubscription))
+		l.request.cancel(nil)
 	}
 }

@@ -2,11 +2,14 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
-	"github.com/mcpherd/mcpherd/host/internal/routing"
+	"github.com/mcpherd/mcpherd/host/internal/backend"
+	"github.com/mcpherd/mcpherd/host/internal/pool"
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
+	"github.com/mcpherd/mcpherd/host/internal/translate"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
@@ -22,109 +25,125 @@ const (
 
 // list answers from the catalogue, as one page.
 func (s *Session) list(r *request, kind mcp.List) {
-	if cursor := r.Params.Get("cursor"); cursor.Exists() && !cursor.Is("") {
+	if cursor := r.Params().Get("cursor"); cursor.Exists() && !cursor.Is("") {
 		r.fail(jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "Invalid cursor: the whole list is in the first page"))
 		return
 	}
-	wait, needed := s.prepareLists(s.currentView().bindings, kind, s.Server == "")
-	inlineIf(!needed, func() {
-		if err := wait(); err != nil && s.Server != "" {
-			r.fail(err)
-			return
-		}
-		s.mu.Lock()
-		s.listed = true
-		s.mu.Unlock()
-		if result, err := s.listResult(r, kind); err != nil {
-			r.fail(err)
-		} else {
-			r.reply(result)
+	s.whenKnown(r, kind, func(v *view) {
+		s.listed.Store(true)
+		items, sources := v.table.List(kind), v.table.Sources()
+		switch {
+		case s.client.Server == "" || len(sources) == 0 || !sources[0].Entry.Listed():
+			r.reply(rawjson.Object(string(kind), items))
+		case !sources[0].Entry.Offers(kind):
+			r.fail(errNoMethod(r.msg.Method))
+		default:
+			r.reply(translate.List(sources[0].Entry, kind, items, r.hello))
 		}
 	})
 }
 
-// prepareLists starts whatever must happen before a list is complete. wait then
-// waits for it: if impatient, not long, nor for servers that are failing.
-func (s *Session) prepareLists(bindings []*binding, kind mcp.List, impatient bool) (wait func() error, needed bool) {
-	fills, refreshing := map[*share]*fill{}, []*share{}
-	for _, b := range bindings {
-		sh := b.share.Load()
-		failing := sh.instance.Failing() || sh.instance.State() == supervise.Stopping
-		if f := sh.fill(); f != nil && (!impatient || !failing) {
-			fills[sh] = f
-		}
-		if fills[sh] != nil || sh.freshen(kind) {
-			refreshing = append(refreshing, sh)
-		}
+// whenKnown calls answer once a list is known, or with no kind the identity. If it
+// is already, that is at once, so a client's first answers come in the order asked.
+func (s *Session) whenKnown(r *request, kind mcp.List, answer func(*view)) {
+	combined := s.client.Server == ""
+	p := prepare(s.currentView().handles, kind, combined)
+	if len(p.fills)+len(p.refreshes) == 0 {
+		answer(s.currentView())
+		return
 	}
-	return func() (err error) {
-		for sh, f := range fills {
-			ctx, cancel := s.life, func() {}
-			if impatient {
-				ctx, cancel = context.WithDeadline(ctx, f.began.Add(firstListPatience))
-			}
-			if failure := sh.awaitFill(ctx, f, true); failure != nil {
-				err = failure
-			}
-			cancel()
+	go func() {
+		if err := s.await(r.ctx, p); err != nil && (!combined || r.ctx.Err() != nil) {
+			r.fail(err)
+		} else {
+			answer(s.currentView())
 		}
-		for until := time.Now().Add(refreshPatience); len(refreshing) > 0; refreshing = refreshing[1:] {
-			ctx, cancel := context.WithDeadline(s.life, until)
-			refreshing[0].awaitRefresh(ctx)
-			cancel()
-		}
-		return err
-	}, len(refreshing) > 0
+	}()
 }
 
-func (s *Session) listResult(r *request, kind mcp.List) (rawjson.Value, error) {
-	v := s.currentView()
-	items := v.table.List(kind)
-	if s.Server == "" || len(v.bindings) == 0 {
-		return rawjson.Object(string(kind), items), nil
-	}
-	entry := v.bindings[0].share.Load().currentEntry()
-	if !entry.Listed() {
-		return rawjson.Object(string(kind), items), nil // It has just moved, and will be told.
-	}
-	if !entry.Offers(kind) {
-		return nil, errNoMethod(r.Method)
-	}
-	rest := entry.Lists[kind].Rest
-	if entry.IsModern() && !r.client.IsModern() {
-		rest = legacyResult(rest)
-		tools := slices.Collect(items.Elements())
-		for i := range tools {
-			tools[i] = routing.ForLegacyClient(tools[i])
-		}
-		items = rawjson.Array(tools...)
-	}
-	return rest.With(string(kind), items), nil
+// A preparation is what must happen before some servers' list is complete.
+type preparation struct {
+	handles []*pool.Handle
+	kind    mcp.List
+	// impatient does not wait long, nor at all for servers that are failing.
+	impatient bool
+	fills     []*backend.Fill
+	refreshes []<-chan struct{}
 }
 
-// listsChanged tells the client. first says that these are a server's first
-// lists, which are news only to a client that has listed without them.
+func prepare(handles []*pool.Handle, kind mcp.List, impatient bool) preparation {
+	p := preparation{handles: handles, kind: kind, impatient: impatient}
+	for _, h := range handles {
+		b := h.Backend()
+		failing := b.Instance.Failing() || b.Instance.State() == supervise.Stopping
+		if fill := b.Fill(); fill != nil && (!impatient || !failing) {
+			p.fills = append(p.fills, fill)
+		} else if kind == "" {
+			continue
+		} else if refreshed := b.Freshen(kind); refreshed != nil {
+			p.refreshes = append(p.refreshes, refreshed)
+		}
+	}
+	return p
+}
+
+// await returns why a server's list is still unknown. A server that is replaced
+// meanwhile is waited for anew.
+func (s *Session) await(ctx context.Context, p preparation) (failure error) {
+	for _, fill := range p.fills {
+		limited, cancel := ctx, func() {}
+		if p.impatient {
+			limited, cancel = context.WithDeadline(ctx, fill.Began.Add(firstListPatience))
+		}
+		err := fill.Wait(limited, p.kind != "")
+		cancel()
+		if errors.Is(err, supervise.ErrReplaced) {
+			if err = s.catchUp(); err != nil {
+				return err
+			}
+			current := s.currentView().handles
+			kept := slices.DeleteFunc(slices.Clone(p.handles), func(h *pool.Handle) bool { return !slices.Contains(current, h) })
+			return s.await(ctx, prepare(kept, p.kind, p.impatient))
+		} else if err != nil {
+			failure = err
+		}
+	}
+	if len(p.refreshes) > 0 {
+		limited, cancel := context.WithTimeout(ctx, refreshPatience)
+		defer cancel()
+		for _, refreshed := range p.refreshes {
+			select {
+			case <-refreshed:
+			case <-limited.Done(): // The last known list will do.
+			}
+		}
+	}
+	return failure
+}
+
+// catchUp moves the session to where a reload under way is about to put it.
+func (s *Session) catchUp() error {
+	s.rebind()
+	return context.Cause(s.life)
+}
+
+// ListsChanged implements [backend.Client]. A server's first lists are news only
+// to a client that has listed without them.
 //
 // A legacy client hears only of real changes, since to some each one costs the
 // model's prompt cache. A modern one has asked to hear whatever the server reports.
-func (s *Session) listsChanged(changes, reported []mcp.List, first bool) {
-	s.mu.Lock()
-	quiet := first && !s.listed
-	s.mu.Unlock()
+func (s *Session) ListsChanged(changes, reported []mcp.List, first bool) {
+	if first && !s.listed.Load() {
+		return
+	}
 	for _, kind := range []mcp.List{mcp.Tools, mcp.Prompts, mcp.Resources} {
 		covers := func(other mcp.List) bool { return other.Capability() == kind.Capability() }
-		changed := slices.ContainsFunc(changes, covers)
-		if quiet || !changed && !slices.ContainsFunc(reported, covers) {
-			continue
-		}
-		msg := jsonrpc.Notification(kind.Changed(), nil)
+		changed, msg := slices.ContainsFunc(changes, covers), jsonrpc.Notification(kind.Changed(), nil)
 		if changed {
-			s.push(msg.Raw)
+			s.Notify(msg)
 		}
-		for _, l := range s.currentListeners() {
-			if l.filter.Get(kind.Filter()).IsTrue() {
-				l.notify(msg)
-			}
+		if changed || slices.ContainsFunc(reported, covers) {
+			s.tellListeners(msg, func(l *listener) bool { return l.filter.Get(kind.Filter()).IsTrue() })
 		}
 	}
 }

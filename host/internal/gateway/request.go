@@ -3,11 +3,16 @@ package gateway
 import (
 	"context"
 	"errors"
+	"maps"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/mcpherd/mcpherd/host/internal/backend"
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
+	"github.com/mcpherd/mcpherd/host/internal/translate"
+	"github.com/mcpherd/mcpherd/host/internal/upstream"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
@@ -17,7 +22,8 @@ import (
 const maxRequests = 20_000
 
 // A Responder carries what is said in answer to one request. Its methods are
-// never called at once, must not wait, and must not keep the bytes.
+// never called at once, and must not keep the bytes. One that waits holds up the
+// server whose message it is.
 type Responder interface {
 	// Send passes on a message that comes before the answer, and reports
 	// whether it could.
@@ -27,79 +33,84 @@ type Responder interface {
 	Finish(answer []byte)
 }
 
-// A request is a client's request, from its arrival to its one answer.
+// A request is a client's request, from its arrival to its one answer. It is a
+// [proxy.Request].
 type request struct {
-	// Message is edited on its way to a server; id stays as it came.
-	jsonrpc.Message
-	id      rawjson.Value
 	session *Session
-	client  mcp.Client
+	msg     jsonrpc.Message
+	// hello is the client as this request presents it.
+	hello   mcp.Client
 	header  http.Header
-	// state is the requestState that it came with.
-	state string
-	// wantsTask says that a legacy client asked for a task.
-	wantsTask     bool
-	wantsProgress bool
-	// arrived is set only if someone observes calls.
 	arrived time.Time
-	// place is among the session's requests.
-	place
+	// size is what it holds of the session's account.
+	size   int
+	ctx    context.Context
+	cancel context.CancelCauseFunc
 
 	// mu is held while the responder is used, so that nothing follows the answer.
 	mu        sync.Mutex
 	responder Responder // nil once finished
-	cancelled func(params rawjson.Value)
 }
 
-// accept checks a request, works out who sent it, and registers it.
-func (s *Session) accept(r *request) error {
-	var found [4]rawjson.Value
-	err := jsonrpc.Pick(r.Params, found[:],
-		mcp.Meta, "ref", "requestState", "task",
-		"name", "uri", "arguments", "taskId", "inputResponses")
-	meta, ref, state, task := found[0], found[1], found[2], found[3]
-	r.state, r.wantsTask = state.Text(), task.Exists()
-	if err == nil && ref != nil {
-		err = jsonrpc.Unambiguous(ref, "type", "name", "uri")
+// accept checks a request, works out who sent it, and registers it. With an error,
+// the request is good only for being answered at once.
+func (s *Session) accept(msg jsonrpc.Message, responder Responder, header http.Header) (*request, error) {
+	r := &request{session: s, msg: msg, responder: responder, header: header, arrived: time.Now()}
+	r.ctx, r.cancel = context.WithCancelCause(context.Background())
+	if err := checkMembers(msg.Params); err != nil {
+		return r, err
 	}
-	if err == nil && meta != nil {
-		var token [1]rawjson.Value
-		err = jsonrpc.Pick(meta, token[:], mcp.ProgressToken, mcp.MetaRevision, mcp.MetaCapabilities)
-		r.wantsProgress = token[0].Exists()
+	state := msg.Params.Get("requestState")
+	if continues := mcp.AboutTask(msg.Method) || state.Exists() && !state.Is(rootsState); !s.gateway.Admitting() && !continues {
+		return r, ErrClosed
+	}
+	if !s.held.Reserve(len(msg.Raw)) {
+		return r, errors.New("too many bytes of earlier requests are unanswered; this one was not sent")
+	}
+	r.size, r.msg = len(msg.Raw), msg.Clone()
+	var err error
+	if r.hello, err = s.identify(r.msg); err == nil {
+		err = s.requests.add(r)
 	}
 	if err == nil {
-		r.client, err = s.identify(r, meta)
+		err = context.Cause(s.life)
 	}
-	if err != nil {
-		return err
-	}
-	if s.gateway.stopping.Load() && r.state == "" {
-		return mcp.NotRunError()
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.requests) >= maxRequests {
-		return jsonrpc.Errorf(jsonrpc.CodeInternalError, "%d requests are unanswered already; this one was not sent", maxRequests)
-	}
-	s.requests.add(r)
-	return context.Cause(s.life)
+	return r, err
 }
 
-func (r *request) isOpen() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.responder != nil
+// checkMembers refuses params that a server could read otherwise than we do.
+func checkMembers(params rawjson.Value) error {
+	var found [2]rawjson.Value
+	err := jsonrpc.Pick(params, found[:], mcp.Meta, "ref", "requestState", "task", "name", "uri", "arguments", "taskId", "inputResponses")
+	if err == nil {
+		err = jsonrpc.Unambiguous(found[0], mcp.ProgressToken, mcp.MetaRevision, mcp.MetaCapabilities)
+	}
+	if err == nil {
+		err = jsonrpc.Unambiguous(found[1], "type", "name", "uri")
+	}
+	return err
 }
 
-// send passes on a message ahead of the answer.
-func (r *request) send(msg []byte) bool {
+func (r *request) Context() context.Context { return r.ctx }
+func (r *request) Cancel(cause error)       { r.cancel(cause) }
+func (r *request) Params() rawjson.Value    { return r.msg.Params }
+
+func (r *request) Ask(q backend.Question) (backend.Withdraw, error) { return r.session.ask(q, r) }
+
+func (r *request) Send(msg []byte) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.responder != nil && r.responder.Send(msg)
 }
 
-// finish ends the request, and reports whether it was still open.
-func (r *request) finish(answer []byte) bool {
+func (r *request) Answer(response jsonrpc.Message) { response.LendWithID(r.msg.ID, r.finish) }
+
+func (r *request) RequireInput(requests rawjson.Value, state string) {
+	r.reply(rawjson.Object("resultType", rawjson.String(mcp.InputRequired)).
+		With("inputRequests", requests).With("requestState", rawjson.String(state)))
+}
+
+func (r *request) finish(answer []byte) {
 	r.mu.Lock()
 	responder := r.responder
 	r.responder = nil
@@ -107,56 +118,92 @@ func (r *request) finish(answer []byte) bool {
 		responder.Finish(answer)
 	}
 	r.mu.Unlock()
-
-	r.session.mu.Lock()
-	defer r.session.mu.Unlock()
-	r.session.requests.remove(r)
-	return responder != nil
-}
-
-// relay answers with a server's response.
-func (r *request) relay(response jsonrpc.Message) {
-	response.LendWithID(r.id, func(answer []byte) { r.finish(answer) })
+	if responder != nil {
+		r.session.requests.remove(r)
+	}
+	if responder != nil && r.size > 0 {
+		r.session.held.Release(r.size)
+	}
 }
 
 // reply answers with a result of the gateway's own making.
 func (r *request) reply(result rawjson.Value) {
-	if r.client.IsModern() {
-		result = modernResult(r.Method, result, r.session.serverInfo())
+	if r.hello.IsModern() {
+		result = translate.ModernResult(result, r.msg.Method, r.session.serverInfo())
 	}
-	r.finish(jsonrpc.Response(r.id, result).Raw)
+	r.finish(jsonrpc.Response(r.msg.ID, result).Raw)
 }
 
-func (r *request) fail(err error) {
-	if errors.Is(err, ErrClosed) || errors.Is(err, supervise.ErrClosed) && r.session.gateway.stopping.Load() {
+func (r *request) fail(err error) { r.finish(r.errorResponse(err).Raw) }
+
+func (r *request) errorResponse(err error) jsonrpc.Message {
+	if errors.Is(err, ErrClosed) || errors.Is(err, supervise.ErrClosed) {
 		err = mcp.NotRunError()
 	}
-	r.finish(jsonrpc.ErrorResponse(r.id, err).Raw)
+	return jsonrpc.ErrorResponse(r.msg.ID, err)
 }
 
-// requireInput answers a modern client with requests of a server's, or of ours.
-func (r *request) requireInput(requests rawjson.Value, state string) {
-	r.reply(rawjson.Object("resultType", rawjson.String(inputRequired)).
-		With("inputRequests", requests).With("requestState", rawjson.String(state)))
-}
-
-// onCancel sets what a cancellation must undo. It reports false, and sets
-// nothing, if the request has ended already.
-func (r *request) onCancel(undo func(params rawjson.Value)) bool {
+// drop ends the request with no answer, and its work too. params are those of the
+// client's cancellation, or nil.
+func (r *request) drop(params rawjson.Value) {
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.responder != nil {
-		r.cancelled = undo
+	open := r.responder != nil
+	r.mu.Unlock()
+	if open {
+		r.finish(nil)
+		r.cancel(&upstream.Cancellation{Params: params})
 	}
-	return r.responder != nil
 }
 
-// cancel ends the request with no answer. params are the client's, or nil.
-func (r *request) cancel(params rawjson.Value) { r.end(nil, params) }
+// requests are a session's unanswered ones.
+type requests struct {
+	mu   sync.Mutex
+	open map[*request]struct{}
+	// byID lacks those of a stateless session, whose ids mean nothing to each other.
+	byID      map[string]*request
+	listeners map[*request]*listener
+}
 
-// end finishes a request whose work is still going on, and undoes that.
-func (r *request) end(answer []byte, params rawjson.Value) {
-	if r.finish(answer) && r.cancelled != nil {
-		r.cancelled(params)
+func (t *requests) add(r *request) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.open) >= maxRequests {
+		return jsonrpc.Errorf(jsonrpc.CodeInternalError, "%d requests are unanswered already; this one was not sent", maxRequests)
 	}
+	if t.open == nil {
+		t.open, t.byID, t.listeners = map[*request]struct{}{}, map[string]*request{}, map[*request]*listener{}
+	}
+	t.open[r] = struct{}{}
+	if !r.session.client.Stateless {
+		t.byID[jsonrpc.Key(r.msg.ID)] = r
+	}
+	return nil
+}
+
+func (t *requests) remove(r *request) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.open, r)
+	delete(t.listeners, r)
+	if key := jsonrpc.Key(r.msg.ID); t.byID[key] == r {
+		delete(t.byID, key)
+	}
+}
+
+func (t *requests) find(id rawjson.Value) *request {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.byID[jsonrpc.Key(id)]
+}
+
+func (t *requests) all() []*request {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Collect(maps.Keys(t.open))
+}
+
+func (t *requests) inFlight() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.open) - len(t.listeners)
 }

@@ -1,193 +1,163 @@
 package gateway
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
-	"github.com/mcpherd/mcpherd/host/internal/upstream"
+	"github.com/mcpherd/mcpherd/host/internal/backend"
+	"github.com/mcpherd/mcpherd/host/internal/pool"
+	"github.com/mcpherd/mcpherd/host/internal/proxy"
+	"github.com/mcpherd/mcpherd/host/internal/translate"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 )
 
-// Servers use roots as permissions, ask for them just after the handshake or a
-// change, and apply them a moment after the answer. A call that came sooner
-// would be denied, so calls are paused through each of these steps.
 const (
-	// rootsRequestPatience is how long a server gets to ask.
-	rootsRequestPatience = 50 * time.Millisecond
-	// rootsSettle is how long it gets to apply them, once it has read them.
-	rootsSettle = 75 * time.Millisecond
-	// rootsHold is how long its request waits for roots that we do not know yet.
-	rootsHold = 2 * time.Second
-	// clientRootsPatience is how long a first call waits for its client's roots.
-	clientRootsPatience = 5 * time.Second
+	// rootsPatience is how long a first call waits for its client's roots.
+	rootsPatience = 5 * time.Second
+	// rootsState marks the round trip in which a modern client is asked for roots.
+	rootsState = proxy.StatePrefix + "roots"
 )
 
-// rootsState marks the round trip in which a modern client is asked for roots.
-const rootsState = statePrefix + "roots"
+var errAskForRoots = errors.New("the client's roots are needed first")
 
-func (l *link) expectRootsRequest() {
-	if l.offersRoots && !l.peer.IsModern() {
-		l.instance.Pause(rootsRequestPatience)
-	}
+// roots is a client's answer to roots/list.
+type roots struct {
+	mu     sync.Mutex
+	answer jsonrpc.Message
+	// fresh says that the answer is in force, and has not been withdrawn.
+	fresh bool
+	// asking is the latest request for it; nil if there has been none since a change.
+	asking *rootsRequest
 }
 
-func (l *link) answerRoots(p *upstream.Peer, id rawjson.Value) {
-	// A server that asks in the middle of a call waits for the answer itself.
-	settling := len(unanswered(p)) == 0
-	resume := func() {}
-	if settling {
-		resume = l.instance.Pause(2 * rootsHold)
-	}
-	go func() {
-		defer resume()
-		ctx, cancel := context.WithTimeout(p.Context(), rootsHold)
-		defer cancel()
-		_ = l.await(ctx, func() bool { return l.roots.Raw != nil })
-		l.mu.Lock()
-		roots := l.roots
-		l.deniedRoots = l.deniedRoots || roots.Raw == nil
-		l.mu.Unlock()
-		if roots.Raw == nil {
-			p.Post(jsonrpc.ErrorResponse(id, errors.New("the client has not given its roots yet")))
-			return
+type rootsRequest struct {
+	// settled ends once an answer is in force, or the request is overtaken.
+	settled context.Context
+	settle  context.CancelFunc
+	// heard is guarded by roots.mu.
+	heard bool
+}
+
+func (r *roots) current() jsonrpc.Message {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.answer
+}
+
+func (s *Session) needsRoots(h *pool.Handle) bool {
+	takes := h.Backend().TakesRoots()
+	s.roots.mu.Lock()
+	defer s.roots.mu.Unlock()
+	return takes && !s.roots.fresh
+}
+
+// awaitRoots returns once the server may be called.
+func (s *Session) awaitRoots(ctx context.Context, r *request, h *pool.Handle) error {
+	if r.hello.IsModern() {
+		if s.needsRoots(h) && mcp.TakesInput(r.msg.Method) && r.hello.Can("roots") {
+			return errAskForRoots
 		}
-		p.Post(jsonrpc.Split(roots.WithID(id)))
-		if settling {
-			// Its answer to a ping shows that it has read ours, however busy the machine.
-			read, cancel := context.WithTimeout(p.Context(), 4*rootsSettle)
-			defer cancel()
-			_, _ = p.Request(read, mcp.Ping, nil)
-			time.Sleep(rootsSettle)
+		return nil
+	}
+	// A cancelled request has no stream to ask on, and failing to ask would stick.
+	for s.needsRoots(h) && ctx.Err() == nil {
+		select {
+		case <-s.fetchRoots(r).Done():
+		case <-ctx.Done():
 		}
-	}()
-}
-
-// setRoots gives the share its members' roots. Only a session's own server sees
-// them change; a client of any other moves to another share.
-func (sh *share) setRoots(roots jsonrpc.Message) {
-	if roots.Raw == nil || !sh.offersRoots {
-		return
 	}
-	sh.mu.Lock()
-	old := sh.roots
-	sh.roots = roots
-	denied := sh.link != nil && sh.link.deniedRoots
-	sh.announce()
-	sh.mu.Unlock()
-
-	switch l := sh.running(); {
-	case old.Raw == nil && denied:
-		// Not every server would ask again, and this one has served no call yet.
-		sh.instance.Recycle("")
-	case old.Raw != nil && !bytes.Equal(old.Raw, roots.Raw) && l != nil && !l.peer.IsModern():
-		sh.instance.Pause(4 * rootsRequestPatience)
-		l.peer.Post(jsonrpc.Notification(mcp.RootsChanged, nil))
-	}
-}
-
-// needsRoots reports whether the client's roots must be fetched before it may
-// use the server. A modern server asks for them call by call.
-func (b *binding) needsRoots() bool {
-	sh := b.share.Load()
-	if !sh.offersRoots || sh.currentEntry().IsModern() {
-		return false
-	}
-	b.session.mu.Lock()
-	defer b.session.mu.Unlock()
-	return !b.session.rootsFresh
-}
-
-// fetchRoots asks a legacy client for its roots, on via's stream if there is
-// one. The channel is closed once they are in force.
-func (s *Session) fetchRoots(via *request) <-chan struct{} {
-	s.mu.Lock()
-	if fetching := s.fetchingRoots; fetching != nil {
-		s.mu.Unlock()
-		return fetching
-	}
-	fetched, changes, heard := make(chan struct{}), s.rootsChanges, false
-	s.fetchingRoots = fetched
-	s.mu.Unlock()
-
-	// A client that is slow to answer holds its calls up only once.
-	timeout := time.AfterFunc(clientRootsPatience, func() {
-		silence := jsonrpc.ErrorResponse(nil, errors.New("the client did not answer roots/list"))
-		s.setRoots(silence, func() bool { return s.fetchingRoots == fetched && !heard })
-	})
-	answered := func(answer jsonrpc.Message) {
-		timeout.Stop()
-		s.setRoots(answer, func() bool {
-			heard = true
-			return s.rootsChanges == changes
-		})
-	}
-	if err := s.ask(&ask{original: jsonrpc.Request(rawjson.Int(0), mcp.ListRoots, nil), answered: answered}, via); err != nil {
-		answered(jsonrpc.ErrorResponse(nil, err))
-	}
-	return fetched
-}
-
-// rootsChanged notes a client's word that its roots are no longer what they were.
-func (s *Session) rootsChanged() {
-	s.mu.Lock()
-	s.rootsFresh = false
-	s.rootsChanges++
-	superseded := s.fetchingRoots
-	s.fetchingRoots = nil
-	s.mu.Unlock()
-	s.prefetchRoots()
-	if superseded != nil {
-		close(superseded)
-	}
+	return context.Cause(ctx)
 }
 
 // prefetchRoots asks ahead of the first call, where there is a stream to ask on.
 func (s *Session) prefetchRoots() {
-	if s.Duplex && !s.currentHello().IsModern() && slices.ContainsFunc(s.currentView().bindings, (*binding).needsRoots) {
+	if s.client.Duplex && !s.Hello().IsModern() && slices.ContainsFunc(s.currentView().handles, s.needsRoots) {
 		s.fetchRoots(nil)
 	}
 }
 
-// setRoots puts an answer to roots/list in force, unless current, which is called
-// under s.mu, finds it overtaken: roots that were withdrawn must not come back.
-func (s *Session) setRoots(answer jsonrpc.Message, current func() bool) {
-	s.mu.Lock()
-	if !current() {
-		s.mu.Unlock()
+// beginAsking returns the request under way, and whether it is a new one.
+func (r *roots) beginAsking() (asking *rootsRequest, isNew bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if isNew = r.asking == nil; isNew {
+		r.asking = &rootsRequest{}
+		r.asking.settled, r.asking.settle = context.WithCancel(context.Background())
+	}
+	return r.asking, isNew
+}
+
+// fetchRoots asks a legacy client for its roots, on via's stream if there is one.
+func (s *Session) fetchRoots(via *request) (settled context.Context) {
+	asking, isNew := s.roots.beginAsking()
+	if !isNew {
+		return asking.settled
+	}
+	// A client that is slow to answer holds its calls up only once.
+	timeout := time.AfterFunc(rootsPatience, func() {
+		s.setRoots(asking, jsonrpc.ErrorResponse(nil, errors.New("the client did not answer roots/list")), false)
+	})
+	reply := func(answer jsonrpc.Message) {
+		timeout.Stop()
+		s.setRoots(asking, answer, true)
+	}
+	if _, err := s.ask(backend.Question{Message: jsonrpc.Request(rawjson.Int(0), mcp.ListRoots, nil), Reply: reply}, via); err != nil {
+		reply(jsonrpc.ErrorResponse(nil, err))
+	}
+	return asking.settled
+}
+
+// setRoots puts an answer in force, unless it was overtaken: roots that were
+// withdrawn must not come back.
+func (s *Session) setRoots(asking *rootsRequest, answer jsonrpc.Message, heard bool) {
+	r := &s.roots
+	r.mu.Lock()
+	if r.asking != asking || asking.heard && !heard {
+		r.mu.Unlock()
 		return
 	}
-	s.roots = jsonrpc.Split(answer.WithID(rawjson.Int(0)))
-	fetched, changes := s.fetchingRoots, s.rootsChanges
-	s.mu.Unlock()
-	s.bind()
+	r.answer, asking.heard = jsonrpc.Split(answer.WithID(rawjson.Int(0))), heard
+	r.mu.Unlock()
+	s.rebind()
 
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.fetchingRoots == fetched && s.rootsChanges == changes {
-		s.rootsFresh, s.fetchingRoots = true, nil
-		if fetched != nil {
-			close(fetched)
-		}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.fresh = r.fresh || r.asking == asking
+	asking.settle()
+}
+
+// rootsChanged notes a client's word that its roots are no longer what they were.
+func (s *Session) rootsChanged() {
+	s.roots.mu.Lock()
+	overtaken := s.roots.asking
+	s.roots.fresh, s.roots.asking = false, nil
+	s.roots.mu.Unlock()
+	s.prefetchRoots()
+	if overtaken != nil {
+		overtaken.settle()
 	}
 }
 
 // requireRoots asks a modern client for its roots, in the only way there is.
 func (r *request) requireRoots() {
-	r.requireInput(rawjson.Object("roots", inputRequest(mcp.ListRoots, nil)), rootsState)
+	r.RequireInput(rawjson.Object("roots", translate.InputRequest(mcp.ListRoots, nil)), rootsState)
 }
 
 // takeRoots reads a modern client's roots from its retry, which thereby becomes
 // the request that it was at first.
 func (r *request) takeRoots() {
 	answer := jsonrpc.ErrorResponse(nil, errors.New("the client gave no roots"))
-	if roots := r.Params.Get("inputResponses", "roots"); roots.IsObject() {
-		answer = jsonrpc.Response(r.ID, roots)
+	if roots := r.Params().Get("inputResponses", "roots"); roots.IsObject() {
+		answer = jsonrpc.Response(r.msg.ID, roots)
 	}
-	r.session.setRoots(answer, func() bool { return true })
-	r.Message = r.WithParams(r.Params.Delete("inputResponses").Delete("requestState"))
+	asking, _ := r.session.roots.beginAsking()
+	r.session.setRoots(asking, answer, true)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.msg = r.msg.WithParams(r.Params().Delete("inputResponses").Delete("requestState"))
 }

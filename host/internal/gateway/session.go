@@ -6,20 +6,18 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
+	"github.com/mcpherd/mcpherd/host/internal/proxy"
+	"github.com/mcpherd/mcpherd/host/internal/resolve"
+	"github.com/mcpherd/mcpherd/internal/lines/backlog"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 )
-
-// ErrUnknownServer is returned for a name that the client has no server by.
-var ErrUnknownServer = errors.New("no such server")
 
 // A Client is what a listener knows of a client before it has said anything.
 type Client struct {
@@ -29,8 +27,8 @@ type Client struct {
 	Dir string
 	Env environ.Env
 	// Outlet takes the messages that belong to no request, and reports whether
-	// there was a way to send them. It must not wait, nor keep the bytes. With
-	// none, there is never a way.
+	// there was a way to send them. It must not keep the bytes. With none, there is
+	// never a way.
 	Outlet func(msg []byte) bool
 	// Duplex says that the outlet is always open.
 	Duplex bool
@@ -41,54 +39,46 @@ type Client struct {
 	Resumed bool
 }
 
-// A Session is one client's conversation with the gateway.
+// A Session is one client's conversation with the gateway. It is a [backend.Client].
 type Session struct {
-	Client
+	client  Client
+	id      uint64
 	gateway *Gateway
 	life    context.Context
 	end     context.CancelCauseFunc
 
-	// binding is held while the session is bound to its shares, or unbound.
+	requests  requests
+	held      *backlog.Account
+	suspended proxy.Suspended
+	questions questions
+	roots     roots
+
+	// binding is held while the view is replaced by one with other handles.
 	binding sync.Mutex
 	view    atomic.Pointer[view]
-	// version counts the changes that put the view's table out of date.
-	version atomic.Uint64
+	// initialized says that a legacy client is ready for our notifications.
+	initialized atomic.Bool
+	// listed says that it has seen a list, and so can miss a latecomer.
+	listed atomic.Bool
 
 	mu sync.Mutex
 	// hello is how the client introduced itself; Revision is empty until it has.
 	hello mcp.Client
-	// initialized says that a legacy client is ready for our notifications.
-	initialized bool
-	// listed says that it has seen a list, and so can miss a latecomer.
-	listed    bool
-	requests  set[*request]
-	listeners map[*listener]struct{}
-	asks      map[int64]*ask
-	lastAsk   int64
-
-	roots         jsonrpc.Message
-	rootsFresh    bool
-	fetchingRoots chan struct{}
-	// rootsChanges counts the times that the client has said its roots changed.
-	rootsChanges int
 }
 
 // Open begins a session. It starts no server.
 func (g *Gateway) Open(client Client) (*Session, error) {
-	s := &Session{
-		Client: client, gateway: g,
-		listeners: map[*listener]struct{}{}, asks: map[int64]*ask{},
+	if client.Server != "" && len(g.Servers().VisibleTo(resolve.Client{Server: client.Server, Dir: client.Dir})) == 0 {
+		return nil, fmt.Errorf("%w: %q; there are %q", ErrUnknownServer, client.Server, g.Names(client.Dir))
 	}
+	if client.Outlet == nil {
+		client.Outlet = func([]byte) bool { return false }
+	}
+	s := &Session{client: client, gateway: g, held: g.held.Open()}
 	s.view.Store(&view{})
-	if s.Outlet == nil {
-		s.Outlet = func([]byte) bool { return false }
-	}
 	if client.Resumed {
 		// A late answer to the last host's request must not pass for one to ours.
-		s.lastAsk = 1<<20 + rand.Int64N(1<<30)
-	}
-	if client.Server != "" && len(g.visibleTo(client)) == 0 {
-		return nil, fmt.Errorf("%w: %q; there are %q", ErrUnknownServer, client.Server, g.Names(client.Dir))
+		s.questions.last = 1<<20 + rand.Int64N(1<<30)
 	}
 
 	g.mu.Lock()
@@ -96,47 +86,51 @@ func (g *Gateway) Open(client Client) (*Session, error) {
 	if g.life.Err() != nil {
 		return nil, ErrClosed
 	}
+	if !client.Stateless {
+		g.lastSession++
+		s.id = g.lastSession
+	}
 	s.life, s.end = context.WithCancelCause(g.life)
 	g.sessions[s] = struct{}{}
 	return s, nil
 }
 
-// Close cancels the session's calls, and stops the servers that were its alone.
-// It does not wait for them.
+// Close cancels the session's calls, and releases all that it holds. It does not
+// wait for servers to stop.
 func (s *Session) Close() {
 	s.end(errors.New("the client has gone"))
-	for _, r := range s.currentRequests() {
-		r.cancel(nil)
+	for _, r := range s.requests.all() {
+		r.drop(nil)
 	}
-	s.failAsks()
-	s.gateway.cancelParked(s)
+	s.suspended.CancelAll()
+	s.questions.failAll()
 	s.unbind()
 	s.gateway.mu.Lock()
 	defer s.gateway.mu.Unlock()
 	delete(s.gateway.sessions, s)
 }
 
+// Server is the name of the one server that it sees, if it does not see all.
+func (s *Session) Server() string { return s.client.Server }
+
 // Context ends when the session is closed, or the gateway begins to close.
 func (s *Session) Context() context.Context { return s.life }
 
 // InFlight counts the requests that are unanswered, subscriptions aside.
-func (s *Session) InFlight() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return len(s.requests) - len(s.listeners)
-}
+func (s *Session) InFlight() int { return s.requests.inFlight() }
 
 // Busy reports whether any request is [Session.InFlight].
 func (s *Session) Busy() bool { return s.InFlight() > 0 }
 
-// Handle takes one message from the client, which is only lent. It never waits
-// for a server. A request is answered through responder.
+// Handle takes one message from the client, which is only lent. It never waits for
+// a server, but slows a client that sends more than they take. A request is
+// answered through responder.
 func (s *Session) Handle(msg jsonrpc.Message, responder Responder) {
 	switch {
 	case msg.IsResponse():
-		s.answered(msg)
+		s.questions.answer(msg)
 	case msg.IsRequest():
-		s.begin(msg, responder, nil)
+		s.HandlePosted(msg, responder, nil)
 	default:
 		s.notification(msg)
 	}
@@ -145,47 +139,38 @@ func (s *Session) Handle(msg jsonrpc.Message, responder Responder) {
 // HandlePosted is [Session.Handle] for a modern HTTP request, which comes with
 // headers to check, and is cancelled when its client hangs up.
 func (s *Session) HandlePosted(msg jsonrpc.Message, responder Responder, header http.Header) (cancel func()) {
-	r := s.begin(msg, responder, header)
-	return func() { r.cancel(nil) }
-}
-
-func (s *Session) begin(msg jsonrpc.Message, responder Responder, header http.Header) *request {
-	r := &request{Message: msg.Clone(), session: s, responder: responder, header: header}
-	r.id = r.ID
-	if s.gateway.Observer != nil {
-		r.arrived = time.Now()
-	}
-	if err := s.accept(r); err != nil {
+	r, err := s.accept(msg, responder, header)
+	kind, isList := mcp.ListFor(r.msg.Method)
+	switch method := r.msg.Method; {
+	case err != nil && !answersItself(method):
+		s.conclude(r, nil, jsonrpc.Message{}, err, r.Answer)
+	case err != nil:
 		r.fail(err)
-	} else {
-		s.serve(r)
+	case isList:
+		s.list(r, kind)
+	case !mcp.HasMethod(r.hello.IsModern(), method):
+		r.fail(errNoMethod(method))
+	case method == mcp.Initialize, method == mcp.Discover:
+		s.introduce(r)
+	case method == mcp.Ping:
+		r.reply(rawjson.Value("{}"))
+	case method == mcp.SetLevel:
+		s.setLevel(r)
+	case method == mcp.Listen:
+		s.listen(r)
+	case method == mcp.Subscribe, method == mcp.Unsubscribe:
+		go s.subscribe(r, s.takeTurns(r))
+	case s.resume(r):
+	default:
+		go s.call(r, s.takeTurns(r))
 	}
-	return r
+	return func() { r.drop(nil) }
 }
 
-func (s *Session) serve(r *request) {
-	if list, ok := mcp.ListFor(r.Method); ok {
-		s.list(r, list)
-		return
-	}
-	if !mcp.HasMethod(r.client.IsModern(), r.Method) {
-		r.fail(errNoMethod(r.Method))
-		return
-	}
-	switch r.Method {
-	case mcp.Initialize, mcp.Discover:
-		s.introduce(r)
-	case mcp.Ping:
-		r.reply(rawjson.Value("{}"))
-	case mcp.SetLevel:
-		s.setLevel(r)
-	case mcp.Subscribe, mcp.Unsubscribe:
-		s.subscribe(r)
-	case mcp.Listen:
-		s.listen(r)
-	default:
-		s.use(r)
-	}
+// answersItself reports whether a request is one that never becomes a call.
+func answersItself(method string) bool {
+	_, isList := mcp.ListFor(method)
+	return isList || !mcp.HasMethod(true, method) || !mcp.HasMethod(false, method)
 }
 
 func errNoMethod(method string) error {
@@ -195,55 +180,70 @@ func errNoMethod(method string) error {
 func (s *Session) notification(msg jsonrpc.Message) {
 	switch msg.Method {
 	case mcp.Initialized:
-		s.mu.Lock()
-		s.initialized = true
-		s.mu.Unlock()
+		s.initialized.Store(true)
 		s.prefetchRoots()
 	case mcp.Cancelled:
-		id := msg.Params.Get("requestId")
-		for _, r := range s.currentRequests() {
-			if !s.Stateless && sameID(r.id, id) && jsonrpc.Unambiguous(msg.Params, "requestId") == nil {
-				r.cancel(msg.Params.Clone())
-			}
+		if r := s.requests.find(msg.Params.Get("requestId")); r != nil && jsonrpc.Unambiguous(msg.Params, "requestId") == nil {
+			r.drop(msg.Params.Clone())
 		}
 	case mcp.Progress:
-		s.passProgress(msg)
+		s.questions.progress(msg)
 	case mcp.RootsChanged:
 		s.rootsChanged()
 	default:
 		// A request without its id must not slip past filters and accounting.
-		if !strings.HasPrefix(msg.Method, "notifications/") {
-			return
-		}
-		for _, b := range s.currentView().bindings {
-			if l := b.share.Load().running(); l != nil {
-				l.peer.Post(msg)
-			}
+		if strings.HasPrefix(msg.Method, "notifications/") {
+			s.post(msg)
 		}
 	}
 }
 
-func sameID(a, b rawjson.Value) bool {
-	return string(a) == string(b) || a.IsString() && b.Is(a.Text())
+// post passes a notification to the servers that run, after the requests before it.
+func (s *Session) post(msg jsonrpc.Message) {
+	for _, h := range s.currentView().handles {
+		if h.Backend().Instance.Running() == nil || !s.held.Reserve(len(msg.Raw)) {
+			continue
+		}
+		turn, kept := h.TakeTurn(), msg.Clone()
+		go func() {
+			defer s.held.Release(len(kept.Raw))
+			defer turn.Done()
+			if turn.Wait(s.life) == nil {
+				h.Backend().Post(kept)
+			}
+		}()
+	}
 }
 
-func (s *Session) currentHello() mcp.Client {
+// setLevel starts no server.
+func (s *Session) setLevel(r *request) {
+	level := mcp.Level(r.Params().Get("level").Text())
+	if !level.Valid() {
+		r.fail(jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "%.50q is not a log level", level))
+		return
+	}
+	s.mu.Lock()
+	s.hello.Level = level
+	s.mu.Unlock()
+	for _, h := range s.currentView().handles {
+		go h.Backend().RaiseLevel(level)
+	}
+	r.reply(rawjson.Value("{}"))
+}
+
+// ID implements [backend.Client].
+func (s *Session) ID() uint64 { return s.id }
+
+// Hello implements [backend.Client].
+func (s *Session) Hello() mcp.Client {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.hello
 }
 
-func (s *Session) currentRequests() []*request {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Clone(s.requests)
-}
-
-// push sends a message that belongs to no request, to a legacy client that is
-// ready for it.
-func (s *Session) push(msg []byte) bool {
-	s.mu.Lock()
-	ready := s.initialized
-	s.mu.Unlock()
-	return ready && s.Outlet(msg)
+// Notify implements [backend.Client]. Only a legacy client has a stream for it.
+func (s *Session) Notify(msg jsonrpc.Message) {
+	if s.initialized.Load() && s.Hello().Wants(msg.Method, msg.Params) {
+		s.client.Outlet(msg.Raw)
+	}
 }

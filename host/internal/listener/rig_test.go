@@ -13,9 +13,12 @@ import (
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/host/internal/backend"
+	"github.com/mcpherd/mcpherd/host/internal/catalog"
 	"github.com/mcpherd/mcpherd/host/internal/gateway"
 	"github.com/mcpherd/mcpherd/host/internal/launch"
 	"github.com/mcpherd/mcpherd/host/internal/listener"
+	"github.com/mcpherd/mcpherd/host/internal/resolve"
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
 	"github.com/mcpherd/mcpherd/internal/test/testkit"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
@@ -47,10 +50,10 @@ func newRig(t *testing.T, settings config.Listener, limits listener.Limits) *rig
 		t.Fatal(err)
 	}
 	schema, _ := launch.BuiltinSchema(config.StdioDirect)
-	servers := []*gateway.Server{{Server: cfg.Servers[0].WithDefaults(), Plugin: config.Plugin{Name: config.StdioDirect}, Schema: schema}}
-	g := gateway.New(servers, gateway.Options{
+	servers := []*resolve.Server{{Server: cfg.Servers[0].WithDefaults(), Plugin: config.Plugin{Name: config.StdioDirect}, Schema: schema}}
+	g := gateway.New(&resolve.Servers{All: servers, Dir: env.Dir, Env: env.Vars(), StateDir: env.StateDir}, backend.Options{
 		Policies: supervise.Policies{Idle: shared.IdleTimeout{}, Lifecycle: shared.Recycle{}, Restart: shared.Backoff{}},
-		Launcher: launcher, Logger: logger, Dir: env.Dir, Env: env.Vars(),
+		Starter:  func(spec launch.Spec) backend.Process { return launcher.New(spec) }, Catalog: catalog.Open(env.StateDir), Logger: logger,
 	})
 	t.Cleanup(func() {
 		g.Close()

@@ -87,7 +87,7 @@ func (h *Handler) enter(r *http.Request, server string) (*session, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	s := h.sessions[id]
-	if s == nil || s.Server != server {
+	if s == nil || s.Server() != server {
 		return nil, refuse(http.StatusNotFound, "the session has ended; send initialize again")
 	}
 	s.open++

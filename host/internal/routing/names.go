@@ -38,14 +38,14 @@ func (t *Table) publicNames(list mcp.List, items []item) []string {
 	for i, it := range items {
 		names[i] = it.Name
 		if prefixed {
-			names[i] = flatten(t.sources[it.Source].Tools.Prefix, it.Name)
+			names[i] = flatten(t.sources[it.Source].Server.Tools.Prefix, it.Name)
 			uses[names[i]]++
 		}
 	}
 	for i, it := range items {
 		name := names[i]
 		if prefixed && (len(name) > maxName || uses[name] > 1) {
-			names[i] = name[:min(len(name), maxName-hashSize-1)] + "_" + state.Hash(t.sources[it.Source].Name, it.Name)[:hashSize]
+			names[i] = name[:min(len(name), maxName-hashSize-1)] + "_" + state.Hash(t.sources[it.Source].Server.Name, it.Name)[:hashSize]
 		}
 		if uses[name] > 1 {
 			t.report(it.Source, "%q would be named %q, as another is; it is named %q instead", it.Name, name, names[i])

@@ -14,8 +14,7 @@ import (
 
 // A Source is one server's part in a table.
 type Source struct {
-	Name  string
-	Tools config.Tools
+	Server *config.Server
 	// Entry is nil if nothing is known of the server yet.
 	Entry *catalog.Entry
 	// Remote says that its tools' header annotations must be valid.
@@ -33,29 +32,18 @@ type Route struct {
 	Withheld error
 }
 
-// A Problem is something about a source that its user should know.
-type Problem struct {
-	Source int
-	Text   string
-}
-
 // A Table is what one client sees. It is never changed once built.
 type Table struct {
-	Problems []Problem
-
 	sources   []Source
 	combined  bool
 	lists     map[mcp.List]rawjson.Value
 	routes    map[mcp.List]map[string]Route
 	templates []template
+	problems  map[int][]string
 }
 
-// Single builds the table of one server, which keeps its own names.
-func Single(source Source) *Table { return build([]Source{source}, false) }
-
-// Combined builds the table of all servers as one. It depends on the order of
-// the sources, and not on the order in which they came to be known.
-func Combined(sources []Source) *Table { return build(sources, true) }
+// Sources returns what the table was built from, which the caller must not change.
+func (t *Table) Sources() []Source { return t.sources }
 
 // An item is an entry of a list, on its way into the table.
 type item struct {
@@ -63,8 +51,10 @@ type item struct {
 	json rawjson.Value
 }
 
+// build depends on the order of the sources, and not on the order in which they
+// came to be known. A single server keeps its own names.
 func build(sources []Source, combined bool) *Table {
-	t := &Table{sources: sources, combined: combined, lists: map[mcp.List]rawjson.Value{}, routes: map[mcp.List]map[string]Route{}}
+	t := &Table{sources: sources, combined: combined, lists: map[mcp.List]rawjson.Value{}, routes: map[mcp.List]map[string]Route{}, problems: map[int][]string{}}
 	for _, list := range mcp.Lists() {
 		items := t.collect(list)
 		names := t.publicNames(list, items)
@@ -75,7 +65,7 @@ func build(sources []Source, combined bool) *Table {
 			if !taken {
 				t.routes[list][names[i]] = it.Route
 			} else if combined {
-				t.report(it.Source, "%q is also offered by %q, which is the one that is used", it.Name, sources[first.Source].Name)
+				t.report(it.Source, "%q is also offered by %q, which is the one that is used", it.Name, sources[first.Source].Server.Name)
 				continue
 			}
 			if names[i] != it.Name {
@@ -107,7 +97,7 @@ func (t *Table) collect(list mcp.List) []item {
 				t.report(i, "an entry of %s has no %s, and is withheld", list.Method(), key)
 			case list != mcp.Tools:
 				items = append(items, it)
-			case source.Tools.Allows(it.Name):
+			case source.Server.Tools.Allows(it.Name):
 				items = append(items, t.checkTool(it))
 			}
 		}
@@ -138,8 +128,11 @@ func (t *Table) checkTool(it item) item {
 }
 
 func (t *Table) report(source int, format string, args ...any) {
-	t.Problems = append(t.Problems, Problem{Source: source, Text: fmt.Sprintf(format, args...)})
+	t.problems[source] = append(t.problems[source], fmt.Sprintf(format, args...))
 }
+
+// Problems returns what a source's user should know about it.
+func (t *Table) Problems(source int) []string { return t.problems[source] }
 
 // List returns the items of a list, as an array.
 func (t *Table) List(list mcp.List) rawjson.Value { return t.lists[list] }
@@ -149,7 +142,7 @@ func (t *Table) List(list mcp.List) rawjson.Value { return t.lists[list] }
 func (t *Table) Find(list mcp.List, name string) (Route, bool) {
 	route, ok := t.routes[list][name]
 	if !ok && !t.combined {
-		return Route{Name: name}, list != mcp.Tools || t.sources[0].Tools.Allows(name)
+		return Route{Name: name}, list != mcp.Tools || t.sources[0].Server.Tools.Allows(name)
 	}
 	return route, ok
 }

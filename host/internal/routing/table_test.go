@@ -18,8 +18,10 @@ func source(name, items string) Source {
 	for _, list := range mcp.Lists() {
 		entry.Lists[list] = catalog.List{Items: slices.Collect(rawjson.Value(items).Elements())}
 	}
-	return Source{Name: name, Tools: config.Tools{Prefix: name}, Entry: entry}
+	return Source{Server: &config.Server{Name: name, Tools: config.Tools{Prefix: name}}, Entry: entry}
 }
+
+func combine(sources []Source) *Table { return build(sources, true) }
 
 func toolNames(t *Table) (names []string) {
 	for tool := range t.List(mcp.Tools).Elements() {
@@ -30,20 +32,20 @@ func toolNames(t *Table) (names []string) {
 
 func TestClashingNamesDoNotDependOnOrder(t *testing.T) {
 	a, b := source("a", `[{"name":"b__c"}]`), source("a__b", `[{"name":"c"}]`)
-	table := Combined([]Source{a, b})
-	names, reversed := toolNames(table), toolNames(Combined([]Source{b, a}))
+	table := combine([]Source{a, b})
+	names, reversed := toolNames(table), toolNames(combine([]Source{b, a}))
 	if slices.Reverse(reversed); len(names) != 2 || !slices.Equal(names, reversed) {
 		t.Errorf("got %q, and in the other order %q", names, reversed)
 	}
-	if !slices.ContainsFunc(table.Problems, func(p Problem) bool { return strings.Contains(p.Text, `"a__b__c"`) }) {
-		t.Errorf("the clash is not among %v", table.Problems)
+	if !slices.ContainsFunc(table.Problems(0), func(p string) bool { return strings.Contains(p, `"a__b__c"`) }) {
+		t.Errorf("the clash is not among %v", table.Problems(0))
 	}
 }
 
 func TestLongNameDoesNotDependOnItsNeighbours(t *testing.T) {
 	long := strings.Repeat("x", 60)
-	alone := toolNames(Combined([]Source{source("s", `[{"name":"`+long+`1"}]`)}))
-	both := toolNames(Combined([]Source{source("s", `[{"name":"`+long+`2"},{"name":"`+long+`1"}]`)}))
+	alone := toolNames(combine([]Source{source("s", `[{"name":"`+long+`1"}]`)}))
+	both := toolNames(combine([]Source{source("s", `[{"name":"`+long+`2"},{"name":"`+long+`1"}]`)}))
 	if len(alone[0]) != 48 || both[1] != alone[0] || both[0] == both[1] {
 		t.Errorf("got %q alone, and %q together", alone, both)
 	}
@@ -61,14 +63,14 @@ func TestToolsAreRepairedOrWithheld(t *testing.T) {
 		if want != "" {
 			want = `{"name":"s__t",` + want + `}`
 		}
-		if got := string(Combined([]Source{source("s", `[{"name":"t",`+given+`}]`)}).List(mcp.Tools)); got != "["+want+"]" {
+		if got := string(combine([]Source{source("s", `[{"name":"t",`+given+`}]`)}).List(mcp.Tools)); got != "["+want+"]" {
 			t.Errorf("%s: got %s, want [%s]", given, got, want)
 		}
 	}
 }
 
 func TestUnlistedResourceIsRoutedOnlyWhereThereIsNoDoubt(t *testing.T) {
-	table := Combined([]Source{source("a", `[{"uri":"file:///a"}]`), source("b", `[{"uri":"file:///b"},{"uri":"db://b"}]`)})
+	table := combine([]Source{source("a", `[{"uri":"file:///a"}]`), source("b", `[{"uri":"file:///b"},{"uri":"db://b"}]`)})
 	if at, ok := table.FindResource("db://other"); !ok || at != 1 {
 		t.Errorf("a scheme of one server: got %d, %v", at, ok)
 	}
@@ -89,9 +91,9 @@ func FuzzTable(f *testing.F) {
 			return
 		}
 		sources := []Source{source(firstName, string(first)), source(secondName, string(second))}
-		table := Combined(sources)
+		table := combine(sources)
 		for _, list := range mcp.Lists() {
-			for _, items := range []rawjson.Value{table.List(list), Single(sources[0]).List(list)} {
+			for _, items := range []rawjson.Value{table.List(list), build(sources[:1], false).List(list)} {
 				if _, err := rawjson.Validate(items); err != nil {
 					t.Fatalf("%s: %v: %s", list, err, items)
 				}
@@ -103,7 +105,7 @@ func FuzzTable(f *testing.F) {
 			route, ok := table.Find(mcp.Tools, name)
 			from := sources[route.Source]
 			offered := slices.ContainsFunc(from.Entry.Lists[mcp.Tools].Items, func(v rawjson.Value) bool { return v.Get("name").Text() == route.Name })
-			if !ok || !offered || seen[name] || !safe.MatchString(name) || !MayOffer(from.Name, name) || !tool.Get("inputSchema", "type").Is("object") {
+			if !ok || !offered || seen[name] || !safe.MatchString(name) || !MayOffer(from.Server.Name, name) || !tool.Get("inputSchema", "type").Is("object") {
 				t.Fatalf("%s has the route %+v", tool, route)
 			}
 			seen[name] = true

@@ -10,7 +10,7 @@ import (
 )
 
 func TestConnectTimeoutEndsTheAttempt(t *testing.T) {
-	onFakeClock(t, supervise.Config{}, func(r *rig) {
+	onFakeClock(t, setup{}, func(r *rig) {
 		r.behave(behaviour{startTakes: time.Hour, stopTakes: time.Second})
 		c := r.call()
 		pass(connectTimeout - tick)
@@ -24,7 +24,7 @@ func TestConnectTimeoutEndsTheAttempt(t *testing.T) {
 }
 
 func TestFailedFirstStartsBackOffThenParkAndAreProbed(t *testing.T) {
-	onFakeClock(t, supervise.Config{}, func(r *rig) {
+	onFakeClock(t, setup{}, func(r *rig) {
 		r.behave(behaviour{startErr: errBroken})
 		r.call().refused(errBroken)
 		for _, delay := range []time.Duration{time.Second, 2 * time.Second} {
@@ -65,7 +65,7 @@ func TestWhatResetsTheCount(t *testing.T) {
 		}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			onFakeClock(t, supervise.Config{}, func(r *rig) {
+			onFakeClock(t, setup{}, func(r *rig) {
 				for n := range 5 {
 					tc.between(r, r.call().admitted())
 					if n > 0 && r.Failing() == tc.resets {
@@ -87,7 +87,7 @@ func TestWhatResetsTheCount(t *testing.T) {
 func TestACrashDuringADrainIsACrash(t *testing.T) {
 	// Back from a measure, the watcher finds both ends, and must not pick at random.
 	for range 50 {
-		onFakeClock(t, supervise.Config{}, func(r *rig) {
+		onFakeClock(t, setup{}, func(r *rig) {
 			r.behave(behaviour{measureTakes: time.Second})
 			lease := r.call().admitted()
 			r.Recycle("reload")
@@ -100,7 +100,7 @@ func TestACrashDuringADrainIsACrash(t *testing.T) {
 }
 
 func TestSurvivorsParkTheServer(t *testing.T) {
-	onFakeClock(t, supervise.Config{}, func(r *rig) {
+	onFakeClock(t, setup{}, func(r *rig) {
 		lease := r.call().admitted()
 		r.behave(behaviour{stopErr: shared.ErrSurvivors})
 		r.Recycle("reload")
@@ -112,7 +112,7 @@ func TestSurvivorsParkTheServer(t *testing.T) {
 }
 
 func TestNeedingALoginIsNoFailure(t *testing.T) {
-	onFakeClock(t, supervise.Config{Eager: true}, func(r *rig) {
+	onFakeClock(t, setup{Eager: true}, func(r *rig) {
 		login := &shared.Failure{Kind: shared.NeedsLogin, Message: "run mcpherd login"}
 		r.behave(behaviour{startErr: login})
 		for range 10 {
@@ -134,14 +134,14 @@ func (a always) CheckRestart(shared.FailureHistory) shared.Decision {
 }
 
 func TestCustomRestartPolicies(t *testing.T) {
-	onFakeClock(t, supervise.Config{Policies: supervise.Policies{Restart: always(shared.Retry)}}, func(r *rig) {
+	onFakeClock(t, setup{Policies: supervise.Policies{Restart: always(shared.Retry)}}, func(r *rig) {
 		for range 200 {
 			r.call().admitted()
 			r.crash()
 		}
 		r.expect(supervise.Dormant, 200)
 	})
-	onFakeClock(t, supervise.Config{Policies: supervise.Policies{Restart: always(shared.Park)}}, func(r *rig) {
+	onFakeClock(t, setup{Policies: supervise.Policies{Restart: always(shared.Park)}}, func(r *rig) {
 		r.call().admitted()
 		r.crash()
 		pass(24 * time.Hour)
@@ -150,7 +150,7 @@ func TestCustomRestartPolicies(t *testing.T) {
 }
 
 func TestStatusTellsOfAFailureWhileItsTreeIsStillStopping(t *testing.T) {
-	onFakeClock(t, supervise.Config{}, func(r *rig) {
+	onFakeClock(t, setup{}, func(r *rig) {
 		r.behave(behaviour{startErr: errBroken, stopTakes: time.Second})
 		r.call()
 		pass(tick)

@@ -7,6 +7,7 @@
 package supervise
 
 import (
+	"container/list"
 	"context"
 	"errors"
 	"sync"
@@ -26,8 +27,12 @@ const (
 	restTime = time.Minute
 )
 
-// ErrClosed refuses the calls to an instance that was closed.
-var ErrClosed = errors.New("the server was shut down")
+var (
+	// ErrClosed refuses the calls to an instance that was closed.
+	ErrClosed = errors.New("the server was shut down")
+	// ErrReplaced refuses those to one that makes way for another.
+	ErrReplaced = errors.New("the server was replaced")
+)
 
 // A State is where an instance stands.
 type State string
@@ -71,10 +76,13 @@ type Config struct {
 	// BeforeStart, if set, may hold a start back. That is not counted against ConnectTimeout.
 	BeforeStart func(context.Context)
 	Policies    Policies
-	Limits      shared.Limits
 	Logger      hclog.Logger
 	Observer    shared.Observer
+}
 
+// Settings are what may change while the server runs.
+type Settings struct {
+	Limits         shared.Limits
 	ConnectTimeout time.Duration
 	// Keepalive and MaxCalls are off if zero.
 	Keepalive time.Duration
@@ -92,17 +100,18 @@ type Instance struct {
 	// into another package is made under it, policies aside.
 	mu sync.Mutex
 	// now is the time, but only inside update.
-	now    time.Time
-	state  State
-	closed bool
+	now      time.Time
+	settings Settings
+	state    State
+	// refusal is what new calls get, once the instance is not to start again.
+	refusal error
 	// run is set from Starting to Stopping.
 	run *run
 
-	queue     []*Ticket
-	urgent    int  // how many in the queue are
-	admitting bool // a goroutine is emptying the queue
-	pauses    int
-	holds     int // hold off the idle stop
+	// queue and urgent hold a *ticket for each call that waits.
+	queue, urgent list.List
+	pauses        int
+	holds         int // hold off the idle stop
 	// subscribed holds it off too, and brings the server back after any stop.
 	subscribed bool
 	// wanted asks for a start that no call waits for.
@@ -113,10 +122,13 @@ type Instance struct {
 	failures  int
 	everReady bool
 	lastError error
-	retry     *time.Timer
-	retryDue  time.Time
-	calls     uint64
-	lastUsed  time.Time
+	// startFailure refused the waiting calls at failedAt.
+	startFailure error
+	failedAt     time.Time
+	retry        *time.Timer
+	retryDue     time.Time
+	calls        uint64
+	lastUsed     time.Time
 	// generation counts the runs that ended with state worth a mention, and
 	// recycled is why the last of them did.
 	generation int
@@ -124,7 +136,31 @@ type Instance struct {
 }
 
 // New returns a dormant instance.
-func New(config Config) *Instance { return &Instance{Config: config, state: Dormant} }
+func New(config Config, settings Settings) *Instance {
+	return &Instance{Config: config, settings: settings, state: Dormant}
+}
+
+// Configure puts other settings in force, for a running server too.
+func (i *Instance) Configure(settings Settings) {
+	i.update(func() {
+		old := i.settings
+		i.settings = settings
+		if r := i.run; i.running() && old != settings {
+			r.measureAt = i.now
+			if old.Keepalive != settings.Keepalive {
+				i.restartKeepalive(r)
+			}
+		}
+	})
+}
+
+func (i *Instance) currentSettings() Settings {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return i.settings
+}
+
+func (i *Instance) running() bool { return i.state == Ready || i.state == Draining }
 
 // Start asks for a start, if the server is not running, without waiting for it.
 func (i *Instance) Start() {
@@ -145,15 +181,15 @@ func (i *Instance) Generation() int {
 	return i.generation
 }
 
-// Peer returns the connection, or nil if the server is not running. Using it
-// does not count as use, and does not keep the server from stopping.
-func (i *Instance) Peer() *upstream.Peer {
+// Running returns the server, or nil if it is not running. Using it does not
+// count as use, and does not keep it from stopping.
+func (i *Instance) Running() Server {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	if i.state != Ready && i.state != Draining {
+	if !i.running() {
 		return nil
 	}
-	return i.run.peer
+	return i.run.server
 }
 
 // Recycle stops the current run once its calls have finished. With no reason,
@@ -166,44 +202,24 @@ func (i *Instance) Recycle(reason string) {
 	})
 }
 
-// Close stops the server for good, and returns once it is gone.
-func (i *Instance) Close(reason string) {
-	var waiting []*Ticket
-	i.update(func() {
-		i.closed, waiting = true, i.takeQueue()
-		if i.retry != nil {
-			i.retry.Stop()
-		}
-		if i.run != nil {
-			i.run.stop(stopOrder(reason))
-		}
-	})
-	refuse(waiting, ErrClosed)
-	i.runs.Wait()
-}
-
 // update changes the state under the lock, and then acts on it.
 func (i *Instance) update(change func()) {
 	i.mu.Lock()
+	defer i.mu.Unlock()
 	i.now = time.Now()
 	change()
-	if !i.closed && (i.state == Dormant || i.state == NeedsLogin) && i.inDemand() {
+	if i.refusal == nil && (i.state == Dormant || i.state == NeedsLogin) && i.inDemand() {
 		i.launch()
 	}
-	if i.state == Ready || i.state == Draining {
+	if i.running() {
 		i.review(i.run)
-	}
-	admit := len(i.queue) > 0 && !i.admitting
-	i.admitting = i.admitting || admit
-	i.mu.Unlock()
-	if admit {
-		i.admitQueue()
+		i.admitWaiting()
 	}
 }
 
 func (i *Instance) inDemand() bool {
 	unasked := i.wanted || i.subscribed && i.state == Dormant
-	return len(i.queue) > 0 || unasked && !i.now.Before(i.restUntil)
+	return i.waiting() > 0 || unasked && !i.now.Before(i.restUntil)
 }
 
 // rest keeps an eager or subscribed server that can never fit its limit from

@@ -12,7 +12,7 @@ import (
 	"github.com/mcpherd/mcpherd/shared"
 )
 
-var everyMinute = supervise.Config{Keepalive: time.Minute}
+var everyMinute = setup{Keepalive: time.Minute}
 
 func (r *rig) expectProbes(want ...string) {
 	r.t.Helper()
@@ -82,7 +82,7 @@ func TestACallEndsAKeepaliveInProgress(t *testing.T) {
 }
 
 func TestKeepaliveIsNotUse(t *testing.T) {
-	onFakeClock(t, supervise.Config{Keepalive: 5 * time.Second, Limits: idleMinute}, func(r *rig) {
+	onFakeClock(t, setup{Keepalive: 5 * time.Second, Limits: idleMinute}, func(r *rig) {
 		r.behave(behaviour{script: func(c *upstreamtest.Conn, m jsonrpc.Message) { c.Answer(m, "{}") }})
 		r.Start()
 		pass(time.Minute)

@@ -3,7 +3,6 @@ package supervise
 import (
 	"time"
 
-	"github.com/mcpherd/mcpherd/host/internal/upstream"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -13,13 +12,11 @@ const retirePatience = 5 * time.Second
 // A Lease is a call in flight. The server is not stopped while one is held,
 // unless it dies, is closed, or outlasts a drain's deadline.
 type Lease struct {
-	Peer *upstream.Peer
+	Server Server
 	// Generation differs from an earlier lease's if the server has been
 	// restarted since, and then Recycled says why.
 	Generation int
 	Recycled   string
-	// Alone says that no other call was in flight when this one was admitted.
-	Alone bool
 
 	instance *Instance
 	run      *run
@@ -27,15 +24,15 @@ type Lease struct {
 	released bool
 }
 
-func (i *Instance) lease(t *Ticket) *Lease {
-	l := &t.lease
-	*l = Lease{Peer: i.run.peer, Generation: i.generation, Recycled: i.recycled, instance: i, run: i.run, hasSlot: !t.Urgent}
+func (i *Instance) lease(urgent bool) *Lease {
+	l := &Lease{Server: i.run.server, Generation: i.generation, Recycled: i.recycled, instance: i, run: i.run, hasSlot: !urgent}
 	if i.run.endCheck != nil {
 		i.run.endCheck()
 		i.run.endCheck = nil
 	}
-	l.Alone = i.run.inFlight == 0
 	i.run.inFlight++
+	i.run.lookSoon(i.now)
+	i.run.wakeBy(i.run.measureAt)
 	if l.hasSlot {
 		i.run.slots++
 		i.run.used = true
@@ -75,11 +72,9 @@ func (l *Lease) freeSlot() {
 	}
 }
 
-// Retire releases the lease and has the connection replaced, as it can carry
-// no more calls.
+// Retire has the connection replaced, as it can carry no more calls.
 func (l *Lease) Retire(reason string) {
 	l.instance.update(func() { l.instance.retire(l.run, reason) })
-	l.Release(false)
 }
 
 func (i *Instance) retire(r *run, reason string) {

@@ -3,7 +3,6 @@ package supervise_test
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -13,14 +12,12 @@ import (
 )
 
 func TestOneStartServesAHundredCallers(t *testing.T) {
-	onFakeClock(t, supervise.Config{}, func(r *rig) {
+	onFakeClock(t, setup{}, func(r *rig) {
 		r.behave(behaviour{startTakes: time.Second})
 		callers := make([]*caller, 100)
-		var calling sync.WaitGroup
 		for n := range callers {
-			calling.Go(func() { callers[n] = r.call() })
+			callers[n] = r.call()
 		}
-		calling.Wait()
 		pass(time.Second)
 		for _, c := range callers {
 			c.admitted()
@@ -51,7 +48,7 @@ func TestCallersRaceRecyclesAndAllGetThrough(t *testing.T) {
 }
 
 func TestACallerThatGivesUpDoesNotAbortTheStart(t *testing.T) {
-	onFakeClock(t, supervise.Config{}, func(r *rig) {
+	onFakeClock(t, setup{}, func(r *rig) {
 		r.behave(behaviour{startTakes: 30 * time.Second})
 		ctx, cancel := context.WithTimeout(r.t.Context(), time.Second)
 		defer cancel()
@@ -64,7 +61,7 @@ func TestACallerThatGivesUpDoesNotAbortTheStart(t *testing.T) {
 }
 
 func TestMaxCallsAdmitsInOrder(t *testing.T) {
-	onFakeClock(t, supervise.Config{MaxCalls: 2}, func(r *rig) {
+	onFakeClock(t, setup{MaxCalls: 2}, func(r *rig) {
 		var callers []*caller
 		for range 6 {
 			callers = append(callers, r.call())
@@ -77,9 +74,6 @@ func TestMaxCallsAdmitsInOrder(t *testing.T) {
 			} else {
 				lease.Yield()
 			}
-		}
-		if !slices.Equal(r.admitted, callers) {
-			r.t.Error("the calls were admitted out of order")
 		}
 		r.call().waiting()
 		r.urgentCall().admitted()
@@ -95,7 +89,7 @@ func TestAYieldedCallIsStillInFlight(t *testing.T) {
 }
 
 func TestPauseHoldsCallsUntilResumedOrOver(t *testing.T) {
-	onFakeClock(t, supervise.Config{}, func(r *rig) {
+	onFakeClock(t, setup{}, func(r *rig) {
 		resume := r.Pause(time.Hour)
 		r.Pause(time.Second)
 		c := r.call().waiting()
@@ -107,25 +101,42 @@ func TestPauseHoldsCallsUntilResumedOrOver(t *testing.T) {
 	})
 }
 
-func TestTheQueueIsBoundedInLengthAndTime(t *testing.T) {
-	onFakeClock(t, supervise.Config{MaxCalls: 1}, func(r *rig) {
-		r.call().admitted()
-		first := r.call()
-		pass(connectTimeout + callTimeout - tick)
-		first.waiting()
-		pass(tick)
-		first.refusedSaying("was not sent")
-
-		for range 10_000 - 1 {
-			r.call()
-		}
+func TestACallSharesTheFailureOfAStartSinceItArrived(t *testing.T) {
+	onFakeClock(t, setup{}, func(r *rig) {
+		r.behave(behaviour{startTakes: time.Second, startErr: errBroken})
+		arrived, first := time.Now(), r.call()
+		pass(time.Second)
+		first.refused(errBroken)
+		r.claim(supervise.Claim{Since: arrived}).refused(errBroken)
 		r.call().waiting()
-		r.call().refusedSaying("10000 calls are waiting")
+	})
+}
+
+func TestFinishSendsWaitingCallsOnAndLetsTheOthersEnd(t *testing.T) {
+	onFakeClock(t, setup{MaxCalls: 1, Eager: true}, func(r *rig) {
+		inFlight, waiting := r.call().admitted(), r.call().waiting()
+		r.Finish("reload")
+		waiting.refused(supervise.ErrReplaced)
+		pass(time.Hour)
+		r.urgentCall().admitted().Release(true)
+		inFlight.Release(true)
+		r.expect(supervise.Dormant, 1, "reload")
+	})
+}
+
+func TestSettingsApplyToARunningServer(t *testing.T) {
+	onFakeClock(t, setup{MaxCalls: 1}, func(r *rig) {
+		first, second := r.call().admitted(), r.call().waiting()
+		r.Configure(setup{MaxCalls: 2, Limits: idleMinute}.settings())
+		second.admitted().Release(true)
+		first.Release(true)
+		pass(time.Minute)
+		r.expect(supervise.Dormant, 1, "idle")
 	})
 }
 
 func TestRetireReplacesTheConnection(t *testing.T) {
-	onFakeClock(t, supervise.Config{}, func(r *rig) {
+	onFakeClock(t, setup{}, func(r *rig) {
 		r.call().admitted() // This one never ends.
 		r.call().admitted().Retire(supervise.ReasonSessionExpired)
 		next := r.urgentCall().waiting()
@@ -136,10 +147,11 @@ func TestRetireReplacesTheConnection(t *testing.T) {
 }
 
 func TestCloseAbortsAStartAndWaitsForTheStop(t *testing.T) {
-	onFakeClock(t, supervise.Config{Eager: true}, func(r *rig) {
+	onFakeClock(t, setup{Eager: true}, func(r *rig) {
 		r.behave(behaviour{startTakes: time.Hour, stopTakes: time.Second})
 		c, began := r.call().waiting(), time.Now()
 		r.Close("shutdown")
+		r.Wait()
 		if took := time.Since(began); took != time.Second {
 			r.t.Errorf("Close took %s", took)
 		}
@@ -151,10 +163,11 @@ func TestCloseAbortsAStartAndWaitsForTheStop(t *testing.T) {
 }
 
 func TestCloseCutsOffCallsInFlight(t *testing.T) {
-	onFakeClock(t, supervise.Config{}, func(r *rig) {
+	onFakeClock(t, setup{}, func(r *rig) {
 		lease := r.call().admitted()
 		r.Close("shutdown")
-		if lease.Peer.Context().Err() == nil || r.Peer() != nil {
+		r.Wait()
+		if !ended(lease) || r.Running() != nil {
 			r.t.Error("the connection outlived Close")
 		}
 	})

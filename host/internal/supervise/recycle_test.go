@@ -29,7 +29,7 @@ func TestIdleTimeCountsFromTheEndOfTheLastCall(t *testing.T) {
 }
 
 func TestWithoutLimitsAServerStays(t *testing.T) {
-	onFakeClock(t, supervise.Config{}, func(r *rig) {
+	onFakeClock(t, setup{}, func(r *rig) {
 		r.behave(behaviour{memory: 1 << 40})
 		r.call().admitted().Release(true)
 		pass(24 * time.Hour)
@@ -50,7 +50,7 @@ func TestLifetimeDrainsWhileNewCallsWait(t *testing.T) {
 		pass(time.Second - tick)
 		r.expect(supervise.Stopping, 1)
 		pass(tick)
-		if lease := next.admitted(); lease.Recycled != "max_lifetime" || lease.Peer == old.Peer {
+		if lease := next.admitted(); lease.Recycled != "max_lifetime" || lease.Server == old.Server {
 			r.t.Errorf("the waiting call got %+v", lease)
 		}
 	})
@@ -67,7 +67,7 @@ func TestMemoryDrainHasADeadline(t *testing.T) {
 		r.expect(supervise.Draining, 1)
 		pass(tick)
 		r.expect(supervise.Dormant, 1, "max_memory")
-		if lease.Peer.Context().Err() == nil {
+		if !ended(lease) {
 			r.t.Error("the call was not cut off")
 		}
 	})
@@ -114,13 +114,13 @@ func TestAWithdrawnCallDoesNotPutOffTheIdleStop(t *testing.T) {
 		r.Pause(time.Hour)
 		c := r.call()
 		pass(2 * time.Second)
-		r.Withdraw(&c.ticket)
+		c.giveUp()
 		r.expect(supervise.Dormant, 1, "idle")
 	})
 }
 
 func TestEagerRestartsAfterAnyStopButAnIdleOne(t *testing.T) {
-	onFakeClock(t, supervise.Config{Eager: true, Limits: idleMinute}, func(r *rig) {
+	onFakeClock(t, setup{Eager: true, Limits: idleMinute}, func(r *rig) {
 		r.Start()
 		r.expect(supervise.Ready, 1)
 		r.Recycle("")
@@ -135,7 +135,7 @@ func TestEagerRestartsAfterAnyStopButAnIdleOne(t *testing.T) {
 }
 
 func TestAnEagerServerThatNeverFitsDoesNotSpin(t *testing.T) {
-	onFakeClock(t, supervise.Config{Eager: true, Limits: shared.Limits{MaxMemory: 1}}, func(r *rig) {
+	onFakeClock(t, setup{Eager: true, Limits: shared.Limits{MaxMemory: 1}}, func(r *rig) {
 		r.behave(behaviour{memory: 2, startTakes: time.Second})
 		r.Start()
 		pass(time.Minute)
@@ -166,7 +166,7 @@ func TestACustomIdlePolicyIsAskedAtItsDeadlineAndNeverDuringACall(t *testing.T) 
 		}
 		return shared.Decision{Action: shared.Stop, Reason: "bored"}
 	}}
-	onFakeClock(t, supervise.Config{Policies: supervise.Policies{Idle: idle}}, func(r *rig) {
+	onFakeClock(t, setup{Policies: supervise.Policies{Idle: idle}}, func(r *rig) {
 		lease := r.call().admitted()
 		pass(time.Minute)
 		lease.Release(true)
@@ -181,7 +181,7 @@ func TestAPolicyWithADeadlineInThePastDoesNotSpin(t *testing.T) {
 		asked.Add(1)
 		return shared.Decision{Next: s.Started}
 	}}
-	onFakeClock(t, supervise.Config{Policies: supervise.Policies{Lifecycle: stale}}, func(r *rig) {
+	onFakeClock(t, setup{Policies: supervise.Policies{Lifecycle: stale}}, func(r *rig) {
 		r.Start()
 		pass(10 * time.Second)
 		if n := asked.Load(); n < 5 || n > 20 {
@@ -191,7 +191,7 @@ func TestAPolicyWithADeadlineInThePastDoesNotSpin(t *testing.T) {
 }
 
 func TestLooksFollowEachCallUntilCallsNeverLetUp(t *testing.T) {
-	onFakeClock(t, supervise.Config{}, func(r *rig) {
+	onFakeClock(t, setup{}, func(r *rig) {
 		looksDuring := func(calls int, pause time.Duration) int {
 			r.looks.Store(0)
 			for range calls {

@@ -14,7 +14,7 @@ import (
 // if they are not to wait.
 func (i *Instance) settle(failure error) error {
 	i.run, i.state = nil, Dormant
-	if failure == nil || i.closed {
+	if failure == nil || i.refusal != nil {
 		return nil
 	}
 	i.lastError = failure

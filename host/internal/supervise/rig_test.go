@@ -53,22 +53,35 @@ type rig struct {
 	conn      *upstreamtest.Conn
 	starts    int
 	stops     []string
-	admitted  []*caller
 }
 
-func onFakeClock(t *testing.T, config supervise.Config, test func(*rig)) {
+// A setup is what a test chooses of an instance.
+type setup struct {
+	Policies  supervise.Policies
+	Limits    shared.Limits
+	Keepalive time.Duration
+	MaxCalls  int
+	Eager     bool
+}
+
+func (s setup) settings() supervise.Settings {
+	s.Limits.CallTimeout = callTimeout
+	return supervise.Settings{Limits: s.Limits, ConnectTimeout: connectTimeout, Keepalive: s.Keepalive, MaxCalls: s.MaxCalls, Eager: s.Eager}
+}
+
+func onFakeClock(t *testing.T, chosen setup, test func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{t: t}
-		config.Name, config.Logger = "test", hclog.NewNullLogger()
-		config.ConnectTimeout, config.Limits.CallTimeout = connectTimeout, callTimeout
+		config := supervise.Config{Name: "test", Logger: hclog.NewNullLogger(), Policies: chosen.Policies}
 		config.NewServer = func() supervise.Server { return &server{rig: r} }
 		p := &config.Policies
 		p.Idle = cmp.Or[shared.IdlePolicy](p.Idle, shared.IdleTimeout{})
 		p.Lifecycle = cmp.Or[shared.LifecyclePolicy](p.Lifecycle, shared.Recycle{})
 		p.Restart = cmp.Or[shared.RestartPolicy](p.Restart, shared.Backoff{})
-		r.Instance = supervise.New(config)
+		r.Instance = supervise.New(config, chosen.settings())
 		defer func() {
 			r.Close("shutdown")
+			r.Wait()
 			if starts, stops := r.history(); starts != len(stops) {
 				t.Errorf("%d starts, but the stops were %q", starts, stops)
 			}
@@ -77,7 +90,7 @@ func onFakeClock(t *testing.T, config supervise.Config, test func(*rig)) {
 	})
 }
 
-func limited(limits shared.Limits) supervise.Config { return supervise.Config{Limits: limits} }
+func limited(limits shared.Limits) setup { return setup{Limits: limits} }
 
 func pass(d time.Duration) {
 	time.Sleep(d)
@@ -122,7 +135,10 @@ func (r *rig) expect(state supervise.State, starts int, stops ...string) {
 type server struct {
 	rig  *rig
 	conn *upstreamtest.Conn
+	peer *upstream.Peer
 }
+
+func ended(lease *supervise.Lease) bool { return lease.Server.(*server).peer.Context().Err() != nil }
 
 func (s *server) Start(ctx context.Context) (*upstream.Peer, error) {
 	r := s.rig
@@ -149,7 +165,9 @@ func (s *server) Start(ctx context.Context) (*upstream.Peer, error) {
 	if b.startErr != nil {
 		return nil, b.startErr
 	}
-	peer := upstream.New(s.conn, upstream.Options{Timeout: callTimeout, Log: io.Discard, Explain: func(err error) error { return err }})
+	peer := upstream.New(s.conn, upstream.Options{Log: io.Discard, Explain: func(err error) error { return err }})
+	s.peer = peer
+	go peer.Read()
 	_, err := peer.Handshake(ctx, mcp.Client{Revision: mcp.LatestLegacy}, upstream.Legacy)
 	return peer, err
 }
@@ -171,32 +189,28 @@ func (s *server) Stop(reason string) error {
 	return b.stopErr
 }
 
-// A caller is a [supervise.Waiter]. The rig's mutex guards it.
+// A caller waits for a lease. The rig's mutex guards it.
 type caller struct {
 	rig    *rig
-	ticket supervise.Ticket
+	giveUp context.CancelFunc
 	lease  *supervise.Lease
 	err    error
 }
 
-func (c *caller) Admit(lease *supervise.Lease) { c.hear(lease, nil) }
-func (c *caller) Refuse(err error)             { c.hear(nil, err) }
-
-func (c *caller) hear(lease *supervise.Lease, err error) {
-	c.rig.mu.Lock()
-	defer c.rig.mu.Unlock()
-	if c.lease != nil || c.err != nil {
-		c.rig.t.Error("a caller was told twice")
-	}
-	if c.lease, c.err = lease, err; lease != nil {
-		c.rig.admitted = append(c.rig.admitted, c)
-	}
+func (r *rig) newCaller(urgent bool) *caller {
+	return r.claim(supervise.Claim{Since: time.Now(), Urgent: urgent})
 }
 
-func (r *rig) newCaller(urgent bool) *caller {
-	c := &caller{rig: r}
-	c.ticket = supervise.Ticket{Waiter: c, Urgent: urgent}
-	r.Acquire(&c.ticket)
+func (r *rig) claim(claim supervise.Claim) *caller {
+	ctx, giveUp := context.WithCancel(r.t.Context())
+	c := &caller{rig: r, giveUp: giveUp}
+	go func() {
+		lease, err := r.Acquire(ctx, claim)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		c.lease, c.err = lease, err
+	}()
+	synctest.Wait()
 	return c
 }
 

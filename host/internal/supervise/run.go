@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/mcpherd/mcpherd/host/internal/awake"
 	"github.com/mcpherd/mcpherd/host/internal/upstream"
 	"github.com/mcpherd/mcpherd/shared"
 )
@@ -16,6 +17,7 @@ const (
 	ReasonCrash          = "crash"
 	ReasonFailedStart    = "failed_start"
 	ReasonSessionExpired = "session_expired"
+	ReasonUnresponsive   = "unresponsive"
 )
 
 // A stopOrder is the cause of a stop that is no failure of the server.
@@ -35,6 +37,7 @@ type run struct {
 	// gone is closed once its processes are.
 	gone chan struct{}
 
+	server   Server
 	peer     *upstream.Peer
 	ready    time.Time
 	lastUsed time.Time
@@ -45,6 +48,10 @@ type run struct {
 	memory   uint64
 	// endCheck calls off the latest keepalive; nil if there is none to call off.
 	endCheck context.CancelFunc
+	// endKeepalive ends the goroutine that makes them; nil if there is none.
+	endKeepalive context.CancelFunc
+	// doubted says that a call has timed out, and the server is being checked.
+	doubted bool
 
 	// draining is why and by when the run ends; nil if it goes on.
 	draining *shared.Decision
@@ -87,31 +94,25 @@ func (i *Instance) live(r *run) {
 	i.Logger.Info("stopped", "reason", reason)
 	i.tell(shared.Event{Kind: shared.EventStopped, Reason: reason, Err: failure})
 
-	var waiting []*Ticket
 	var parked bool
 	i.update(func() {
-		cause = i.settle(failure)
-		if cause != nil {
-			waiting, parked = i.takeQueue(), i.state == Parked
+		if err := i.settle(failure); err != nil {
+			i.failWaiting(err)
+			parked = i.state == Parked
 		}
 	})
 	if parked {
 		i.tell(shared.Event{Kind: shared.EventParked, Err: failure})
 	}
-	refuse(waiting, cause)
 }
 
 func (i *Instance) start(r *run, server Server) (*upstream.Peer, error) {
 	if i.BeforeStart != nil {
 		i.BeforeStart(r.ctx)
 	}
-	ctx, cancel := context.WithCancelCause(r.ctx)
-	defer cancel(nil)
-	go func() {
-		if sleep(ctx, i.ConnectTimeout) {
-			cancel(fmt.Errorf("not ready within %s (connect_timeout)", i.ConnectTimeout))
-		}
-	}()
+	limit := i.currentSettings().ConnectTimeout
+	ctx, cancel := awake.WithTimeout(r.ctx, limit, fmt.Errorf("not ready within %s (connect_timeout)", limit))
+	defer cancel()
 	began := time.Now()
 	peer, err := server.Start(ctx)
 	if r.ctx.Err() != nil {
@@ -125,32 +126,16 @@ func (i *Instance) start(r *run, server Server) (*upstream.Peer, error) {
 	return peer, nil
 }
 
-// sleep reports whether d has passed, and not ctx. A sleep that this process
-// spent frozen does not count.
-func sleep(ctx context.Context, d time.Duration) bool {
-	for {
-		due := time.Now().Add(d)
-		select {
-		case <-ctx.Done():
-			return false
-		case <-time.After(d):
-			if time.Since(due) <= upstream.StallThreshold {
-				return true
-			}
-		}
-	}
-}
-
 // beginStop lets the callers of a failed start go before its processes have.
 func (i *Instance) beginStop(r *run, cause error) (reason string, failure error) {
-	var waiting []*Ticket
 	i.update(func() {
 		order, ordered := errors.AsType[stopOrder](cause)
 		switch {
 		case ordered:
 			reason = order.reason()
 		case r.ready.IsZero():
-			reason, failure, waiting = ReasonFailedStart, cause, i.takeQueue()
+			reason, failure = ReasonFailedStart, cause
+			i.failWaiting(cause)
 		default:
 			reason, failure = ReasonCrash, cause
 		}
@@ -166,12 +151,11 @@ func (i *Instance) beginStop(r *run, cause error) (reason string, failure error)
 		if reason == shared.ReasonMaxMemory && !r.used {
 			i.rest()
 		}
-		i.state, i.wanted = Stopping, i.wanted || i.Eager && reason != shared.ReasonIdle
+		i.state, i.wanted = Stopping, i.wanted || i.settings.Eager && reason != shared.ReasonIdle
 	})
 	if failure != nil {
 		i.Logger.Warn("failed", "error", failure)
 	}
-	refuse(waiting, failure)
 	return reason, failure
 }
 

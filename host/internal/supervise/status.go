@@ -24,7 +24,7 @@ type Status struct {
 func (i *Instance) Status() Status {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	status := Status{State: i.state, Calls: i.calls, Waiting: len(i.queue), LastUsed: i.lastUsed, LastError: i.lastError}
+	status := Status{State: i.state, Calls: i.calls, Waiting: i.waiting(), LastUsed: i.lastUsed, LastError: i.lastError}
 	switch r := i.run; i.state {
 	case Ready, Draining:
 		status.InFlight = r.inFlight

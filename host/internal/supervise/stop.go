@@ -1,6 +1,7 @@
 package supervise
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -37,14 +38,36 @@ func (i *Instance) Stop(ctx context.Context, reason string, deadline time.Time) 
 	}
 }
 
-// Finish is [Instance.Close] once the calls in flight and in the queue have
-// ended, or ctx has. A start in progress is not waited for.
-func (i *Instance) Finish(ctx context.Context, reason string) {
-	for ctx.Err() == nil {
-		if status := i.Status(); status.State != Ready && status.State != Draining || status.InFlight+status.Waiting == 0 {
-			break
+// Finish stops the server for good once its calls in flight have ended. Calls that
+// wait are refused with [ErrReplaced], as are all but urgent ones from now on.
+func (i *Instance) Finish(reason string) {
+	i.update(func() {
+		i.refuseAll(ErrReplaced)
+		if i.running() {
+			i.drain(i.run, shared.Decision{Reason: reason})
+		} else if i.run != nil {
+			i.run.stop(stopOrder(reason))
 		}
-		time.Sleep(10 * time.Millisecond)
+	})
+}
+
+// Close stops the server for good, and at once.
+func (i *Instance) Close(reason string) {
+	i.update(func() {
+		i.refuseAll(ErrClosed)
+		if i.run != nil {
+			i.run.stop(stopOrder(reason))
+		}
+	})
+}
+
+// Wait follows [Instance.Finish] or [Instance.Close], and returns once the server is gone.
+func (i *Instance) Wait() { i.runs.Wait() }
+
+func (i *Instance) refuseAll(refusal error) {
+	i.refusal = cmp.Or(i.refusal, refusal)
+	i.failWaiting(i.refusal)
+	if i.retry != nil {
+		i.retry.Stop()
 	}
-	i.Close(reason)
 }

@@ -3,7 +3,6 @@ package supervise
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/mcpherd/mcpherd/host/internal/upstream"
@@ -13,9 +12,9 @@ import (
 // How often a running server's processes are looked at.
 const (
 	measureAfterCall = 250 * time.Millisecond
-	measureWithLimit = 2 * time.Second
 	measureOtherwise = 30 * time.Second
-	// Calls that never let up get quickLooks, and then a look every measureWhenBusy.
+	// Calls that never let up get quickLooks, and then a look every measureWhenBusy,
+	// as does a long call, and a server with a memory limit.
 	quickLooks      = 8
 	measureWhenBusy = 2 * time.Second
 )
@@ -24,15 +23,14 @@ const (
 // sleeps until the next deadline; calls wake it only if they bring that forward.
 func (i *Instance) watch(r *run, server Server, peer *upstream.Peer) error {
 	i.update(func() {
+		r.server = server
 		r.peer, r.ready, r.lastUsed, r.measureAt = peer, i.now, i.now, i.now
 		i.state, i.everReady = Ready, true
 		if r.draining != nil {
 			i.state = Draining
 		}
+		i.restartKeepalive(r)
 	})
-	if i.Keepalive > 0 {
-		i.runs.Go(func() { i.keepAlive(r) })
-	}
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for {
@@ -55,11 +53,11 @@ func (i *Instance) watch(r *run, server Server, peer *upstream.Peer) error {
 }
 
 func (i *Instance) measure(r *run, server Server) {
-	interval := measureOtherwise
-	if i.Limits.MaxMemory > 0 {
-		interval = measureWithLimit
-	}
 	i.mu.Lock()
+	interval, limit := measureOtherwise, i.settings.Limits.MaxMemory
+	if limit > 0 || r.inFlight > 0 {
+		interval = measureWhenBusy
+	}
 	now := time.Now()
 	due := !now.Before(r.measureAt)
 	if due {
@@ -71,16 +69,22 @@ func (i *Instance) measure(r *run, server Server) {
 	}
 	i.mu.Unlock()
 	if due {
-		memory := server.Measure(i.Limits.MaxMemory)
+		memory := server.Measure(limit)
 		i.mu.Lock()
 		r.memory = memory
 		i.mu.Unlock()
 	}
 }
 
-// touch notes the end of a use, which may have started processes.
+// touch notes the end of a use.
 func (r *run) touch(now time.Time) {
-	r.lastUsed, r.calledSinceLook = now, true
+	r.lastUsed = now
+	r.lookSoon(now)
+}
+
+// lookSoon follows the beginning and the end of a call, which may start processes.
+func (r *run) lookSoon(now time.Time) {
+	r.calledSinceLook = true
 	if soon := later(now.Add(measureAfterCall), r.looks.next); soon.Before(r.measureAt) {
 		r.measureAt = soon
 	}
@@ -109,7 +113,7 @@ func (i *Instance) review(r *run) {
 	snapshot := i.snapshot(r, i.now)
 	r.wakeBy(r.measureAt)
 	// The call that started the server gets its turn, however low the limits.
-	if r.used || len(i.queue) == 0 {
+	if r.used || i.waiting() == 0 {
 		i.follow(r, i.Policies.Lifecycle.CheckLifecycle(snapshot), snapshot.Now)
 	}
 	if i.idle(r) {
@@ -125,13 +129,13 @@ func (i *Instance) review(r *run) {
 
 func (i *Instance) snapshot(r *run, now time.Time) shared.Snapshot {
 	return shared.Snapshot{
-		Server: i.Name, Limits: i.Limits, Now: now,
+		Server: i.Name, Limits: i.settings.Limits, Now: now,
 		Started: r.ready, LastUsed: r.lastUsed, InFlight: r.inFlight, Memory: r.memory,
 	}
 }
 
 func (i *Instance) idle(r *run) bool {
-	return r.inFlight == 0 && len(i.queue) == 0 && i.holds == 0 && !i.subscribed
+	return r.inFlight == 0 && i.waiting() == 0 && i.holds == 0 && !i.subscribed
 }
 
 func (i *Instance) follow(r *run, decision shared.Decision, asked time.Time) {
@@ -164,46 +168,4 @@ func (r *run) wakeBy(deadline time.Time) {
 	case r.poke <- struct{}{}:
 	default:
 	}
-}
-
-// keepAlive checks a server that has been silent for a whole interval. A server
-// with a call in flight is left alone: it may be serial, and merely busy.
-func (i *Instance) keepAlive(r *run) {
-	for heard := r.peer.Heard(); sleep(r.ctx, i.Keepalive/2); {
-		// Looking twice an interval keeps the silence under one.
-		if heard != r.peer.Heard() {
-			heard = r.peer.Heard()
-			continue
-		}
-		if i.check(r) {
-			heard = 0
-		}
-	}
-}
-
-// check puts an idle server to the test, and reports whether it did. A call
-// that is admitted meanwhile ends the test, and voids its result.
-func (i *Instance) check(r *run) bool {
-	ctx, cancel := context.WithCancel(r.ctx)
-	defer cancel()
-	i.mu.Lock()
-	busy := r.inFlight > 0
-	r.endCheck = cancel
-	i.mu.Unlock()
-	if busy {
-		return false
-	}
-
-	err := r.peer.Check(ctx)
-	if f, ok := errors.AsType[*shared.Failure](err); ok && f.Kind == shared.SessionExpired {
-		i.update(func() { i.retire(r, ReasonSessionExpired) })
-	} else if err != nil {
-		err = r.peer.Explain(err)
-		i.update(func() {
-			if ctx.Err() == nil {
-				r.stop(err)
-			}
-		})
-	}
-	return true
 }

@@ -1,218 +1,217 @@
 package upstream
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	"github.com/mcpherd/mcpherd/host/internal/awake"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
-// StallThreshold is how late a timer must be for us to conclude that we were
-// frozen, as in a laptop's sleep, and that the server was not given its time.
-const StallThreshold = time.Second
+// maxAbandoned is how many late answers are looked out for.
+const maxAbandoned = 10_000
 
-// A Receiver learns what becomes of a call: any number of Progress, then one
-// Reply or Fail, unless the call is cancelled first. It must not wait. Messages
-// are only lent, and still bear the server's id and progress token.
-type Receiver interface {
+// ErrTimeout is wrapped by the error of a call that got no answer in time.
+var ErrTimeout = errors.New("timeout")
+
+// A Cancellation is the cause of a context that its client cancelled.
+type Cancellation struct {
+	// Params are those of the client's notification, if it sent one.
+	Params rawjson.Value
+}
+
+func (*Cancellation) Error() string { return "the call was cancelled" }
+
+// A Watcher follows the server's work on a call. It must not wait.
+type Watcher interface {
+	// Progress is lent a notification, which still bears the server's token.
 	Progress(jsonrpc.Message)
-	Reply(jsonrpc.Message)
-	Fail(error)
+	// Abandoned says that nobody waits any more, though the server may work on.
+	Abandoned()
+	// Ended says that the server does not, or no longer does. It comes last, but
+	// may never come after Abandoned.
+	Ended()
 }
 
-// A Call is one request to a server.
+type unwatched struct{}
+
+func (unwatched) Progress(jsonrpc.Message) {}
+func (unwatched) Abandoned()               {}
+func (unwatched) Ended()                   {}
+
+// CallOptions go with a request.
+type CallOptions struct {
+	Params []mcp.ParamHeader
+	// Timeout bounds the time without progress; zero is no bound.
+	Timeout time.Duration
+	// Watcher may be nil.
+	Watcher Watcher
+}
+
+// A Call is one request to a server. Whoever takes it out of Peer.pending settles it.
 type Call struct {
-	// Request gets a new id and progress token as it is sent.
-	Request  jsonrpc.Message
-	Params   []mcp.ParamHeader
-	Receiver Receiver
-	// Endless exempts the call from the timeout.
-	Endless bool
-	// Tokenless saves the search for a progress token that is known to be absent.
-	Tokenless bool
-	// Deferrable lets it wait an instant, to be written together with other calls.
-	Deferrable bool
-
-	// sending keeps a cancellation from overtaking its request.
-	sending sync.Mutex
+	peer    *Peer
 	seq     uint64
-	// settled is set once the receiver is to hear no outcome, or no second one.
-	settled atomic.Bool
-	// These are guarded by Peer.mu.
-	deadline time.Time
-	followed bool
+	method  string
+	watcher Watcher
+	timer   *awake.Timer
+	outcome chan outcome
+	// returned is closed once the caller has done with the answer.
+	returned chan struct{}
+	closing  sync.Once
 }
 
-func (c *Call) fail(err error) {
-	if !c.settled.Swap(true) {
-		c.Receiver.Fail(err)
-	}
+type outcome struct {
+	answer jsonrpc.Message
+	err    error
 }
 
-// Send sends the call.
-func (p *Peer) Send(call *Call) {
-	if err := p.send(call); err != nil {
-		p.notSent(call, err)
+// Send sends a request under a new id and progress token. After an error there is
+// no call; otherwise [Call.Close] is due.
+func (p *Peer) Send(msg jsonrpc.Message, options CallOptions) (*Call, error) {
+	c := &Call{
+		peer: p, seq: p.seq.Add(1), method: msg.Method, watcher: options.Watcher,
+		outcome: make(chan outcome, 1), returned: make(chan struct{}),
 	}
-}
-
-func (p *Peer) notSent(call *Call, err error) {
-	p.take(call.seq)
-	call.fail(err)
-}
-
-func (p *Peer) send(call *Call) error {
-	call.sending.Lock()
-	defer call.sending.Unlock()
-	if call.settled.Load() {
-		return nil
+	if c.watcher == nil {
+		c.watcher = unwatched{}
 	}
-	call.seq = p.seq.Add(1)
-	id, msg := strconv.AppendUint(make([]byte, 0, 20), call.seq, 10), call.Request
-	if !call.Tokenless {
-		if token := msg.Params.Get(mcp.Meta, mcp.ProgressToken); token.Exists() {
-			msg = jsonrpc.Split(msg.Raw.AppendReplaced(nil, token, id))
-		}
+	id := rawjson.Int(int64(c.seq))
+	if token := msg.Params.Get(mcp.Meta, mcp.ProgressToken); token.Exists() {
+		msg = jsonrpc.Split(msg.Raw.AppendReplaced(nil, token, id))
 	}
-	if !p.register(call) {
-		return &shared.Failure{Kind: shared.Unreachable, Message: context.Cause(p.life).Error(), NotRun: true}
+	if !p.register(c, options.Timeout) {
+		c.watcher.Ended()
+		return nil, &shared.Failure{Kind: shared.Unreachable, Message: context.Cause(p.life).Error(), NotRun: true}
 	}
-	out := p.frame(call.seq, msg, call.Params)
-	if call.Deferrable {
-		out.Deferred = func(err error) { p.notSent(call, err) }
-	}
+	out := p.frame(c.seq, msg, options.Params)
 	var err error
 	msg.LendWithID(id, func(data []byte) {
 		out.Data = data
 		err = p.conn.Send(out)
 	})
-	return err
+	if err != nil {
+		p.fail(c.seq, err)
+		c.Close()
+		return nil, err
+	}
+	return c, nil
 }
 
-func (p *Peer) register(call *Call) bool {
+func (p *Peer) register(c *Call, timeout time.Duration) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.pending == nil {
+	if p.life.Err() != nil {
 		return false
 	}
-	p.pending[call.seq] = call
-	if !call.Endless {
-		call.deadline = time.Now().Add(p.Timeout)
-		p.arm(call.deadline)
+	p.pending[c.seq] = c
+	if timeout > 0 {
+		c.timer = awake.AfterFunc(timeout, func() {
+			if c.abandon(rawjson.Object("reason", rawjson.String("timed out"))) {
+				c.outcome <- outcome{err: fmt.Errorf("no answer within %s (%w); the call was cancelled, and its outcome is unknown", timeout, ErrTimeout)}
+			}
+		})
 	}
 	return true
 }
 
-func (p *Peer) take(seq uint64) *Call {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	call := p.pending[seq]
-	delete(p.pending, seq)
-	return call
-}
-
-// Cancel tells the server to stop, and the receiver nothing more. params are
-// those of the client's own cancellation, or nil. A server that shares a stream
-// may still answer, so there the call stays among the [Peer.Unanswered].
-func (p *Peer) Cancel(call *Call, params rawjson.Value) {
-	call.sending.Lock()
-	defer call.sending.Unlock()
-	if !call.settled.Swap(true) && call.seq != 0 {
-		p.abandon(call, params)
+// Wait returns the answer, which is lent until [Call.Close]. Until then nothing
+// more is read from the server, so what it sent later stays later. The end of ctx
+// cancels the call.
+func (c *Call) Wait(ctx context.Context) (jsonrpc.Message, error) {
+	select {
+	case o := <-c.outcome:
+		return o.answer, o.err
+	case <-ctx.Done():
+		var params rawjson.Value
+		if cancellation, ok := errors.AsType[*Cancellation](context.Cause(ctx)); ok {
+			params = cancellation.Params
+		}
+		c.abandon(params)
+		return jsonrpc.Message{}, context.Cause(ctx)
 	}
 }
 
-func (p *Peer) abandon(call *Call, params rawjson.Value) {
-	if call.Request.Method != mcp.Initialize {
-		p.Post(jsonrpc.Notification(mcp.Cancelled, params.Set(rawjson.Int(int64(call.seq)), "requestId")))
-	}
-	if abandoner, ok := p.conn.(shared.Abandoner); ok {
-		abandoner.Abandon(call.seq)
-	}
-	if p.Remote || call.Endless {
-		p.take(call.seq)
+// Close gives the answer back, or cancels a call that has none. c may be nil.
+func (c *Call) Close() {
+	if c != nil {
+		c.closing.Do(func() {
+			close(c.returned)
+			c.abandon(nil)
+		})
 	}
 }
 
 // Follow keeps the progress of an answered call coming, as a task needs, until
 // the returned function is called.
-func (p *Peer) Follow(call *Call) (stop func()) {
+func (c *Call) Follow(progress func(jsonrpc.Message)) (stop func()) {
+	p := c.peer
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.pending != nil {
-		call.followed, call.deadline, p.pending[call.seq] = true, time.Time{}, call
+	p.followed[c.seq] = progress
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.followed, c.seq)
 	}
-	return func() { p.take(call.seq) }
 }
 
-// Unanswered returns the receivers of the calls that the server may still be
-// working on, oldest first.
-func (p *Peer) Unanswered() []Receiver {
+// abandon tells the server to stop, and reports whether the call was still open.
+func (c *Call) abandon(params rawjson.Value) bool {
+	p := c.peer
 	p.mu.Lock()
-	calls := make([]*Call, 0, len(p.pending))
-	for _, call := range p.pending {
-		calls = append(calls, call)
+	_, open := p.pending[c.seq]
+	delete(p.pending, c.seq)
+	if open && !p.Remote && len(p.abandoned) < maxAbandoned {
+		p.abandoned[c.seq] = c.watcher
 	}
 	p.mu.Unlock()
-	slices.SortFunc(calls, func(a, b *Call) int { return cmp.Compare(a.seq, b.seq) })
-	receivers := make([]Receiver, len(calls))
-	for i, call := range calls {
-		receivers[i] = call.Receiver
+	if !open {
+		return false
 	}
-	return receivers
-}
-
-// arm makes the one timer fire no later than deadline. Calls come with ever
-// later deadlines, so it is rarely touched.
-func (p *Peer) arm(deadline time.Time) {
-	if !p.due.IsZero() && !deadline.Before(p.due) {
-		return
-	}
-	p.due = deadline
-	if p.timer == nil {
-		p.timer = time.AfterFunc(time.Until(deadline), p.expire)
+	c.timer.Stop()
+	if p.Remote {
+		c.watcher.Ended() // Whatever else the call causes would come on its own stream.
 	} else {
-		p.timer.Reset(time.Until(deadline))
+		c.watcher.Abandoned()
 	}
+	if c.method != mcp.Initialize {
+		p.Post(jsonrpc.Notification(mcp.Cancelled, params.Set(rawjson.Int(int64(c.seq)), "requestId")))
+	}
+	if abandoner, ok := p.conn.(shared.Abandoner); ok {
+		abandoner.Abandon(c.seq)
+	}
+	return true
 }
 
-func (p *Peer) expire() {
+// end notes that the server has done with a call, and returns that if it is open.
+func (p *Peer) end(seq uint64) *Call {
 	p.mu.Lock()
-	now := time.Now()
-	stalled := !p.due.IsZero() && now.Sub(p.due) > StallThreshold
-	p.due = time.Time{}
-	var expired []*Call
-	for seq, call := range p.pending {
-		switch {
-		case call.deadline.IsZero():
-		case call.deadline.After(now):
-			p.arm(call.deadline)
-		case call.settled.Load():
-			delete(p.pending, seq)
-		default:
-			// One that timed out is as good as cancelled: it may yet be answered.
-			call.deadline = now.Add(p.Timeout)
-			p.arm(call.deadline)
-			if !stalled {
-				expired = append(expired, call)
-			}
-		}
-	}
+	c, watcher := p.pending[seq], p.abandoned[seq]
+	delete(p.pending, seq)
+	delete(p.abandoned, seq)
 	p.mu.Unlock()
-
-	for _, call := range expired {
-		if !call.settled.Swap(true) {
-			p.abandon(call, rawjson.Object("reason", rawjson.String("timed out")))
-			call.Receiver.Fail(fmt.Errorf("no answer within %s (timeout); the call was cancelled, and its outcome is unknown", p.Timeout))
-		}
+	if c != nil {
+		c.timer.Stop()
+		watcher = c.watcher
 	}
+	if watcher != nil {
+		watcher.Ended()
+	}
+	return c
+}
+
+// fail reports whether there was such a call to fail.
+func (p *Peer) fail(seq uint64, err error) bool {
+	c := p.end(seq)
+	if c != nil {
+		c.outcome <- outcome{err: err}
+	}
+	return c != nil
 }

@@ -1,12 +1,14 @@
 package upstream_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -25,11 +27,14 @@ const (
 	progress = `{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":%v,"progress":1}}`
 )
 
-// A diary is a receiver, a handler and a log, and notes what it is told.
+// A diary is a watcher, a handler and a log, and notes what it is told.
 type diary struct {
 	mu     sync.Mutex
 	events []string
 	err    error
+	// working says that the server may work on a call that was abandoned.
+	working atomic.Bool
+	cancel  context.CancelCauseFunc
 }
 
 func (d *diary) note(event string) {
@@ -39,19 +44,16 @@ func (d *diary) note(event string) {
 }
 
 func (d *diary) Progress(jsonrpc.Message) { d.note("progress") }
-func (d *diary) Reply(jsonrpc.Message)    { d.note("reply") }
-func (d *diary) Fail(err error) {
-	d.err = err
-	d.note("fail")
+func (d *diary) Abandoned()               { d.working.Store(true) }
+func (d *diary) Ended()                   { d.working.Store(false) }
+
+func (d *diary) ServerRequest(q *upstream.Question, related upstream.Watcher) {
+	q.OnWithdrawal(func(rawjson.Value) { d.note("withdrawn") })
+	d.note(fmt.Sprintf("request %s %t", q.Request.Method, related != nil))
 }
 
-func (d *diary) ServerRequest(_ *upstream.Peer, m jsonrpc.Message, related upstream.Receiver) {
-	d.note(fmt.Sprintf("request %s %t", m.Method, related != nil))
-}
-
-func (d *diary) ServerNotification(_ *upstream.Peer, m jsonrpc.Message, _ upstream.Receiver) {
-	d.note(m.Method)
-}
+func (d *diary) ServerNotification(m jsonrpc.Message, _ upstream.Watcher) { d.note(m.Method) }
+func (d *diary) ListsChanged([]mcp.List, bool)                            { d.note("lists") }
 
 func (d *diary) Write(p []byte) (int, error) {
 	d.note(strings.TrimSpace(string(p)))
@@ -80,21 +82,29 @@ func onFakeClock(t *testing.T, script upstreamtest.Script, test func(*testing.T,
 		r := &rig{conn: upstreamtest.NewConn(script)}
 		defer r.conn.Close()
 		r.Peer = upstream.New(r.conn, upstream.Options{
-			Timeout: timeout, Handler: &r.host, Log: &r.host, Explain: func(err error) error { return fmt.Errorf("explained: %w", err) },
+			Handler: &r.host, Log: &r.host, Explain: func(err error) error { return fmt.Errorf("explained: %w", err) },
 		})
+		go r.Read()
 		test(t, r)
 	})
 }
 
-func newCall() (*upstream.Call, *diary) {
-	const request = `{"jsonrpc":"2.0", "id":"mine","method":"tools/call","params":{"n":1e400,"_meta":{"progressToken":"t"}}}`
-	d := new(diary)
-	return &upstream.Call{Request: jsonrpc.Split(rawjson.Value(request)), Receiver: d}, d
-}
-
 func (r *rig) call() (*upstream.Call, *diary) {
-	call, d := newCall()
-	r.Send(call)
+	const request = `{"jsonrpc":"2.0", "id":"mine","method":"tools/call","params":{"n":1e400,"_meta":{"progressToken":"t"}}}`
+	ctx, cancel := context.WithCancelCause(context.Background())
+	d := &diary{cancel: cancel}
+	call, err := r.Send(jsonrpc.Split(rawjson.Value(request)), upstream.CallOptions{Timeout: timeout, Watcher: d})
+	if d.err = err; err != nil {
+		return nil, d
+	}
+	go func() {
+		defer call.Close()
+		if _, d.err = call.Wait(ctx); d.err != nil {
+			d.note("fail")
+		} else {
+			d.note("reply")
+		}
+	}()
 	return call, d
 }
 
@@ -183,7 +193,7 @@ func TestNothingFollowsAnAnswerUnlessTheCallIsFollowed(t *testing.T) {
 			r.conn.Sayf(line, 1)
 		}
 		d.expect(t, "reply")
-		stop := r.Follow(call)
+		stop := call.Follow(d.Progress)
 		time.Sleep(time.Hour)
 		r.conn.Sayf(progress, 1)
 		d.expect(t, "reply", "progress")
@@ -193,28 +203,35 @@ func TestNothingFollowsAnAnswerUnlessTheCallIsFollowed(t *testing.T) {
 	})
 }
 
-func TestCancel(t *testing.T) {
+func TestACancelledCallMayGoOnUntilItIsAnswered(t *testing.T) {
 	onFakeClock(t, nil, func(t *testing.T, r *rig) {
-		unsent, _ := newCall()
-		r.Cancel(unsent, nil)
-		r.Send(unsent)
-
-		call, d := r.call()
-		r.Cancel(call, rawjson.Value(`{"requestId":"mine","reason":"bored"}`))
-		r.Cancel(call, nil)
+		_, d := r.call()
+		d.cancel(&upstream.Cancellation{Params: rawjson.Value(`{"requestId":"mine","reason":"bored"}`)})
+		d.expect(t, "fail")
 		r.expectSent(t, mcp.CallTool, mcp.Cancelled)
 		if got := jsonrpc.Split(r.conn.Sent()[1].Data).Params; string(got) != `{"requestId":1,"reason":"bored"}` {
 			t.Errorf("cancelled with %s", got)
 		}
-		if len(r.Unanswered()) != 1 || !slices.Equal(r.conn.Abandoned(), []uint64{1}) {
-			t.Errorf("unanswered %v, abandoned %v", r.Unanswered(), r.conn.Abandoned())
-		}
 		r.conn.Sayf(progress, 1)
-		time.Sleep(timeout)
-		d.expect(t)
-		if len(r.Unanswered()) != 0 {
-			t.Error("the cancelled call is remembered for ever")
+		time.Sleep(time.Hour)
+		if !d.working.Load() || !slices.Equal(r.conn.Abandoned(), []uint64{1}) {
+			t.Errorf("working: %t, abandoned %v", d.working.Load(), r.conn.Abandoned())
 		}
+		r.conn.Sayf(answer, 1)
+		if d.expect(t, "fail"); d.working.Load() {
+			t.Error("its late answer went unnoticed")
+		}
+	})
+}
+
+func TestAQuestionIsWithdrawnByItsServerOrItsServersEnd(t *testing.T) {
+	onFakeClock(t, nil, func(t *testing.T, r *rig) {
+		r.conn.Sayf(`{"jsonrpc":"2.0","id":"a","method":"roots/list"}`)
+		r.conn.Sayf(`{"jsonrpc":"2.0","id":"b","method":"roots/list"}`)
+		r.conn.Sayf(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"\u0061"}}`)
+		r.host.expect(t, "request roots/list false", "request roots/list false", "withdrawn")
+		r.conn.End(io.EOF)
+		r.host.expect(t, "request roots/list false", "request roots/list false", "withdrawn", "withdrawn")
 	})
 }
 

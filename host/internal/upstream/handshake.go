@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpherd/mcpherd/host/internal/catalog"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
@@ -44,6 +45,7 @@ func (p *Peer) Handshake(ctx context.Context, self mcp.Client, eras ...Era) (raw
 			identity, err = p.initialize(ctx, self)
 		}
 		if err == nil {
+			p.server.Store(&catalog.Entry{Revision: p.Revision(), Identity: identity})
 			return identity, nil
 		}
 		if _, other := errors.AsType[errOtherEra](err); !other {

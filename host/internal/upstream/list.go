@@ -3,7 +3,6 @@ package upstream
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/mcpherd/mcpherd/host/internal/catalog"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
@@ -20,7 +19,7 @@ const (
 
 // List reads all pages of a list. The walk ends even if the cursors do not.
 func (p *Peer) List(ctx context.Context, kind mcp.List) (catalog.List, error) {
-	list := catalog.List{Items: []rawjson.Value{}, Fetched: time.Now()}
+	list := catalog.List{Items: []rawjson.Value{}}
 	var params rawjson.Value
 	cursors, items := map[string]bool{}, map[string]bool{}
 	for size, barren := 0, 0; ; {

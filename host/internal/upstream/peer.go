@@ -1,16 +1,18 @@
 // Package upstream is the host's side of one MCP connection to a server. It
-// owns the ids, matches answers to calls, times calls out, and makes the
-// handshake.
+// owns the ids, matches answers to calls, times calls out, makes the handshake,
+// and keeps what the server has been asked to list and report.
 package upstream
 
 import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
+	"github.com/mcpherd/mcpherd/host/internal/catalog"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/shared"
@@ -20,16 +22,17 @@ import (
 // goroutine that reads the server, so it must not wait, and the message is only
 // lent. related is the call on whose stream the message came, if that is known.
 type Handler interface {
-	ServerRequest(p *Peer, msg jsonrpc.Message, related Receiver)
-	ServerNotification(p *Peer, msg jsonrpc.Message, related Receiver)
+	ServerRequest(q *Question, related Watcher)
+	ServerNotification(msg jsonrpc.Message, related Watcher)
+	// ListsChanged says that the server reported that, or else that it may have
+	// while we could not hear.
+	ListsChanged(lists []mcp.List, reported bool)
 }
 
 // Options configure a [Peer].
 type Options struct {
 	// Remote is [shared.Schema.Remote].
-	Remote bool
-	// Timeout bounds a call that makes no progress.
-	Timeout time.Duration
+	Remote  bool
 	Handler Handler
 	// Log takes what the server printed that is no message.
 	Log io.Writer
@@ -43,27 +46,35 @@ type Peer struct {
 	conn shared.Conn
 	// life ends, with the cause, when the connection does.
 	life context.Context
-	end  context.CancelCauseFunc
+	stop context.CancelCauseFunc
 
 	seq atomic.Uint64
 	// self is how we presented ourselves, with the revision now in force.
 	self atomic.Pointer[mcp.Client]
+	// server is what it said of itself in the handshake.
+	server   atomic.Pointer[catalog.Entry]
+	settings settings
 	// heard counts the messages received.
 	heard atomic.Uint64
 
 	mu      sync.Mutex
 	pending map[uint64]*Call
-	timer   *time.Timer
-	// due is when timer fires; zero if it is not set.
-	due time.Time
+	// abandoned are the calls that a server on a shared stream may still answer.
+	abandoned map[uint64]Watcher
+	followed  map[uint64]func(jsonrpc.Message)
+	questions map[string]*Question
 }
 
-// New starts to read from conn, until that fails. The caller closes conn.
+// New returns a peer, which needs [Peer.Read] to run. The caller closes conn.
 func New(conn shared.Conn, options Options) *Peer {
-	p := &Peer{Options: options, conn: conn, pending: map[uint64]*Call{}}
+	p := &Peer{
+		Options: options, conn: conn,
+		pending: map[uint64]*Call{}, abandoned: map[uint64]Watcher{}, followed: map[uint64]func(jsonrpc.Message){},
+		questions: map[string]*Question{},
+	}
 	p.self.Store(&mcp.Client{})
-	p.life, p.end = context.WithCancelCause(context.Background())
-	go p.read()
+	p.server.Store(&catalog.Entry{})
+	p.life, p.stop = context.WithCancelCause(context.Background())
 	return p
 }
 
@@ -72,6 +83,8 @@ func (p *Peer) Revision() string { return p.self.Load().Revision }
 
 // IsModern reports whether the server speaks the modern revision.
 func (p *Peer) IsModern() bool { return p.Revision() == mcp.Modern }
+
+func (p *Peer) identity() *catalog.Entry { return p.server.Load() }
 
 // Context ends with the connection. Its cause says why.
 func (p *Peer) Context() context.Context { return p.life }
@@ -82,15 +95,14 @@ func (p *Peer) Heard() uint64 { return p.heard.Load() }
 // Close fails the calls in flight, and all later ones, with cause.
 func (p *Peer) Close(cause error) {
 	p.mu.Lock()
-	p.end(cause)
-	pending := p.pending
-	p.pending = nil
-	if p.timer != nil {
-		p.timer.Stop()
-	}
+	p.stop(cause)
+	open, questions := slices.Collect(maps.Keys(p.pending)), slices.Collect(maps.Values(p.questions))
 	p.mu.Unlock()
-	for _, call := range pending {
-		call.fail(fmt.Errorf("the call was cut off, and its outcome is unknown: %w", cause))
+	for _, q := range questions {
+		q.end(nil)
+	}
+	for _, seq := range open {
+		p.fail(seq, fmt.Errorf("the call was cut off, and its outcome is unknown: %w", cause))
 	}
 }
 

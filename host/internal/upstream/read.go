@@ -3,9 +3,9 @@ package upstream
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
@@ -16,7 +16,8 @@ import (
 // maxNoise is how much of a line that is no message gets logged.
 const maxNoise = 1024
 
-func (p *Peer) read() {
+// Read takes what the server sends, until the connection ends.
+func (p *Peer) Read() {
 	for {
 		in, err := p.conn.Receive()
 		switch {
@@ -45,12 +46,27 @@ func (p *Peer) line(data []byte, seq uint64) {
 	case msg.Raw == nil:
 	case msg.IsResponse():
 		p.response(msg)
-	case msg.Method == mcp.Progress:
-		p.progress(msg)
 	case msg.IsRequest():
-		p.Handler.ServerRequest(p, msg, p.related(seq))
+		p.question(msg, seq)
 	default:
-		p.Handler.ServerNotification(p, msg, p.related(seq))
+		p.notification(msg, seq)
+	}
+}
+
+func (p *Peer) notification(msg jsonrpc.Message, seq uint64) {
+	switch msg.Method {
+	case mcp.Progress:
+		p.progress(msg)
+	case mcp.Cancelled:
+		p.withdrawn(msg.Params)
+	case mcp.Acknowledged:
+		if settle := p.settings.acknowledged.Load(); settle != nil {
+			(*settle)()
+		}
+	case mcp.Tools.Changed(), mcp.Prompts.Changed(), mcp.Resources.Changed():
+		p.Handler.ListsChanged(slices.DeleteFunc(mcp.Lists(), func(list mcp.List) bool { return list.Changed() != msg.Method }), true)
+	default:
+		p.Handler.ServerNotification(msg, p.related(seq))
 	}
 }
 
@@ -87,33 +103,36 @@ func parseSeq(id rawjson.Value) uint64 {
 
 // response drops an answer that nobody waits for: strict clients disconnect over one.
 func (p *Peer) response(msg jsonrpc.Message) {
-	call := p.take(parseSeq(msg.ID))
-	switch {
-	case call != nil && !call.settled.Swap(true):
-		call.Receiver.Reply(msg)
-	case call == nil && msg.Error != nil && !msg.ID.Exists():
+	switch call := p.end(parseSeq(msg.ID)); {
+	case call != nil:
+		call.outcome <- outcome{answer: msg}
+		<-call.returned
+	case msg.Error != nil && !msg.ID.Exists():
 		p.noise(msg.Raw)
 	}
 }
 
 func (p *Peer) progress(msg jsonrpc.Message) {
+	seq := parseSeq(msg.Params.Get(mcp.ProgressToken))
 	p.mu.Lock()
-	call := p.pending[parseSeq(msg.Params.Get(mcp.ProgressToken))]
-	wanted := call != nil && (call.followed || !call.settled.Load())
-	if wanted && !call.deadline.IsZero() {
-		call.deadline = time.Now().Add(p.Timeout)
-	}
+	call, follow := p.pending[seq], p.followed[seq]
 	p.mu.Unlock()
-	if wanted {
-		call.Receiver.Progress(msg)
+	switch {
+	case follow != nil:
+		follow(msg)
+	case call != nil:
+		if call.timer != nil {
+			call.timer.Renew()
+		}
+		call.watcher.Progress(msg)
 	}
 }
 
-func (p *Peer) related(seq uint64) Receiver {
+func (p *Peer) related(seq uint64) Watcher {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if call := p.pending[seq]; call != nil {
-		return call.Receiver
+		return call.watcher
 	}
 	return nil
 }
@@ -129,9 +148,7 @@ func (p *Peer) failure(in shared.Incoming) {
 			p.Post(jsonrpc.ErrorResponse(id, jsonrpc.Errorf(jsonrpc.CodeInvalidRequest, "%v", in.Failure)))
 		}
 	}
-	if call := p.take(seq); call != nil {
-		call.fail(in.Failure)
-		return
+	if !p.fail(seq, in.Failure) {
+		fmt.Fprintf(p.Log, "mcpherd: %v\n", in.Failure)
 	}
-	fmt.Fprintf(p.Log, "mcpherd: %v\n", in.Failure)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/mcpherd/mcpherd/host/internal/awake"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
@@ -14,29 +15,6 @@ import (
 
 // probePatience is how long each of the two probes of [Peer.Check] may take.
 const probePatience = 10 * time.Second
-
-type outcome struct {
-	result rawjson.Value
-	err    error
-}
-
-// A waiter receives the outcome of one of the host's own requests.
-type waiter chan outcome
-
-func (w waiter) Progress(jsonrpc.Message) {}
-func (w waiter) Fail(err error)           { w <- outcome{err: err} }
-
-// Reply reads even a large answer through: it is kept and merged, so unlike a
-// relayed result it must be sound.
-func (w waiter) Reply(msg jsonrpc.Message) {
-	raw, err := rawjson.Validate(msg.Raw)
-	if err != nil {
-		w.Fail(fmt.Errorf("the server's answer is unreadable: %w", err))
-		return
-	}
-	msg = jsonrpc.Split(raw)
-	w <- outcome{msg.Result.Clone(), msg.Err()}
-}
 
 // Request sends a request of the host's own, and waits for its result. The
 // server's refusal is a [*jsonrpc.Error].
@@ -47,16 +25,22 @@ func (p *Peer) Request(ctx context.Context, method string, params rawjson.Value)
 	if self := p.self.Load(); self.IsModern() {
 		params = self.Stamp(params)
 	}
-	answer := make(waiter, 1)
-	call := &Call{Request: jsonrpc.Request(rawjson.Int(0), method, params), Receiver: answer, Endless: true}
-	p.Send(call)
-	select {
-	case o := <-answer:
-		return o.result, p.plainCause(o.err)
-	case <-ctx.Done():
-		p.Cancel(call, nil)
-		return nil, context.Cause(ctx)
+	call, err := p.Send(jsonrpc.Request(rawjson.Int(0), method, params), CallOptions{})
+	if err != nil {
+		return nil, p.plainCause(err)
 	}
+	defer call.Close()
+	answer, err := call.Wait(ctx)
+	if err != nil {
+		return nil, p.plainCause(err)
+	}
+	// Even a large answer is read through: unlike a relayed one, it is kept and merged.
+	raw, err := rawjson.Validate(answer.Raw)
+	if err != nil {
+		return nil, fmt.Errorf("the server's answer is unreadable: %w", err)
+	}
+	answer = jsonrpc.Split(raw)
+	return answer.Result.Clone(), answer.Err()
 }
 
 // plainCause prefers how the server ended to what that did to our request.
@@ -84,7 +68,7 @@ func (p *Peer) Check(ctx context.Context) error {
 	heard := p.Heard()
 	var err error
 	for _, method := range []string{first, mcp.Tools.Method()} {
-		probe, cancel := context.WithTimeoutCause(ctx, probePatience, fmt.Errorf("no answer within %s", probePatience))
+		probe, cancel := awake.WithTimeout(ctx, probePatience, fmt.Errorf("no answer within %s", probePatience))
 		_, err = p.Request(probe, method, nil)
 		cancel()
 		failure, failed := errors.AsType[*shared.Failure](err)
@@ -95,5 +79,5 @@ func (p *Peer) Check(ctx context.Context) error {
 			return nil
 		}
 	}
-	return fmt.Errorf("the server failed its keepalive: %w", err)
+	return err
 }

@@ -111,7 +111,7 @@ func TestReloadStopsAChangedServerThatHasNoClient(t *testing.T) {
 	d.must("reload")
 	wantAlive(t, server)
 
-	s.serverHCL = `timeout = "1m"`
+	s.serverHCL = `protocol = "legacy"`
 	d.configure(s)
 	awaitGone(t, server)
 }
@@ -157,7 +157,7 @@ func TestWordOfAReloadComesFromTheNewServer(t *testing.T) {
 	client.CallTool("echo", "{}")
 	call := client.BeginTool("wait", `{"file":"done"}`)
 	s.AwaitReceived(mcp.CallTool, 2)
-	s.serverHCL = `timeout = "1m"`
+	s.serverHCL = `protocol = "legacy"`
 	d.configure(s)
 	d.must("reload")
 

@@ -78,3 +78,11 @@ func Notification(method string, params rawjson.Value) Message {
 func Response(id, result rawjson.Value) Message {
 	return Split(rawjson.Value(envelope).With("id", id).With("result", result))
 }
+
+// Key returns the same text for all spellings of an id.
+func Key(id rawjson.Value) string {
+	if id.IsString() {
+		return `"` + id.Text()
+	}
+	return string(id)
+}

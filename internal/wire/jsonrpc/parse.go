@@ -25,7 +25,7 @@ func (m *Message) take(name, value rawjson.Value) {
 	case "id":
 		m.ID = value
 	case "method":
-		m.Method = methodName(value)
+		m.Method = value.Text()
 	case "params":
 		m.Params = value
 	case "result":
@@ -33,14 +33,6 @@ func (m *Message) take(name, value rawjson.Value) {
 	case "error":
 		m.Error = value
 	}
-}
-
-// methodName makes no copy of the method that nearly all requests have.
-func methodName(method rawjson.Value) string {
-	if string(method) == `"tools/call"` {
-		return "tools/call"
-	}
-	return method.Text()
 }
 
 // ParseLenient reads a message from a server. Anything that can be routed will

@@ -3,7 +3,6 @@ package jsonrpc
 import (
 	"bytes"
 	"math/bits"
-	"strings"
 
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 )
@@ -53,7 +52,6 @@ func (p *picker) err() error {
 	if p.ambiguous == 0 {
 		return nil
 	}
-	// The copy lets the caller's names and values stay on its stack.
-	name := strings.Clone(p.names[bits.TrailingZeros64(p.ambiguous)])
+	name := p.names[bits.TrailingZeros64(p.ambiguous)]
 	return Errorf(CodeInvalidRequest, "member %q must appear once, spelled so", name)
 }

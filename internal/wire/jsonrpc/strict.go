@@ -29,7 +29,7 @@ func Read(data []byte) (Message, error) {
 		return Message{}, members.err()
 	}
 
-	version, m := found[0], Message{Raw: raw, ID: found[1], Method: methodName(found[2]), Params: found[3], Result: found[4], Error: found[5]}
+	version, m := found[0], Message{Raw: raw, ID: found[1], Method: found[2].Text(), Params: found[3], Result: found[4], Error: found[5]}
 	nullResponse := m.IsResponse() && !m.ID.Exists()
 	switch answers := m.Result != nil || m.Error != nil; {
 	case m.ID != nil && !nullResponse && !isID(m.ID):

@@ -105,7 +105,7 @@ func Subject(m jsonrpc.Message) rawjson.Value {
 		return m.Params.Get("name")
 	case m.Method == ReadResource:
 		return m.Params.Get("uri")
-	case strings.HasPrefix(m.Method, "tasks/"):
+	case AboutTask(m.Method):
 		return m.Params.Get("taskId")
 	}
 	return nil

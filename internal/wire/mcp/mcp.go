@@ -4,6 +4,7 @@ package mcp
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 )
@@ -68,6 +69,9 @@ const (
 	MetaRelatedTask  = "io.modelcontextprotocol/related-task"
 )
 
+// InputRequired is the resultType with which a modern server asks for input.
+const InputRequired = "input_required"
+
 // TasksExtension names tasks among a modern peer's extensions.
 const TasksExtension = "io.modelcontextprotocol/tasks"
 
@@ -101,6 +105,9 @@ func HasMethod(modern bool, method string) bool {
 func TakesInput(method string) bool {
 	return method == CallTool || method == GetPrompt || method == ReadResource
 }
+
+// AboutTask reports whether the method follows up a task.
+func AboutTask(method string) bool { return strings.HasPrefix(method, "tasks/") }
 
 // CapabilityFor returns the client capability that a server's request needs, or
 // "" if it is not one that we know.
@@ -168,3 +175,9 @@ func (l Level) Valid() bool { return l.rank() >= 0 }
 
 // Admits reports whether someone who asked for l wants a message of this level.
 func (l Level) Admits(message Level) bool { return message.rank() >= l.rank() || !message.Valid() }
+
+// Wants reports whether the client is to be sent a notification. A modern one
+// gets log messages only if it asks; a legacy one unless it says not.
+func (c Client) Wants(method string, params rawjson.Value) bool {
+	return method != LogMessage || (c.Level != "" || !c.IsModern()) && c.Level.Admits(Level(params.Get("level").Text()))
+}

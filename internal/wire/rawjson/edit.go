@@ -118,3 +118,21 @@ func Strings(texts []string) Value {
 	}
 	return Array(values...)
 }
+
+// Map returns v with the elements of one member's array edited; a nil edit drops
+// one. It is a copy only if something changed.
+func (v Value) Map(member string, edit func(Value) Value) Value {
+	var elements []Value
+	changed := false
+	for element := range v.Get(member).Elements() {
+		edited := edit(element)
+		changed = changed || string(edited) != string(element)
+		if edited != nil {
+			elements = append(elements, edited)
+		}
+	}
+	if !changed {
+		return v
+	}
+	return v.Set(Array(elements...), member)
+}

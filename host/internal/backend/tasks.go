@@ -1,0 +1,200 @@
+package backend
+
+import (
+	"sync"
+	"time"
+
+	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/base/state"
+	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/wire/mcp"
+	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
+)
+
+const (
+	// maxTaskTTL also stands in for a TTL that is not given.
+	maxTaskTTL = 24 * time.Hour
+	// resultPatience is how long a finished task's result keeps its server up.
+	resultPatience = time.Minute
+	// maxTasks is how many tasks are tracked for one server.
+	maxTasks = 10_000
+)
+
+// tasks is a server's work that goes on after its call was answered.
+type tasks struct {
+	mu   sync.Mutex
+	byID map[string]*task
+}
+
+// A task counts as a call in flight until it finishes, its TTL ends or its client
+// leaves. So does a modern client's gathering of input, under an id of our making.
+type task struct {
+	// owner is nil once it has left.
+	owner *Member
+	// release lets the server go. It may be called more than once.
+	release func()
+	expiry  *time.Timer
+}
+
+func taskID(msg jsonrpc.Message) string {
+	if id := msg.Params.Get(mcp.Meta, mcp.MetaRelatedTask, "taskId"); id != nil {
+		return id.Text()
+	}
+	return msg.Params.Get("taskId").Text()
+}
+
+// inputID names the gathering of input for a request, which its retry ends.
+func inputID(request jsonrpc.Message, requestState rawjson.Value) string {
+	return state.Hash(request.Method, mcp.Subject(request).Text(), requestState.Text())
+}
+
+// Continues returns the backend whose earlier work for the client a request takes
+// up, or nil. That may be one that the client has since moved away from.
+func (m *Member) Continues(request jsonrpc.Message) *Backend {
+	id := taskID(request)
+	if !mcp.AboutTask(request.Method) {
+		requestState := request.Params.Get("requestState")
+		if requestState == nil && request.Params.Get("inputResponses") == nil {
+			return nil
+		}
+		id = inputID(request, requestState)
+	}
+	for _, c := range m.connections() {
+		if owner, _ := c.tasks.ownerOf(id); owner == m {
+			return c.backend
+		}
+	}
+	return nil
+}
+
+// IsForeign reports whether a request is about another client's task.
+func (m *Member) IsForeign(request jsonrpc.Message) bool {
+	c := m.Backend().running()
+	if c == nil {
+		return false
+	}
+	owner, known := c.tasks.ownerOf(taskID(request))
+	return known && owner != m
+}
+
+// trackTasks notes what an answer says about tasks, and returns it without the
+// tasks of other clients.
+func (l *Lease) trackTasks(answer jsonrpc.Message) jsonrpc.Message {
+	t, request, result, modern := &l.conn.tasks, l.request, answer.Result, l.conn.peer.IsModern()
+	if modern && mcp.TakesInput(request.Method) {
+		t.forget(inputID(request, request.Params.Get("requestState")))
+	}
+	switch {
+	case request.Method == mcp.TaskResult:
+		t.release(taskID(request), 0)
+	case request.Method == mcp.ListTasks && result.IsObject() && l.conn.spec.Server.Scope != config.ScopeSession:
+		return jsonrpc.Response(answer.ID, result.Map("tasks", func(listed rawjson.Value) rawjson.Value {
+			// A task that we no longer track may be anyone's.
+			if owner, _ := t.ownerOf(listed.Get("taskId").Text()); owner != l.member {
+				return nil
+			}
+			return listed
+		}))
+	case mcp.AboutTask(request.Method):
+		t.observe(result, modern)
+	case len(answer.Raw) >= jsonrpc.Large:
+	case modern && l.caller.Hello().IsModern() && result.Get("resultType").Is(mcp.InputRequired):
+		timeout := l.conn.backend.Server().Timeout
+		t.add(inputID(request, result.Get("requestState")), l.member, timeout, l.conn.backend.Instance.Hold(timeout))
+	case modern && result.Get("resultType").Is("task"):
+		l.bequeath(result, result.Get("ttlMs"))
+	case !modern && request.Params.Get("task").Exists() && result.Get("task").IsObject():
+		l.bequeath(result.Get("task"), result.Get("task", "ttl"))
+	}
+	return answer
+}
+
+// bequeath moves the lease to the task that its call created.
+func (l *Lease) bequeath(created, ttlMs rawjson.Value) {
+	ttl := maxTaskTTL
+	if ms, ok := ttlMs.Int(); ok && ms < ttl.Milliseconds() {
+		ttl = time.Duration(ms) * time.Millisecond
+	}
+	l.bequeathed = true
+	l.held.Yield()
+	held, unfollow := l.held, l.call.Follow(l.caller.Progress)
+	l.conn.tasks.add(created.Get("taskId").Text(), l.member, ttl, func() {
+		unfollow()
+		held.Release(true)
+	})
+	l.conn.tasks.observe(created, l.conn.peer.IsModern())
+}
+
+func (t *tasks) add(id string, owner *Member, ttl time.Duration, release func()) {
+	t.forget(id)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if id == "" || len(t.byID) >= maxTasks {
+		release()
+		return
+	}
+	if t.byID == nil {
+		t.byID = map[string]*task{}
+	}
+	t.byID[id] = &task{owner: owner, release: release, expiry: time.AfterFunc(ttl, func() { t.forget(id) })}
+}
+
+func (t *tasks) forget(id string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if gone := t.byID[id]; gone != nil {
+		gone.expiry.Stop()
+		gone.release()
+		delete(t.byID, id)
+	}
+}
+
+// observe looks for word that a task has ended. withResult says that such word
+// carries the result; otherwise the client has yet to fetch it.
+func (t *tasks) observe(status rawjson.Value, withResult bool) {
+	id := status.Get("taskId").Text()
+	switch now := status.Get("status"); {
+	case now.Is("cancelled"), withResult && (now.Is("completed") || now.Is("failed")):
+		t.release(id, 0)
+	case now.Is("completed"), now.Is("failed"):
+		t.release(id, resultPatience)
+	}
+}
+
+func (t *tasks) release(id string, after time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if ended := t.byID[id]; ended != nil {
+		time.AfterFunc(after, ended.release)
+	}
+}
+
+func (t *tasks) ownerOf(id string) (owner *Member, known bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if found := t.byID[id]; found != nil {
+		return found.owner, true
+	}
+	return nil, false
+}
+
+func (t *tasks) disown(m *Member) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, owned := range t.byID {
+		if owned.owner == m {
+			owned.release()
+			owned.owner, owned.release = nil, func() {}
+		}
+	}
+}
+
+func (t *tasks) drop() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, dropped := range t.byID {
+		dropped.expiry.Stop()
+		dropped.release()
+	}
+	t.byID = nil
+}

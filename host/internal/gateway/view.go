@@ -1,0 +1,115 @@
+package gateway
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/mcpherd/mcpherd/host/internal/backend"
+	"github.com/mcpherd/mcpherd/host/internal/pool"
+	"github.com/mcpherd/mcpherd/host/internal/resolve"
+	"github.com/mcpherd/mcpherd/host/internal/routing"
+	"github.com/mcpherd/mcpherd/internal/wire/mcp"
+)
+
+// reasonHostRestart is why a resumed client's servers have lost their state.
+const reasonHostRestart = "host_restart"
+
+// A view is what a session sees: a handle for each source of a table. It is never
+// changed once stored.
+type view struct {
+	handles []*pool.Handle
+	table   *routing.Table
+}
+
+func sourceOf(h *pool.Handle) routing.Source {
+	b := h.Backend()
+	server := b.Server()
+	return routing.Source{Server: &server.Server, Entry: b.Entry(), Remote: server.Schema.Remote}
+}
+
+// currentView returns the view with its table up to date.
+func (s *Session) currentView() *view {
+	old := s.view.Load()
+	if old.table != nil && slices.EqualFunc(old.handles, old.table.Sources(), func(h *pool.Handle, source routing.Source) bool { return sourceOf(h) == source }) {
+		return old
+	}
+	sources := make([]routing.Source, len(old.handles))
+	for i, h := range old.handles {
+		sources[i] = sourceOf(h)
+	}
+	combined := s.client.Server == "" || len(sources) == 0
+	fresh := &view{handles: old.handles, table: s.gateway.tables.Table(sources, combined)}
+	for i, h := range fresh.handles {
+		h.Backend().SetProblems(combined, fresh.table.Problems(i))
+	}
+	s.view.CompareAndSwap(old, fresh)
+	return fresh
+}
+
+// greet records the client and gives it its servers. Of two stateless requests that
+// come first together, neither goes on before that is done.
+func (s *Session) greet(hello mcp.Client) {
+	s.binding.Lock()
+	defer s.binding.Unlock()
+	s.bind(hello)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.hello = hello
+}
+
+// rebind follows a reload, or a change of roots, and tells the client what that
+// has changed in its lists.
+func (s *Session) rebind() {
+	s.binding.Lock()
+	hello, before := s.Hello(), s.view.Load().table
+	if hello.Revision != "" {
+		s.bind(hello)
+	}
+	after := s.currentView().table
+	s.binding.Unlock()
+	if before != nil && hello.Revision != "" {
+		s.ListsChanged(slices.DeleteFunc(mcp.Lists(), func(list mcp.List) bool { return bytes.Equal(before.List(list), after.List(list)) }), nil, false)
+	}
+}
+
+// bind gives the session a handle on each server that it now sees. The caller
+// holds s.binding.
+func (s *Session) bind(hello mcp.Client) {
+	if s.life.Err() != nil {
+		return
+	}
+	unused := map[string]*pool.Handle{}
+	for _, h := range s.view.Load().handles {
+		unused[h.Backend().Server().Label] = h
+	}
+	lost := ""
+	if s.client.Resumed && s.Hello().Revision == "" {
+		lost = reasonHostRestart
+	}
+
+	servers := s.gateway.Servers()
+	client := resolve.Client{Session: s.id, Server: s.client.Server, Dir: s.client.Dir, Env: s.client.Env, Hello: hello, Roots: s.roots.current()}
+	var handles []*pool.Handle
+	for _, server := range servers.VisibleTo(client) {
+		h, spec := unused[server.Label], servers.Resolve(server, client)
+		if h == nil {
+			h = s.gateway.Pool.Join(backend.NewMember(s, lost), spec)
+		} else {
+			h.Update(spec)
+		}
+		delete(unused, server.Label)
+		handles = append(handles, h)
+	}
+	s.view.Store(&view{handles: handles})
+	for _, h := range unused {
+		h.Close(pool.ReasonReload)
+	}
+}
+
+func (s *Session) unbind() {
+	s.binding.Lock()
+	defer s.binding.Unlock()
+	for _, h := range s.view.Swap(&view{}).handles {
+		h.Close(pool.ReasonUnused)
+	}
+}

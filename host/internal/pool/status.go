@@ -1,0 +1,164 @@
+package pool
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/host/internal/backend"
+	"github.com/mcpherd/mcpherd/host/internal/resolve"
+	"github.com/mcpherd/mcpherd/host/internal/supervise"
+	"github.com/mcpherd/mcpherd/internal/process/proc"
+)
+
+// stopPatience is what calls in flight get when a person stops their server.
+const stopPatience = 5 * time.Second
+
+// ErrUnknownServer is returned for a name that no server has.
+var ErrUnknownServer = errors.New("no such server")
+
+// A Status is host.ServerStatus, which documents it.
+type Status struct {
+	Name       string
+	Label      string
+	State      string
+	Scope      config.Scope
+	Workspace  string
+	Apart      string
+	Clients    int
+	PIDs       []int
+	Memory     uint64
+	Calls      uint64
+	InFlight   int
+	LastUse    time.Time
+	Next       time.Time
+	NextReason string
+	LastError  string
+	Problems   []string
+}
+
+// An instance is a slot at one moment.
+type instance struct {
+	backend *backend.Backend
+	server  *resolve.Server
+	key     resolve.Key
+	clients int
+	retired string
+}
+
+func (p *Pool) instances() (all []instance) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, s := range p.all() {
+		all = append(all, instance{backend: s.backend, server: s.backend.Server(), key: s.key, clients: len(s.handles), retired: s.reason})
+	}
+	return all
+}
+
+// Status describes every instance of every server, and last those of servers that
+// are no longer configured.
+func (p *Pool) Status(servers []*resolve.Server) (statuses []Status) {
+	current, retired := map[string][]instance{}, []Status{}
+	for _, i := range p.instances() {
+		if i.retired == "" {
+			current[i.server.Label] = append(current[i.server.Label], i)
+		} else if status := i.describe(); len(status.PIDs) > 0 {
+			status.Apart = fmt.Sprintf("on its way out (%s)", i.retired)
+			retired = append(retired, status)
+		}
+	}
+	for _, server := range servers {
+		instances := current[server.Label]
+		if len(instances) == 0 {
+			statuses = append(statuses, dormant(server))
+		}
+		for n, i := range instances {
+			status := i.describe()
+			if len(instances) > 1 {
+				// The first is set against the second, and the others against the first.
+				status.Apart = i.key.Difference(instances[max(0, 1-n)].key)
+			}
+			statuses = append(statuses, status)
+		}
+		retired = slices.DeleteFunc(retired, func(status Status) bool {
+			if status.Label == server.Label {
+				statuses = append(statuses, status)
+			}
+			return status.Label == server.Label
+		})
+	}
+	return append(statuses, retired...)
+}
+
+func dormant(server *resolve.Server) Status {
+	return Status{Name: server.Name, Label: server.Label, State: string(supervise.Dormant), Scope: server.Scope, PIDs: []int{}}
+}
+
+func (i instance) describe() Status {
+	status, spec, now := dormant(i.server), i.backend.Spec(), i.backend.Instance.Status()
+	status.State, status.Calls, status.InFlight = string(now.State), now.Calls, now.InFlight
+	status.LastUse, status.Next, status.NextReason = now.LastUsed, now.Next, now.NextReason
+	status.Clients, status.Problems = i.clients, i.backend.Problems()
+	if i.server.Scope != config.ScopeGlobal {
+		status.Workspace = spec.Client.Dir
+	}
+	if err := cmp.Or(spec.Err, now.LastError); err != nil {
+		status.LastError = err.Error()
+	}
+	if spec.Err != nil {
+		status.State = "unusable"
+	}
+	tree := i.backend.Census()
+	for _, p := range tree {
+		status.PIDs = append(status.PIDs, p.PID)
+	}
+	status.Memory = proc.Memory(tree)
+	return status
+}
+
+// Busy reports whether a call is in flight, or a session's own server is running.
+func (p *Pool) Busy() bool {
+	return slices.ContainsFunc(p.instances(), func(i instance) bool {
+		status := i.backend.Instance.Status()
+		return status.InFlight > 0 || i.key.Session != 0 && i.retired == "" && i.backend.Instance.Running() != nil
+	})
+}
+
+// Stop stops all instances of a server, by name or label, and with restart, starts
+// those again that were not simply dormant.
+func (p *Pool) Stop(ctx context.Context, servers []*resolve.Server, name string, restart bool) error {
+	named := func(server *resolve.Server) bool { return server.Label == name || server.Name == name }
+	instances := slices.DeleteFunc(p.instances(), func(i instance) bool { return !named(i.server) })
+	if len(instances) == 0 && !slices.ContainsFunc(servers, named) {
+		var labels []string
+		for _, server := range servers {
+			labels = append(labels, server.Label)
+		}
+		return fmt.Errorf("%w: %q; there are %q", ErrUnknownServer, name, labels)
+	}
+
+	reason := reasonStop
+	if restart {
+		reason = reasonRestart
+	}
+	errs := make([]error, len(instances))
+	var group sync.WaitGroup
+	for n, i := range instances {
+		group.Go(func() {
+			b := i.backend
+			wake := restart && i.retired == "" && b.Instance.State() != supervise.Dormant
+			if err := b.Instance.Stop(ctx, reason, time.Now().Add(stopPatience)); err != nil {
+				errs[n] = b.Blame(err)
+			} else if wake {
+				errs[n] = b.Wake(ctx)
+			}
+		})
+	}
+	group.Wait()
+	return errors.Join(errs...)
+}
