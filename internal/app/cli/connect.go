@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,11 +15,7 @@ import (
 	"github.com/mcpherd/mcpherd/internal/app/footprint"
 	"github.com/mcpherd/mcpherd/internal/app/parent"
 	"github.com/mcpherd/mcpherd/internal/app/relay"
-	"github.com/mcpherd/mcpherd/shared"
 )
-
-// resultMargin is room for what the host adds to a server's largest message.
-const resultMargin = 1 << 20
 
 func (a *app) connectCommand() *cobra.Command {
 	var workspace string
@@ -28,8 +25,8 @@ func (a *app) connectCommand() *cobra.Command {
 		Long: `Join the client on stdin and stdout to the host that all your clients share. With
 a SERVER it sees that one under its own name; without, all of them as one.
 
-Servers get this client's directory and environment. If the host dies or is
-upgraded, calls in flight fail, another host is started, and the session goes on.`,
+Servers get this client's directory and environment. If the host stops, dies or
+is upgraded, the session goes on with the next, and so do calls that had not run.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			client := localClient(firstOf(args))
@@ -50,32 +47,17 @@ func (a *app) connect(ctx context.Context, client host.Client) error {
 	if err != nil {
 		return err
 	}
+	if control.WouldDieWithClient() {
+		if _, err := place.Ask(ctx, control.Request{Op: control.Ping}); errors.Is(err, control.ErrNoHost) {
+			return a.serveConfigured(ctx, client)
+		}
+	}
 	footprint.SingleThread()
 	ctx, stop := parent.UntilGone(ctx)
 	defer stop()
-	request, limit := control.ConnectRequest(client), 0
-	dial := func(ctx context.Context) (shared.Conn, error) {
-		socket, reply, err := place.Open(ctx, request)
-		if err != nil {
-			return nil, err
-		}
-		if reply.Host.ConfigError != "" {
-			fmt.Fprintf(a.stderr, "mcpherd: the shared host has refused the latest %s:\n%s\n", place.Config, reply.Host.ConfigError)
-		}
-		request.Resumed, limit = true, reply.MaxMessageSize
-		// The combined list may be larger than any one server's message.
-		return shared.NewStreamConn(socket, socket, 4*limit+resultMargin), nil
-	}
-	first, err := dial(ctx)
-	if err != nil && ctx.Err() != nil {
-		return nil
-	} else if err != nil {
-		return err
-	}
+	warn := func(text string) { fmt.Fprintf(a.textLog(hclog.Warn), "mcpherd: %s\n", text) }
 	stdin, stdout := parent.Streams()
-	conn := shared.NewStreamConn(stdin, stdout, limit)
-	defer conn.Close()
-	return (&relay.Relay{Client: conn, Dial: dial, Logger: a.logger(hclog.Info)}).Run(ctx, first)
+	return (&relay.Relay{Hosts: place, Request: control.ConnectRequest(client), Warn: warn}).Run(ctx, stdin, stdout)
 }
 
 func isDir(path string) bool {

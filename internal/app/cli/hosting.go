@@ -22,9 +22,18 @@ func workingDir() string {
 }
 
 // serveStdio runs a host for the one client that started us.
-func (a *app) serveStdio(ctx context.Context, cfg *config.Config, server string) error {
+func (a *app) serveStdio(ctx context.Context, cfg *config.Config, client host.Client) error {
 	options := host.Options{Logger: a.logger(hclog.Info), Stderr: a.textLog(hclog.Info)}
-	return daemon.ServeParent(ctx, cfg, options, localClient(server))
+	return daemon.ServeParent(ctx, cfg, options, client)
+}
+
+// serveConfigured is serveStdio for the servers of the configuration file.
+func (a *app) serveConfigured(ctx context.Context, client host.Client) error {
+	cfg, err := a.loadConfig(host.Options{})
+	if err != nil {
+		return err
+	}
+	return a.serveStdio(ctx, cfg, client)
 }
 
 // serveShared runs the shared host.

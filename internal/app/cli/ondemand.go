@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -40,11 +41,24 @@ func (a *app) hostCommand() *cobra.Command {
 			return err
 		}
 		log := logs.Open(place.LogPath(), nil)
-		a.stderr = logs.NewQueue(func(text []byte) { fmt.Fprint(log, printable.Text(string(text))) })
+		var ready atomic.Bool
+		a.stderr = logs.NewQueue(func(raw []byte) {
+			text := printable.Text(string(raw))
+			fmt.Fprint(log, text)
+			if !ready.Load() {
+				fmt.Fprint(a.stdout, text)
+			}
+		})
 		linger, err := configfile.ParseDuration(cmp.Or(os.Getenv(lingerVariable), defaultLinger))
 		if err != nil {
 			return fmt.Errorf("%s: %w", lingerVariable, err)
 		}
-		return a.serveShared(cmd.Context(), daemon.Options{Drain: daemon.DefaultDrain, Linger: max(linger, time.Second)})
+		return a.serveShared(cmd.Context(), daemon.Options{
+			Drain: daemon.DefaultDrain, Linger: max(linger, time.Second),
+			Ready: func() {
+				ready.Store(true)
+				fmt.Fprint(a.stdout, control.Ready)
+			},
+		})
 	}}
 }

@@ -39,7 +39,7 @@ Durations are written as 15m or as seconds, and sizes as 512MiB.`,
 			if err := configfile.Validate(cfg); err != nil {
 				return usageError{err}
 			}
-			return a.serveStdio(cmd.Context(), cfg, server.Label)
+			return a.serveStdio(cmd.Context(), cfg, localClient(server.Label))
 		},
 	}
 	flags, lifecycle := cmd.Flags(), &f.server.Lifecycle

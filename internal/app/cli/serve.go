@@ -3,7 +3,6 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/app/daemon"
 	"github.com/mcpherd/mcpherd/internal/configfile"
@@ -27,11 +26,7 @@ As one, tools and prompts are named <server>__<name>.`,
 			if !stdio {
 				return a.serveShared(cmd.Context(), options)
 			}
-			cfg, err := a.loadConfig(host.Options{})
-			if err != nil {
-				return err
-			}
-			return a.serveStdio(cmd.Context(), cfg, "")
+			return a.serveConfigured(cmd.Context(), localClient(""))
 		},
 	}
 	cmd.Flags().BoolVar(&stdio, "stdio", false, "serve one client on stdin and stdout")

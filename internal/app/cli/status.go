@@ -31,8 +31,12 @@ func (a *app) statusCommand() *cobra.Command {
 	asJSON := jsonFlag(cmd)
 	watch := cmd.Flags().Bool("watch", false, "keep it up to date until interrupted; with --json, print a line a second")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		place, err := a.place()
+		if err != nil {
+			return err
+		}
 		for {
-			reply, err := a.askHost(cmd, control.Status, "")
+			reply, err := place.Status(cmd.Context())
 			if cmd.Context().Err() != nil {
 				return nil
 			} else if err != nil && !errors.Is(err, control.ErrNoHost) {

@@ -41,6 +41,13 @@ func (v statusView) render(status hostStatus) {
 		roughly(v.now.Sub(info.Started)), count(info.Clients, "client"), count(processes, "process"), humanize.IBytes(memory))
 	v.table(rows)
 
+	switch {
+	case info.Stopping:
+		v.remark(yellow, "The host is stopping", "It is finishing its last calls. New ones wait for the next host.")
+	case info.PendingUpgrade != "":
+		v.remark(yellow, "An upgrade to "+info.PendingUpgrade+" is pending",
+			"It waits until no call is in flight and no session's server is running. `mcpherd stop` forces it.")
+	}
 	if info.ConfigError != "" {
 		v.remark(red, "The configuration was refused, and the last good one is in force", info.ConfigError)
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -62,27 +63,34 @@ func (a *app) stopCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "stop [SERVER]",
 		Short: "Stop a server, or the shared host and all its servers",
-		Long:  "Stop a server, or the whole shared host, and wait until it is gone. Clients stay\nconnected, and their next call starts it again.",
+		Long:  "Stop a server, or the whole shared host, and wait until it is gone. Clients stay\nconnected, and their next call starts it again, from the newer binary if an\nupgrade is pending.",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 && args[0] == "" {
 				return usagef("the server's name is empty; leave it out to stop the whole host")
 			}
-			reply, err := a.askHost(cmd, control.Stop, firstOf(args))
+			err := a.stop(cmd, firstOf(args))
 			switch {
 			case errors.Is(err, control.ErrNoHost):
 				fmt.Fprintln(a.stdout, "No shared host is running.")
 			case err != nil:
 				return err
-			case len(args) > 0:
-				fmt.Fprintf(a.stdout, "Stopped %s.\n", args[0])
 			default:
-				reply.Host.Process.Wait(cmd.Context())
-				if cmd.Context().Err() == nil {
-					fmt.Fprintln(a.stdout, "Stopped the shared host.")
-				}
+				fmt.Fprintf(a.stdout, "Stopped %s.\n", cmp.Or(firstOf(args), "the shared host"))
 			}
 			return nil
 		},
 	}
+}
+
+func (a *app) stop(cmd *cobra.Command, server string) error {
+	if server != "" {
+		_, err := a.askHost(cmd, control.Stop, server)
+		return err
+	}
+	place, err := a.place()
+	if err != nil {
+		return err
+	}
+	return place.StopHost(cmd.Context(), func(news string) { fmt.Fprintln(a.stderr, news) })
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"slices"
@@ -15,63 +14,78 @@ import (
 	"github.com/mcpherd/mcpherd/internal/process/proc"
 )
 
-func (s *Server) handle(conn net.Conn, h *host.Host, configuration Configuration) {
+// handle hangs up on most requests once the host is stopping. The command takes
+// that for no host, and starts another.
+func (s *Server) handle(conn net.Conn) {
 	defer conn.Close()
 	_ = conn.SetDeadline(time.Now().Add(answerPatience))
-	if checkPeer(conn) != nil {
+	if _, err := checkPeer(conn); err != nil {
 		return
 	}
-	req, err := readLine[Request](conn)
-	if err != nil || s.done.Err() != nil {
+	req, conn, err := readLine[Request](conn)
+	if err != nil || s.done.Err() != nil && !req.concernsAStoppingHost() {
+		return
+	}
+
+	reply := Reply{Features: features, MaxMessageSize: s.host.MaxMessageSize(), Host: s.describe()}
+	err = s.perform(req, &reply)
+	if err == nil && req.Op == Connect {
+		if err = s.admit(); errors.Is(err, errStopping) {
+			return
+		} else if err == nil {
+			defer s.dismiss()
+		}
+	}
+	if err != nil {
+		reply.Error = err.Error()
+	}
+	_ = conn.SetDeadline(time.Now().Add(answerPatience))
+	if writeLine(conn, reply) != nil || err != nil || req.Op != Connect {
 		return
 	}
 	_ = conn.SetDeadline(time.Time{})
+	session := &sessionConn{Conn: conn, lastWords: func(read int64) string { return s.lastWords(req, read) }}
+	_ = s.host.Serve(context.Background(), session, session, req.client()) // Its end is the client's affair.
+}
 
+func (s *Server) describe() HostInfo {
 	self, _ := proc.Lookup(os.Getpid())
-	reply := Reply{MaxMessageSize: h.MaxMessageSize(), Host: HostInfo{
-		Process: self.ID, Version: version.String(), Config: s.place.Config, OnDemand: s.linger > 0,
-		Started: s.started, Clients: s.clientCount(), ConfigError: configuration.Problem(),
-	}}
-	if err = s.perform(req, &reply, h, configuration); err != nil {
-		reply.Error = err.Error()
-	}
-	if req.Op != Connect || err != nil {
-		_ = conn.SetDeadline(time.Now().Add(answerPatience))
-		_ = writeLine(conn, reply) // The command may have been interrupted.
-		return
-	}
-
-	if !s.admit() {
-		return // The command takes that for no host, and starts another.
-	}
-	defer s.dismiss()
-	if writeLine(conn, reply) == nil {
-		_ = h.Serve(context.Background(), io.NopCloser(conn), farewell{conn, s}, req.client()) // Its end is the client's affair.
+	return HostInfo{
+		Process: self.ID, Version: version.String(), Config: s.place.Config, OnDemand: s.linger > 0, Started: s.started,
+		Clients: s.clientCount(), ConfigError: s.configuration.Problem(), PendingUpgrade: s.successor().Version, Stopping: s.done.Err() != nil,
 	}
 }
 
-func (s *Server) perform(req Request, reply *Reply, h *host.Host, configuration Configuration) (err error) {
-	reply.Outdated = req.Upgrade && s.linger > 0 && req.Build.supersedes(s.build)
-	if reply.Outdated {
-		return errors.New("the shared host is of an older mcpherd")
+func (s *Server) perform(req Request, reply *Reply) (err error) {
+	if req.Op == Connect && req.Upgrade && s.linger > 0 && req.Build.supersedes(s.build) {
+		s.offerUpgrade(req.Build)
+		reply.Host = s.describe()
+		if reply.Outdated = reply.Host.Stopping; reply.Outdated {
+			return errors.New("the shared host is of an older mcpherd")
+		}
 	}
 	if req.Version > protocolVersion && req.Op != Yield && req.Op != Stop {
-		return errors.New("the shared host is of an older mcpherd; run `mcpherd stop`, or restart its service")
+		return errors.New("the shared host is of an older mcpherd; " + reply.Host.howToUpgrade())
+	}
+	if err := reply.lacks(req.Needs); err != nil {
+		return err
 	}
 	switch req.Op {
+	case Ping:
 	case Connect, Servers:
-		reply.Names, err = s.serversFor(req.client(), h, configuration)
+		reply.Names, err = s.serversFor(req.client())
+		reply.Host.ConfigError = s.configuration.Problem()
 	case Status:
-		reply.Status = h.Status()
+		reply.Status = s.host.Status()
 	case Reload:
-		reply.Notes, err = configuration.Reload()
+		reply.Notes, err = s.configuration.Reload()
 	case Restart:
-		return h.Restart(s.done, req.Server)
+		return s.host.Restart(s.done, req.Server)
 	case Stop:
 		if req.Server != "" {
-			return h.Stop(s.done, req.Server)
+			return s.host.Stop(s.done, req.Server)
 		}
-		s.stopped.Store(true)
+		s.markStopped()
 		s.finish(errors.New("it was told to stop"))
 	case Yield:
 		if s.linger == 0 {
@@ -86,32 +100,22 @@ func (s *Server) perform(req Request, reply *Reply, h *host.Host, configuration 
 
 // serversFor returns the servers that a client sees, or an error if the one that
 // it names is not among them.
-func (s *Server) serversFor(client host.Client, h *host.Host, configuration Configuration) ([]string, error) {
-	names := h.Servers(client.Dir)
+func (s *Server) serversFor(client host.Client) ([]string, error) {
+	names := s.host.Servers(client.Dir)
 	if client.Server == "" || slices.Contains(names, client.Server) {
 		return names, nil
 	}
 	// The file may have gained it a moment ago.
-	if _, err := configuration.Reload(); err != nil {
-		return nil, fmt.Errorf("%w: %q; the latest %s was refused:\n%w", host.ErrUnknownServer, client.Server, s.place.Config, err)
+	if _, err := s.configuration.Reload(); err != nil {
+		err = fmt.Errorf("%w: %q; the latest %s was refused:\n%w", host.ErrUnknownServer, client.Server, s.place.Config, err)
+		if info := s.describe(); info.PendingUpgrade != "" {
+			err = fmt.Errorf("%w\nThe shared host is of an older mcpherd; %s", err, info.howToUpgrade())
+		}
+		return nil, err
 	}
-	names = h.Servers(client.Dir)
+	names = s.host.Servers(client.Dir)
 	if !slices.Contains(names, client.Server) {
 		return nil, fmt.Errorf("%w: %q; there are %q", host.ErrUnknownServer, client.Server, names)
 	}
 	return names, nil
-}
-
-// A farewell says [Goodbye] as it closes, if the host was told to stop.
-type farewell struct {
-	net.Conn
-	server *Server
-}
-
-func (f farewell) Close() error {
-	if f.server.stopped.Load() {
-		_ = f.SetWriteDeadline(time.Now().Add(time.Second))
-		_, _ = io.WriteString(f.Conn, "\n"+Goodbye+"\n") // It is a courtesy.
-	}
-	return f.Conn.Close()
 }

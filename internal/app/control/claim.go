@@ -7,14 +7,13 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/hashicorp/go-hclog"
 )
 
 // Claim makes this process the place's host. With linger 0 it is one in the
 // foreground, to which a host on demand gives way.
-func Claim(ctx context.Context, p Place, linger time.Duration) (*Server, error) {
-	s := &Server{linger: linger, place: p, build: thisBuild(), lock: flock.New(p.hostLock()), started: time.Now()}
-	s.done, s.finish = context.WithCancelCause(context.Background())
-	ctx, cancel := context.WithTimeoutCause(ctx, startPatience, errors.New("another host for this configuration does not exit"))
+func Claim(ctx context.Context, p Place, linger time.Duration, logger hclog.Logger) (*Server, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, startPatience, errRivalStays)
 	defer cancel()
 	// A host on demand is started by a command that holds the start lock for it.
 	if linger == 0 {
@@ -24,35 +23,38 @@ func Claim(ctx context.Context, p Place, linger time.Duration) (*Server, error) 
 		}
 		defer lock.Close()
 	}
-	if err := s.lockPlace(ctx); err != nil {
+	s := newServer(p, linger, logger)
+	var err error
+	if s.socket, err = openSocket(ctx, p, linger == 0); err != nil {
 		return nil, err
 	}
-	listener, err := p.listen()
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("opening the host's socket: %w", err), s.lock.Close())
-	}
-	s.socket = newSocket(p, listener)
 	return s, nil
 }
 
-// lockPlace waits only for a host that is going. There can be a rival that is not,
-// if the command that started it was killed and so let go of the start lock.
-func (s *Server) lockPlace(ctx context.Context) error {
-	request := Request{Op: Yield}
-	if s.linger > 0 {
-		request.Op = Servers
+var errRivalStays = errors.New("another host for this configuration does not exit")
+
+// lockHost waits only for a host that is going, or that gives way to one in the
+// foreground. There can be a rival that does neither, if the command that started
+// it was killed and so let go of the start lock.
+func (p Place) lockHost(ctx context.Context, foreground bool) (*flock.Flock, error) {
+	lock, request := flock.New(p.hostLock()), Request{Op: Servers}
+	if foreground {
+		request.Op = Yield
 	}
 	for ; ctx.Err() == nil; time.Sleep(pollPause) {
-		if locked, err := s.lock.TryLock(); locked || err != nil {
-			return err
+		if locked, err := lock.TryLock(); locked || err != nil {
+			return lock, err
 		}
-		switch reply, err := s.place.Ask(ctx, request); {
+		switch reply, err := p.Ask(ctx, request); {
 		case errors.Is(err, ErrNoHost):
 		case err != nil:
-			return err
-		case request.Op != Yield:
-			return fmt.Errorf("process %d has become the host first", reply.Host.Process.PID)
+			return nil, rivalError{err}
+		case !foreground:
+			return nil, rivalError{fmt.Errorf("process %d has become the host first", reply.Host.Process.PID)}
 		}
 	}
-	return context.Cause(ctx)
+	return nil, context.Cause(ctx)
 }
+
+// A rivalError says that another host holds the place, and keeps it.
+type rivalError struct{ error }

@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"net"
 	"time"
-)
 
-// answerPatience is how long a host gets to answer what takes no work.
-const answerPatience = 10 * time.Second
+	"github.com/mcpherd/mcpherd/internal/process/proc"
+)
 
 // ErrNoHost means that no shared host runs.
 var ErrNoHost = errors.New("no shared host is running")
@@ -19,6 +18,12 @@ var errHungUp = fmt.Errorf("%w: it has just gone", ErrNoHost)
 
 // Ask makes one request of a running host.
 func (p Place) Ask(ctx context.Context, req Request) (Reply, error) {
+	// An older host would do the rest of what is asked, so it must not be asked.
+	if len(req.Needs) > 0 && req.Op != Servers {
+		if reply, err := p.Ask(ctx, Request{Op: Servers, Needs: req.Needs}); err != nil {
+			return reply, err
+		}
+	}
 	conn, reply, err := p.open(ctx, req)
 	if err == nil {
 		_ = conn.Close() // All has been said.
@@ -28,20 +33,29 @@ func (p Place) Ask(ctx context.Context, req Request) (Reply, error) {
 
 // open makes a request, and returns the connection if the host accepted it.
 func (p Place) open(ctx context.Context, req Request) (net.Conn, Reply, error) {
-	if req.Op != Restart && req.Op != Stop && req.Op != Reload {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, answerPatience, fmt.Errorf("the shared host did not answer within %s", answerPatience))
-		defer cancel()
-	}
-	conn, err := p.dial(ctx)
-	if err != nil {
+	dialing, cancel := context.WithTimeoutCause(ctx, answerPatience, &FrozenError{})
+	defer cancel()
+	conn, pid, err := p.dial(dialing)
+	if err != nil && dialing.Err() != nil {
+		return nil, Reply{}, context.Cause(dialing)
+	} else if err != nil {
 		return nil, Reply{}, err
 	}
-	stopWatching := context.AfterFunc(ctx, func() { _ = conn.Close() })
+
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	peer, _ := proc.Lookup(pid)
+	go func() {
+		if req.takesWork() && p.awaitFreeze(ctx) != nil || sleepAwake(ctx, answerPatience) {
+			giveUp(&FrozenError{Process: peer.ID})
+		}
+	}()
+	stopWatching := context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })
+
 	req.Version, req.Build = protocolVersion, thisBuild()
 	var reply Reply
 	if err = writeLine(conn, req); err == nil {
-		reply, err = readLine[Reply](conn)
+		reply, conn, err = readLine[Reply](conn)
 	}
 	switch {
 	case !stopWatching():
@@ -51,8 +65,11 @@ func (p Place) open(ctx context.Context, req Request) (net.Conn, Reply, error) {
 	case reply.Error != "":
 		err = errors.New(reply.Error)
 	default:
-		return conn, reply, nil
+		err = reply.lacks(req.Needs)
 	}
-	_ = conn.Close()
-	return nil, reply, err
+	if err != nil {
+		_ = conn.Close()
+		return nil, reply, err
+	}
+	return conn, reply, nil
 }

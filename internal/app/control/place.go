@@ -35,7 +35,14 @@ func Locate(config string) (Place, error) {
 	// The file itself may be a link that each change points elsewhere, as with Nix.
 	name := state.Hash(resolved(dir), resolved(filepath.Dir(config)), filepath.Base(config))[:16]
 	p := Place{StateDir: dir, Config: config, name: name}
-	return p, state.MakeDir(p.dir())
+	return p, p.makeDirs()
+}
+
+func (p Place) makeDirs() error {
+	if err := state.MakeDir(p.StateDir); err != nil {
+		return err
+	}
+	return state.MakeDir(p.dir())
 }
 
 func resolved(path string) string {

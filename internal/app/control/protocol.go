@@ -2,9 +2,11 @@ package control
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"time"
 
 	"github.com/mcpherd/mcpherd/host"
@@ -17,15 +19,13 @@ const (
 	maxLine = 64 << 20
 )
 
-// Goodbye is the last line on an MCP connection to a host that was told to stop.
-// It asks the other end not to start another until it has something to send.
-const Goodbye = `{"jsonrpc":"2.0","method":"mcpherd/stopped"}`
-
 // An Op is what a request asks for.
 type Op string
 
 // The operations.
 const (
+	// Ping asks for nothing but an answer. To an older host it is unknown, which is answered too.
+	Ping    Op = "ping"
 	Connect Op = "connect"
 	Servers Op = "servers"
 	Status  Op = "status"
@@ -50,6 +50,22 @@ type Request struct {
 	Resumed bool `json:"resumed,omitempty"`
 	// Upgrade says that the command will replace a host that its build supersedes.
 	Upgrade bool `json:"upgrade,omitempty"`
+	// Farewell says that the client understands a [Farewell].
+	Farewell bool `json:"farewell,omitempty"`
+	// Needs are the features without which the host must refuse.
+	Needs []Feature `json:"needs,omitempty"`
+
+	// Successor, if set, is the binary that [Place.Open] should start a host from.
+	Successor string `json:"-"`
+}
+
+// takesWork reports whether a host that is well may still be long in answering.
+func (r Request) takesWork() bool {
+	return r.Op == Restart || r.Op == Reload || r.Op == Stop && r.Server != ""
+}
+
+func (r Request) concernsAStoppingHost() bool {
+	return r.Op == Ping || r.Op == Status || r.Op == Stop && r.Server == ""
 }
 
 // ConnectRequest asks for an MCP connection for a client.
@@ -76,6 +92,7 @@ type Reply struct {
 	Outdated bool `json:"outdated,omitempty"`
 
 	Host           HostInfo            `json:"host"`
+	Features       []Feature           `json:"features,omitempty"`
 	MaxMessageSize int                 `json:"max_message_size,omitempty"`
 	Names          []string            `json:"names,omitempty"`
 	Status         []host.ServerStatus `json:"status,omitempty"`
@@ -93,21 +110,36 @@ type HostInfo struct {
 	Clients  int       `json:"clients"`
 	// ConfigError is why the file, as it now stands, is not the one in force.
 	ConfigError string `json:"config_error,omitempty"`
+	// PendingUpgrade is the version that takes over once the host is idle.
+	PendingUpgrade string `json:"pending_upgrade,omitempty"`
+	// Stopping says that it is finishing its last calls, and admits no others.
+	Stopping bool `json:"stopping,omitempty"`
 }
 
 func writeLine[T Request | Reply](w io.Writer, value T) error {
 	return json.NewEncoder(w).Encode(value)
 }
 
-// readLine may buffer, since neither side says more until it has been answered.
-func readLine[T Request | Reply](r io.Reader) (T, error) {
-	var value T
-	line, err := bufio.NewReader(io.LimitReader(r, maxLine)).ReadBytes('\n')
+// readLine also returns the connection as it goes on after that line.
+func readLine[T Request | Reply](conn net.Conn) (value T, rest net.Conn, err error) {
+	r := bufio.NewReader(io.LimitReader(conn, maxLine))
+	line, err := r.ReadBytes('\n')
 	if err == nil {
 		err = json.Unmarshal(line, &value)
 	}
 	if err != nil {
-		return value, fmt.Errorf("reading from the host's socket: %w", err)
+		return value, conn, fmt.Errorf("reading from the host's socket: %w", err)
 	}
-	return value, nil
+	if ahead, _ := r.Peek(r.Buffered()); len(ahead) > 0 {
+		conn = readAhead{conn, io.MultiReader(bytes.NewReader(ahead), conn)}
+	}
+	return value, conn, nil
 }
+
+// A readAhead is a connection of which some has been read already.
+type readAhead struct {
+	net.Conn
+	all io.Reader
+}
+
+func (r readAhead) Read(p []byte) (int, error) { return r.all.Read(p) }

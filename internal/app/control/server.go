@@ -5,10 +5,9 @@ import (
 	"errors"
 	"net"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/hashicorp/go-hclog"
 
 	"github.com/mcpherd/mcpherd/host"
 )
@@ -29,58 +28,97 @@ type Server struct {
 
 	place   Place
 	build   Build
-	lock    *flock.Flock
+	logger  hclog.Logger
 	socket  *socket
 	started time.Time
-	// done is ended with the reason when the host should exit.
-	done    context.Context
-	finish  context.CancelCauseFunc
-	stopped atomic.Bool
-	conns   sync.WaitGroup
+	limits  ConnectionLimits
+	// These two are set by Serve.
+	host          *host.Host
+	configuration Configuration
+
+	// done is ended with the reason when the host should exit, and stopped when a
+	// command has told it to.
+	done, stopped context.Context
+	finish        context.CancelCauseFunc
+	markStopped   context.CancelFunc
+	keeper, conns sync.WaitGroup
 
 	mu      sync.Mutex
 	clients int
 	// visits counts every client that there has been.
 	visits int
+	// newer is the build whose upgrade is pending; zero if there is none.
+	newer Build
 }
 
-// Done is closed when the host has been told to stop or is unused.
+func newServer(place Place, linger time.Duration, logger hclog.Logger) *Server {
+	s := &Server{linger: linger, place: place, build: thisBuild(), logger: logger, started: time.Now(), limits: Limits()}
+	s.done, s.finish = context.WithCancelCause(context.Background())
+	s.stopped, s.markStopped = context.WithCancel(context.Background())
+	return s
+}
+
+// Done is closed when the host should exit.
 func (s *Server) Done() <-chan struct{} { return s.done.Done() }
 
 // Reason says why [Server.Done] is closed, and is nil until it is.
 func (s *Server) Reason() error { return context.Cause(s.done) }
 
+// Stopped ends when a command tells the host to stop, which may follow [Server.Done].
+func (s *Server) Stopped() context.Context { return s.stopped }
+
 // Serve begins to answer commands.
 func (s *Server) Serve(h *host.Host, configuration Configuration) {
+	s.host, s.configuration = h, configuration
 	s.mu.Lock()
 	s.awaitUse()
 	s.mu.Unlock()
+	s.keeper.Go(func() {
+		if err := s.socket.keep(s.done); err != nil {
+			s.finish(err)
+		}
+	})
+	slots := make(chan struct{}, s.limits.Open)
 	s.conns.Go(func() {
-		s.socket.accept(func(conn net.Conn) { s.conns.Go(func() { s.handle(conn, h, configuration) }) })
+		s.socket.accept(func(conn net.Conn) {
+			slots <- struct{}{}
+			s.conns.Go(func() {
+				s.handle(conn)
+				<-slots
+			})
+		})
 	})
 }
 
-// StopAccepting closes the socket. The place stays claimed until [Server.Close].
-func (s *Server) StopAccepting() { s.socket.close() }
+// Finish closes [Server.Done]. From then on the host takes no client, and only
+// says that it is stopping.
+func (s *Server) Finish(reason error) { s.finish(reason) }
 
-// Close gives the place up. It follows the host's own Close.
+// Close gives the place up, and lets clients read their last answers. It follows
+// the host's own Close.
 func (s *Server) Close() error {
-	s.StopAccepting()
-	s.conns.Wait()
-	return s.lock.Close()
+	s.finish(errStopping)
+	s.keeper.Wait()
+	defer s.conns.Wait()
+	return s.socket.close()
 }
 
-// admit counts a client in, unless the host is on its way out. The lock makes
-// sure that it is never found unused in between.
-func (s *Server) admit() bool {
+var errStopping = errors.New("the host is stopping")
+
+// admit counts a client in, unless the host is full or on its way out. The lock
+// makes sure that it is never found unused in between.
+func (s *Server) admit() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.done.Err() != nil {
-		return false
+	switch {
+	case s.done.Err() != nil:
+		return errStopping
+	case s.clients >= s.limits.Served:
+		return s.limits.Refusal()
 	}
 	s.clients++
 	s.visits++
-	return true
+	return nil
 }
 
 func (s *Server) dismiss() {

@@ -1,23 +1,22 @@
 package control
 
 import (
-	"context"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/hashicorp/go-hclog"
 )
 
 // unclaimed returns a server with no socket and no host behind it.
-func unclaimed(t *testing.T, linger time.Duration) *Server {
-	s := &Server{linger: linger, build: Build{Version: "v1"}}
-	s.done, s.finish = context.WithCancelCause(t.Context())
-	return s
+func unclaimed(linger time.Duration) *Server {
+	return newServer(Place{}, linger, hclog.NewNullLogger())
 }
 
 func TestLingerCountsFromTheLastClient(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := unclaimed(t, time.Minute)
+		s := unclaimed(time.Minute)
 		wantDoneAfter := func(d time.Duration, want bool) {
 			t.Helper()
 			time.Sleep(d)
@@ -26,19 +25,19 @@ func TestLingerCountsFromTheLastClient(t *testing.T) {
 				t.Fatalf("done is %v, want %v", done, want)
 			}
 		}
-		s.admit()
-		s.admit()
+		_ = s.admit()
+		_ = s.admit()
 		s.dismiss()
 		wantDoneAfter(time.Hour, false)
 		s.dismiss()
 		wantDoneAfter(59*time.Second, false)
 
 		// A brief visit outdates the timer that is running.
-		s.admit()
+		_ = s.admit()
 		s.dismiss()
 		wantDoneAfter(59*time.Second, false)
 		wantDoneAfter(time.Second, true)
-		if s.admit() {
+		if s.admit() == nil {
 			t.Error("a host on its way out took a client")
 		}
 	})
@@ -46,8 +45,8 @@ func TestLingerCountsFromTheLastClient(t *testing.T) {
 
 func TestHostInTheForegroundStaysUnused(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := unclaimed(t, 0)
-		s.admit()
+		s := unclaimed(0)
+		_ = s.admit()
 		s.dismiss()
 		time.Sleep(24 * time.Hour)
 		if err := s.Reason(); err != nil {
@@ -58,8 +57,8 @@ func TestHostInTheForegroundStaysUnused(t *testing.T) {
 
 func TestNewerCommandCanAlwaysEndTheHost(t *testing.T) {
 	for _, op := range []Op{Stop, Yield} {
-		s := unclaimed(t, time.Minute)
-		if err := s.perform(Request{Version: protocolVersion + 1, Op: op}, &Reply{}, nil, nil); err != nil || s.Reason() == nil {
+		s := unclaimed(time.Minute)
+		if err := s.perform(Request{Version: protocolVersion + 1, Op: op}, &Reply{}); err != nil || s.Reason() == nil {
 			t.Errorf("%s: got %v, and the reason %v", op, err, s.Reason())
 		}
 	}
@@ -68,19 +67,18 @@ func TestNewerCommandCanAlwaysEndTheHost(t *testing.T) {
 func TestWhatAnOlderHostRefuses(t *testing.T) {
 	upgrade := Request{Version: protocolVersion + 1, Op: Connect, Upgrade: true, Build: Build{Version: "v2"}}
 	for name, test := range map[string]struct {
-		linger   time.Duration
-		request  Request
-		outdated bool
+		linger  time.Duration
+		request Request
 	}{
-		"a newer protocol":              {time.Minute, Request{Version: protocolVersion + 1, Op: Status}, false},
-		"an unknown operation":          {time.Minute, Request{Version: protocolVersion, Op: "dance"}, false},
-		"an upgrade, on demand":         {time.Minute, upgrade, true},
-		"an upgrade, in the foreground": {0, upgrade, false},
+		"a newer protocol":              {time.Minute, Request{Version: protocolVersion + 1, Op: Status}},
+		"an unknown operation":          {time.Minute, Request{Version: protocolVersion, Op: "dance"}},
+		"a feature that it lacks":       {time.Minute, Request{Version: protocolVersion, Op: Stop, Needs: []Feature{"profiles"}}},
+		"an upgrade, in the foreground": {0, upgrade},
 	} {
-		s := unclaimed(t, test.linger)
+		s := unclaimed(test.linger)
 		var reply Reply
-		err := s.perform(test.request, &reply, nil, nil)
-		if err == nil || !strings.Contains(err.Error(), "older mcpherd") || reply.Outdated != test.outdated || s.Reason() != nil {
+		err := s.perform(test.request, &reply)
+		if err == nil || !strings.Contains(err.Error(), "older mcpherd") || reply.Outdated || s.Reason() != nil {
 			t.Errorf("%s: got %v, outdated %v, and the reason %v", name, err, reply.Outdated, s.Reason())
 		}
 	}

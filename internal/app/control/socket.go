@@ -1,69 +1,147 @@
 package control
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 	"net"
+	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
+	"github.com/gofrs/flock"
 )
 
-// A socket is a listener that is opened again if its file is deleted, as happens
-// in /tmp. Without that, a host would keep its place and never be reached.
+// A socket is a host's hold on its place: the listener, and the lock that makes it
+// the only one. Both are taken again if their files are deleted. Without that, a
+// host would run on out of reach, beside a second.
 type socket struct {
-	place Place
-	// watcher is nil where there is no file, or no way to watch it.
-	watcher *fsnotify.Watcher
+	place      Place
+	foreground bool
 
 	mu       sync.Mutex
+	lock     *flock.Flock
 	listener net.Listener
-	closed   bool
+	// file is the listener's; nil where it has none.
+	file   fs.FileInfo
+	closed bool
 }
 
-func newSocket(place Place, listener net.Listener) *socket {
-	s := &socket{place: place, listener: listener}
-	if _, isFile := listener.(*net.UnixListener); isFile {
-		s.watcher, _ = fsnotify.NewWatcher()
+func openSocket(ctx context.Context, place Place, foreground bool) (*socket, error) {
+	s := &socket{place: place, foreground: foreground}
+	var err error
+	if s.lock, err = place.lockHost(ctx, foreground); err != nil {
+		return nil, err
 	}
-	if s.watcher != nil {
-		s.renew()
-		go s.watch()
+	if s.listener, s.file, err = place.listen(); err != nil {
+		return nil, errors.Join(fmt.Errorf("opening the host's socket: %w", err), s.lock.Close())
 	}
-	return s
+	return s, nil
 }
 
-func (s *socket) watch() {
+// keep holds the place until ctx ends, or returns who has taken it.
+func (s *socket) keep(ctx context.Context) error {
+	if runtime.GOOS == "windows" {
+		return nil // A pipe has no file, and an open lock cannot be deleted.
+	}
+	var events <-chan fsnotify.Event
+	var overflows <-chan error
+	watcher, _ := fsnotify.NewWatcher()
+	if watcher != nil {
+		defer watcher.Close()
+		events, overflows = watcher.Events, watcher.Errors
+	}
+	for {
+		// Only inotify reports on sockets.
+		watched := watcher != nil && runtime.GOOS == "linux"
+		err := s.renew(ctx)
+		if _, lost := errors.AsType[rivalError](err); lost {
+			return fmt.Errorf("its state folder was deleted, and %w", err)
+		}
+		for _, dir := range []string{s.place.StateDir, s.place.dir(), filepath.Dir(s.place.socket())} {
+			watched = watcher != nil && watcher.Add(dir) == nil && watched
+		}
+		var again <-chan time.Time
+		if !watched || !s.intact() {
+			again = time.After(time.Second)
+		}
+		if !awaitRemoval(ctx, events, overflows, again) {
+			return nil
+		}
+		// Whoever is deleting a whole folder should get to finish first.
+		time.Sleep(20 * pollPause)
+	}
+}
+
+// awaitRemoval reports false if ctx ended first.
+func awaitRemoval(ctx context.Context, events <-chan fsnotify.Event, overflows <-chan error, again <-chan time.Time) bool {
 	for {
 		select {
-		case <-s.watcher.Errors: // Events were lost, so look.
-		case event, open := <-s.watcher.Events:
-			if !open {
-				return
-			}
+		case <-ctx.Done():
+			return false
+		case <-again:
+		case <-overflows:
+		case event := <-events:
 			if !event.Has(fsnotify.Remove | fsnotify.Rename) {
 				continue
 			}
 		}
-		// Whoever is deleting a whole folder should get to finish first.
-		time.Sleep(20 * pollPause)
-		s.renew()
+		return true
 	}
 }
 
-// renew also sets the watch, which is lost if the whole folder is deleted.
-func (s *socket) renew() {
+func (s *socket) intact() bool {
+	lock, listener := s.held()
+	return lock && listener
+}
+
+// held reports which of our files are still in their places.
+func (s *socket) held() (lock, listener bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.closed && s.place.socketDeleted() {
-		if fresh, err := s.place.listen(); err == nil {
-			s.listener.(*net.UnixListener).SetUnlinkOnClose(false)
-			_ = s.listener.Close()
-			s.listener = fresh
-		}
+	locked, _ := s.lock.Stat()
+	return isAt(locked, s.place.hostLock()), isAt(s.file, s.place.socket())
+}
+
+func isAt(file fs.FileInfo, path string) bool {
+	found, err := os.Lstat(path)
+	return err == nil && os.SameFile(file, found)
+}
+
+func (s *socket) renew(ctx context.Context) error {
+	hasLock, hasListener := s.held()
+	if ctx.Err() != nil {
+		return ctx.Err()
 	}
-	_ = s.watcher.Add(filepath.Dir(s.place.socket()))
+	if !hasLock {
+		if err := s.place.makeDirs(); err != nil {
+			return err
+		}
+		lock, err := s.place.lockHost(ctx, s.foreground)
+		if err != nil {
+			return err
+		}
+		s.mu.Lock()
+		s.lock, lock = lock, s.lock
+		s.mu.Unlock()
+		_ = lock.Close()
+		_, hasListener = s.held()
+	}
+	if hasListener {
+		return nil
+	}
+	listener, file, err := s.place.listen()
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.listener, s.file, listener = listener, file, s.listener
+	return listener.Close()
 }
 
 // accept hands over connections until the socket is closed.
@@ -84,12 +162,13 @@ func (s *socket) current() (listener net.Listener, open bool) {
 	return s.listener, !s.closed
 }
 
-func (s *socket) close() {
+// close gives the place up. It follows the return of keep.
+func (s *socket) close() error {
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.closed = true
-	_ = s.listener.Close()
-	s.mu.Unlock()
-	if s.watcher != nil {
-		_ = s.watcher.Close()
+	if s.file != nil && isAt(s.file, s.place.socket()) {
+		_ = os.Remove(s.place.socket()) // The next host would do it too.
 	}
+	return errors.Join(s.listener.Close(), s.lock.Close())
 }

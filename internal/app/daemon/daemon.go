@@ -34,6 +34,8 @@ type Options struct {
 	// Linger, if set, makes this a host on demand, which exits once it has had no
 	// client for that long.
 	Linger time.Duration
+	// Ready, if set, is called once the host serves.
+	Ready func()
 }
 
 // Run is the shared host of a place, until ctx ends or a command stops it.
@@ -62,7 +64,7 @@ func Run(ctx context.Context, place control.Place, o Options) error {
 	if live.host, err = NewHost(cfg, options); err != nil {
 		return err
 	}
-	socket, err := control.Claim(ctx, place, o.Linger)
+	socket, err := control.Claim(ctx, place, o.Linger, o.Logger)
 	if err != nil {
 		return errors.Join(err, live.host.Close())
 	}
@@ -77,12 +79,15 @@ func Run(ctx context.Context, place control.Place, o Options) error {
 	if err == nil {
 		socket.Serve(live.host, live)
 		live.logger.Info("serving", "config", place.Config, "pid", os.Getpid())
+		if o.Ready != nil {
+			o.Ready()
+		}
 		if !live.onDemand {
 			live.host.StartEager()
 		}
 		err = awaitEnd(ctx, socket, web, live.logger)
 		stopFollowing()
-		drain(live.host, o.Drain)
+		drain(live.host, socket, o.Drain)
 	}
 	return errors.Join(err, live.host.Close(), web.close(), socket.Close())
 }
@@ -98,21 +103,26 @@ func listeningAt(address string, block *config.Listener) *config.Listener {
 }
 
 func awaitEnd(ctx context.Context, socket *control.Server, web *webServer, logger hclog.Logger) (err error) {
-	defer socket.StopAccepting()
 	select {
 	case <-ctx.Done():
 	case <-socket.Done():
 	case err = <-web.failed:
 	}
-	logger.Info("shutting down", "reason", cmp.Or(err, socket.Reason(), context.Cause(ctx)))
+	socket.Finish(cmp.Or(err, context.Cause(ctx)))
+	logger.Info("shutting down", "reason", socket.Reason())
 	return err
 }
 
 // drain is cut short by a further signal.
-func drain(h *host.Host, limit time.Duration) {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
-	defer stop()
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
+func drain(h *host.Host, socket *control.Server, limit time.Duration) {
+	ctx, cutShort := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer cutShort()
+	countDown := func() { time.AfterFunc(limit, cutShort) }
+	if errors.Is(socket.Reason(), control.ErrUpgrade) {
+		// A call may have begun just as the host was found idle, and nobody is in a hurry.
+		defer context.AfterFunc(socket.Stopped(), countDown)()
+	} else {
+		countDown()
+	}
 	h.Drain(ctx)
 }

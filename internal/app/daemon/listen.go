@@ -10,9 +10,11 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-hclog"
+	"golang.org/x/net/netutil"
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/app/control"
 	"github.com/mcpherd/mcpherd/internal/base/state"
 )
 
@@ -27,8 +29,10 @@ func listen(h *host.Host, settings config.Listener, logger hclog.Logger) (*webSe
 	if err != nil {
 		return nil, err
 	}
+	door := &door{limits: control.Limits(), handler: handler}
 	w := &webServer{failed: make(chan error, 1), server: &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 10 * time.Minute,
+		Handler: door, ConnContext: door.admit, ConnState: door.track,
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 10 * time.Minute,
 		ErrorLog: logger.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug}),
 	}}
 	scheme, serve := "http", w.server.Serve
@@ -53,7 +57,7 @@ func listen(h *host.Host, settings config.Listener, logger hclog.Logger) (*webSe
 	if scheme == "http" && !socket.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		logger.Warn("the token crosses the network in the clear; set tls_cert and tls_key, or put a TLS proxy in front")
 	}
-	go func() { w.failed <- serve(socket) }()
+	go func() { w.failed <- serve(netutil.LimitListener(socket, door.limits.Open)) }()
 	return w, nil
 }
 

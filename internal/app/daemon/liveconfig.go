@@ -6,23 +6,25 @@ import (
 	"errors"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"reflect"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
 	"time"
 
-	"github.com/fsnotify/fsnotify"
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
 )
 
-// settleTime lets an editor finish saving before the file is read.
-const settleTime = 200 * time.Millisecond
+const (
+	// settleTime lets an editor finish saving before the file is read.
+	settleTime = 200 * time.Millisecond
+	// retryTime is how often a file that was refused is tried again: what it lacked,
+	// such as a plugin, may have been supplied elsewhere.
+	retryTime = 2 * time.Second
+)
 
 // A liveConfig keeps a host in step with its configuration file.
 type liveConfig struct {
@@ -33,6 +35,8 @@ type liveConfig struct {
 	// on demand ignores that block.
 	listener *config.Listener
 	onDemand bool
+	// refused is signalled whenever the file is.
+	refused chan struct{}
 
 	// reloading is held for a whole reload, which may have to run a plugin.
 	reloading sync.Mutex
@@ -60,9 +64,15 @@ func (c *liveConfig) Reload() (notes string, err error) {
 	defer c.mu.Unlock()
 	c.seen = content
 	if err != nil {
+		if c.problem != err.Error() {
+			// The error quotes the file, which may hold secrets.
+			c.logger.Error("the configuration was refused, and the last good one stays in force; see `mcpherd validate`")
+		}
 		c.problem = err.Error()
-		// The error quotes the file, which may hold secrets.
-		c.logger.Error("the configuration was refused, and the last good one stays in force; see `mcpherd validate`")
+		select {
+		case c.refused <- struct{}{}:
+		default:
+		}
 		return "", err
 	}
 	c.problem = ""
@@ -85,22 +95,30 @@ func (c *liveConfig) Problem() string {
 // follow reloads on SIGHUP, and when the file's content changes, until ctx ends.
 // loaded is the content that the host was made from.
 func (c *liveConfig) follow(ctx context.Context, loaded []byte) {
-	c.seen = loaded
+	c.seen, c.refused = loaded, make(chan struct{}, 1)
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
-	changes := c.watch(ctx)
+	watch, err := watchFile(ctx, c.path)
+	if err != nil {
+		c.logger.Warn("the configuration is not watched; use `mcpherd reload`", "error", err)
+	}
 	go func() {
 		// The first look catches a change that came before the watch did.
-		for settled := time.NewTimer(settleTime); ; {
+		for look := time.NewTimer(settleTime); ; {
 			select {
 			case <-ctx.Done():
 				return
 			case <-hangups:
 				_, _ = c.Reload() // It logs the outcome.
-			case <-changes:
-				settled.Reset(settleTime)
-			case <-settled.C:
-				if c.changed() {
+			case <-watch.changes:
+				look.Reset(settleTime)
+			case <-c.refused:
+				look.Reset(retryTime)
+			case <-look.C:
+				if watch.renew() != nil || c.Problem() != "" {
+					look.Reset(retryTime)
+				}
+				if c.isDue() {
 					_, _ = c.Reload()
 				}
 			}
@@ -108,47 +126,10 @@ func (c *liveConfig) follow(ctx context.Context, loaded []byte) {
 	}()
 }
 
-// changed takes a file that is gone or empty to be in the middle of being saved.
-func (c *liveConfig) changed() bool {
+// isDue takes a file that is gone or empty to be in the middle of being saved.
+func (c *liveConfig) isDue() bool {
 	content, _ := os.ReadFile(c.path)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return len(content) > 0 && !bytes.Equal(content, c.seen)
-}
-
-// watch looks at folders, since editors replace a file rather than write to it.
-func (c *liveConfig) watch(ctx context.Context) <-chan struct{} {
-	watcher, err := fsnotify.NewWatcher()
-	if err == nil {
-		context.AfterFunc(ctx, func() { _ = watcher.Close() })
-		err = watcher.Add(filepath.Dir(c.path))
-	}
-	if err != nil {
-		c.logger.Warn("the configuration is not watched; use `mcpherd reload`", "error", err)
-		return nil
-	}
-	names := []string{filepath.Base(c.path), "..data"} // That is the link which Kubernetes swaps.
-	if target, err := filepath.EvalSymlinks(c.path); err == nil && watcher.Add(filepath.Dir(target)) == nil {
-		names = append(names, filepath.Base(target))
-	}
-
-	changes := make(chan struct{}, 1)
-	go func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-watcher.Errors: // Events were lost, so look.
-			case event := <-watcher.Events:
-				if !slices.Contains(names, filepath.Base(event.Name)) {
-					continue
-				}
-			}
-			select {
-			case changes <- struct{}{}:
-			default:
-			}
-		}
-	}()
-	return changes
+	return len(content) > 0 && (c.problem != "" || !bytes.Equal(content, c.seen))
 }

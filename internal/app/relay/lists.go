@@ -25,7 +25,7 @@ func digestOf(list mcp.List, answer jsonrpc.Message) [sha256.Size]byte {
 }
 
 // compareList tells the client if a new host's list is not the one that it has.
-func (s *session) compareList(list mcp.List, answer jsonrpc.Message, toClient func([]byte)) {
+func (s *session) compareList(list mcp.List, answer jsonrpc.Message) {
 	known := s.lists[list]
 	if known == nil || answer.Error != nil || known.digest == digestOf(list, answer) {
 		return
@@ -33,11 +33,11 @@ func (s *session) compareList(list mcp.List, answer jsonrpc.Message, toClient fu
 	delete(s.lists, list)
 	change := jsonrpc.Notification(list.Changed(), nil).Raw
 	if s.initialize != nil {
-		toClient(change)
+		s.toClient(change)
 	}
 	for id, l := range s.listens {
 		if l.acknowledged && l.request.Get("params", "notifications", list.Filter()).IsTrue() {
-			toClient(change.Set(rawjson.Value(id), "params", mcp.Meta, mcp.MetaSubscription))
+			s.toClient(change.Set(rawjson.Value(id), "params", mcp.Meta, mcp.MetaSubscription))
 		}
 	}
 }

@@ -1,229 +1,258 @@
-// Package relay carries one client's session to the shared host, and to the next
-// host when that one dies or is replaced.
+// Package relay carries one client's session to the shared host, and on to the next
+// host when that one dies or is replaced. Calls that provably did not run go with
+// it, in their order. No other call is ever sent twice.
 package relay
 
 import (
 	"context"
 	"errors"
 	"io"
+	"math"
+	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
-
 	"github.com/mcpherd/mcpherd/internal/app/control"
-	"github.com/mcpherd/mcpherd/internal/base/linger"
+	"github.com/mcpherd/mcpherd/internal/lines"
+	"github.com/mcpherd/mcpherd/internal/lines/backlog"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
-	"github.com/mcpherd/mcpherd/shared"
 )
 
 const (
 	// redialPause keeps a host that dies at once from being started in a loop.
 	redialPause = time.Second
-	// maxTries bounds the sends and dials that one line may cause.
-	maxTries = 5
+	// maxHeld is how much may wait, for a host or for the client, before we stop
+	// reading the client's requests.
+	maxHeld = 16 << 20
+	// lastAnswers lets a script pipe a few requests in, and is well short of any
+	// client's patience.
+	lastAnswers = 2 * time.Second
 )
 
-var (
-	errHostDied = errors.New("the shared host ended during the call, whose outcome is unknown")
-	errNotSent  = errors.New("the call was not sent: the shared host keeps ending; see `mcpherd logs`")
-)
+var errHostEnded = errors.New("the shared host ended")
+
+// Hosts is the way to whichever host is running, as a [control.Place] is.
+type Hosts interface {
+	// Open starts a host if need be, and Ask does not.
+	Open(context.Context, control.Request) (net.Conn, control.Reply, error)
+	Ask(context.Context, control.Request) (control.Reply, error)
+}
 
 // A Relay joins a client to whichever host is running.
 type Relay struct {
-	Client shared.Conn
-	// Dial reaches another host, starting it if need be.
-	Dial   func(context.Context) (shared.Conn, error)
-	Logger hclog.Logger
+	Hosts Hosts
+	// Request asks for the client's session.
+	Request control.Request
+	// Warn tells the user something.
+	Warn func(string)
 
-	// hangUp ends the run.
-	hangUp context.CancelFunc
+	client   *lines.Conn
+	backlogs *backlog.Budget
+	// unread is what the client has yet to read.
+	unread *backlog.Account
+	// limit is the last that a host has given for the size of a message.
+	limit atomic.Int64
+	// called is signalled at each request.
+	called chan struct{}
 
-	// dialing is held while a host is reached and brought up to date.
-	dialing sync.Mutex
-
+	// mu keeps the order of messages, and so is held while one is handed to a
+	// connection. That never waits long.
 	mu      sync.Mutex
-	host    shared.Conn // nil while there is none
-	session session
+	host    *link // nil while there is none
+	session *session
 }
 
-// Run relays until the client is done or ctx ends, starting with host.
-func (r *Relay) Run(ctx context.Context, host shared.Conn) error {
+// Run relays until the client is done or ctx ends. It closes in and out.
+func (r *Relay) Run(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	r.host, r.session, r.hangUp = host, newSession(), hangUp
-	go r.readHost(ctx, host)
+	r.Request.Farewell, r.called = true, make(chan struct{}, 1)
+	r.backlogs = backlog.NewBudget(func() int { return maxHeld }, lastAnswers)
+	r.unread = r.backlogs.Open()
+	r.client = lines.New(in, out, func(size int) int { return r.limitFor(ctx, size) }, r.unread)
+	defer r.client.Close()
+	r.session = newSession(r.backlogs.Open(), func(msg []byte) {
+		if _, err := r.client.Write(msg); err != nil {
+			hangUp()
+		}
+	})
 
+	first, err := r.dial(ctx)
+	if err != nil && ctx.Err() != nil {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	r.host = first
+	go r.followHosts(ctx, first)
 	ended := make(chan error, 1)
 	go func() { ended <- r.readClient(ctx) }()
-	var err error
 	select {
 	case <-ctx.Done():
 	case err = <-ended:
 	}
-	linger.While(ctx, r.busy)
-	hangUp()
-	if host := r.currentHost(); host != nil {
-		_ = host.Close()
+	for until := time.Now().Add(lastAnswers); r.busy() && ctx.Err() == nil && time.Now().Before(until); {
+		time.Sleep(5 * time.Millisecond)
 	}
+	r.unread.Flush(ctx)
 	if errors.Is(err, io.EOF) {
 		return nil
 	}
 	return err
 }
 
-// tell sends the client a message of our own.
-func (r *Relay) tell(msg []byte) { r.toClient(shared.Outgoing{Data: msg}) }
-
-// pass sends the client a message of the host's. The caller holds r.mu.
-func (r *Relay) pass(msg []byte) { r.toClient(r.frame(msg)) }
-
-// frame lets a message be written together with those of other calls in flight.
-// A stream on which that fails is noticed by its next reader or writer. The caller
-// holds r.mu.
-func (r *Relay) frame(msg []byte) shared.Outgoing {
-	if len(r.session.calls) == 0 {
-		return shared.Outgoing{Data: msg}
-	}
-	return shared.Outgoing{Data: msg, Deferred: func(error) {}}
-}
-
-func (r *Relay) toClient(msg shared.Outgoing) {
-	if r.Client.Send(msg) != nil {
-		r.hangUp()
-	}
-}
-
 func (r *Relay) busy() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return len(r.session.calls) > 0
-}
-
-func (r *Relay) currentHost() shared.Conn {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.host
+	return len(r.session.calls.byID) > 0
 }
 
 func (r *Relay) readClient(ctx context.Context) error {
 	for {
-		in, err := r.Client.Receive()
+		in, err := r.client.Read()
 		if err != nil {
 			return err
 		}
-		if in.Failure != nil {
-			r.tell(jsonrpc.ErrorResponse(jsonrpc.OutlineID(in.Data), jsonrpc.Errorf(jsonrpc.CodeInvalidRequest, "%v", in.Failure)).Raw)
-		} else if err := r.forward(ctx, in.Data); err != nil {
-			for data := range jsonrpc.Unbatch(in.Data) {
-				if msg := jsonrpc.Split(data); msg.IsRequest() {
-					r.tell(jsonrpc.ErrorResponse(msg.ID, err).Raw)
-				}
-			}
+		if host := r.forward(in); host != nil {
+			host.unsent.AwaitAtMost(ctx, maxHeld)
 		}
+		r.session.calls.waiting.AwaitAtMost(ctx, maxHeld)
+		r.unread.AwaitAtMost(ctx, r.limitFor(ctx, 0)+maxHeld)
 	}
 }
 
-// forward sends a line to the host, and to another if that one provably did not
-// get it. After an error, the requests in it are still to be answered.
-func (r *Relay) forward(ctx context.Context, line []byte) error {
-	for range maxTries {
-		r.mu.Lock()
-		host, out := r.host, r.frame(line)
-		// Only a request is worth starting a host for.
-		needsHost := host == nil && hasRequest(line)
-		if !needsHost {
-			r.session.expect(line)
-		}
-		r.mu.Unlock()
-		switch {
-		case needsHost:
-			if err := r.redial(ctx); err != nil {
-				return err
-			}
-		case host == nil || !r.send(host, out):
-			return nil
-		}
+// forward returns the host that it sent a line to, if any. A write that fails needs
+// no handling: the end of that host will show how much was written.
+func (r *Relay) forward(in lines.Message) *link {
+	var msg jsonrpc.Message
+	var err error
+	if in.TooLarge != nil {
+		msg.ID, err = jsonrpc.OutlineID(in.Data), jsonrpc.Errorf(jsonrpc.CodeInvalidRequest, "%v", in.TooLarge)
+	} else {
+		msg, err = jsonrpc.Read(in.Data)
 	}
-	return errNotSent
-}
-
-// send reports whether the line is to be sent again, to another host.
-func (r *Relay) send(host shared.Conn, out shared.Outgoing) (again bool) {
-	err := host.Send(out)
-	if err == nil {
-		return false
-	}
-	failure, _ := errors.AsType[*shared.Failure](err)
 	r.mu.Lock()
-	again = failure != nil && failure.NotRun && r.host == host && r.session.retract(out.Data)
-	r.mu.Unlock()
-	r.lose(host)
-	return again
+	defer r.mu.Unlock()
+	if err != nil {
+		r.session.toClient(jsonrpc.ErrorResponse(msg.ID, err).Raw)
+		return nil
+	}
+	begun := r.session.expect(msg, r.host != nil)
+	if r.host != nil {
+		whole, _ := r.host.conn.Write(msg.Raw)
+		for _, c := range begun {
+			r.session.calls.sent(c, whole)
+		}
+	}
+	if msg.IsRequest() || len(begun) > 0 {
+		r.signalCall()
+	}
+	return r.host
 }
 
-func (r *Relay) readHost(ctx context.Context, host shared.Conn) {
-	connected, stopped := time.Now(), false
-	for {
-		in, err := host.Receive()
-		if err != nil {
-			break
+func (r *Relay) signalCall() {
+	select {
+	case r.called <- struct{}{}:
+	default:
+	}
+}
+
+// followHosts reads one host after another, until ctx ends.
+func (r *Relay) followHosts(ctx context.Context, host *link) {
+	for host != nil {
+		var watcher sync.WaitGroup
+		watcher.Go(func() { r.watch(host) })
+		farewell := r.readHost(host)
+		r.lose(host, farewell)
+		watcher.Wait()
+
+		if farewell.Successor != "" {
+			r.Request.Successor = farewell.Successor
 		}
-		stopped = string(in.Data) == control.Goodbye
-		if stopped {
+		// A session with subscriptions needs a host even if it says nothing.
+		unasked := time.After(time.Until(host.opened.Add(redialPause)))
+		if farewell.Stopped {
+			unasked = nil
+		}
+		host = r.nextHost(ctx, unasked)
+	}
+}
+
+// readHost returns at the end of a host. One that said no farewell may have read everything.
+func (r *Relay) readHost(host *link) control.Farewell {
+	refusesHonestly := host.hello.Has(control.FeatureFarewell)
+	for last := (control.Farewell{Read: math.MaxInt64}); ; {
+		in, err := host.conn.Read()
+		if err != nil {
+			return last
+		}
+		if farewell, ok := control.ParseFarewell(in.Data); ok {
+			last = farewell
 			continue
 		}
-		// Under the lock, so that the loss of the host cannot answer a call too.
 		r.mu.Lock()
-		switch {
-		case r.host != host:
-		case in.Failure != nil:
-			r.session.fail(jsonrpc.OutlineID(in.Data), in.Failure, r.pass)
-		default:
-			r.session.observe(in.Data, r.pass)
+		if in.TooLarge == nil {
+			r.session.observe(in.Data, refusesHonestly)
+		} else if c := r.session.calls.byID[string(jsonrpc.OutlineID(in.Data))]; c != nil {
+			r.session.calls.fail(c, in.TooLarge)
 		}
 		r.mu.Unlock()
 	}
-	r.lose(host)
-	if stopped || ctx.Err() != nil {
-		return
-	}
-	time.Sleep(time.Until(connected.Add(redialPause)))
-	if err := r.redial(ctx); err != nil && ctx.Err() == nil {
-		r.Logger.Warn("the shared host will be tried again at the next request", "error", err)
-	}
 }
 
-// lose answers for a host that is gone.
-func (r *Relay) lose(host shared.Conn) {
-	_ = host.Close()
+// lose settles the calls that were with a host that is gone.
+func (r *Relay) lose(host *link, farewell control.Farewell) {
+	r.mu.Lock()
+	r.host = nil
+	r.mu.Unlock()
+	host.giveUp(errHostEnded)
+	_ = host.conn.Close()
+
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.host == host {
-		r.host = nil
-		for _, msg := range r.session.abandon(errHostDied) {
-			r.tell(msg.Raw)
+	r.session.abandon(min(farewell.Read, host.conn.Written()), context.Cause(host.life))
+}
+
+// nextHost reaches a host when a request needs one, or else once when unasked fires.
+// It returns nil if ctx ends first.
+func (r *Relay) nextHost(ctx context.Context, unasked <-chan time.Time) *link {
+	for ctx.Err() == nil {
+		r.mu.Lock()
+		needed, turn := r.session.needsHost(), r.session.calls.turns
+		r.mu.Unlock()
+		if !needed {
+			select {
+			case <-ctx.Done():
+				return nil
+			case <-r.called:
+				continue
+			case <-unasked:
+			}
+		}
+		host, err := r.dial(ctx)
+		if err == nil {
+			r.adopt(host)
+			return host
+		}
+		r.Request.Successor, unasked = "", nil // It may be what cannot start.
+		if ctx.Err() == nil {
+			r.Warn("the shared host will be tried again at the next request: " + err.Error())
+			r.mu.Lock()
+			r.session.turnAway(turn, err)
+			r.mu.Unlock()
 		}
 	}
+	return nil
 }
 
-func (r *Relay) redial(ctx context.Context) error {
-	r.dialing.Lock()
-	defer r.dialing.Unlock()
-	if r.currentHost() != nil || ctx.Err() != nil {
-		return ctx.Err()
-	}
-	host, err := r.Dial(ctx)
-	if err != nil {
-		return err
-	}
-	r.Logger.Info("carrying on with a new shared host")
+func (r *Relay) adopt(host *link) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, msg := range r.session.replay() {
-		_ = host.Send(shared.Outgoing{Data: msg}) // The reader notices a host that is gone already.
-	}
 	r.host = host
-	go r.readHost(ctx, host)
-	return nil
+	r.session.resume(func(msg []byte) int64 {
+		whole, _ := host.conn.Write(msg)
+		return whole
+	})
+	r.signalCall()
 }

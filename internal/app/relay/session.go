@@ -1,10 +1,13 @@
 package relay
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/mcpherd/mcpherd/internal/lines/backlog"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
@@ -21,9 +24,8 @@ func forReplay(request jsonrpc.Message, subject string) rawjson.Value {
 // A session is what must be known of a conversation to end it cleanly with one
 // host and take it up with another. Its maps are keyed by the text of ids.
 type session struct {
-	// calls are the client's unanswered requests, with those that change the
-	// session's state kept whole.
-	calls map[string]jsonrpc.Message
+	toClient func([]byte)
+	calls    calls
 	// asks are the host's unanswered requests.
 	asks map[string]bool
 
@@ -39,67 +41,57 @@ type listen struct {
 	acknowledged bool
 }
 
-func newSession() session {
-	return session{
-		calls: map[string]jsonrpc.Message{}, asks: map[string]bool{},
+func newSession(waiting *backlog.Account, toClient func([]byte)) *session {
+	return &session{
+		toClient: toClient, calls: calls{toClient: toClient, waiting: waiting, byID: map[string]*call{}}, asks: map[string]bool{},
 		subscriptions: map[string]rawjson.Value{}, listens: map[string]*listen{}, lists: map[mcp.List]*listing{},
 	}
 }
 
-func hasRequest(line []byte) bool {
-	for data := range jsonrpc.Unbatch(line) {
-		if jsonrpc.Split(data).IsRequest() {
-			return true
+// expect notes a line from the client, and returns the calls that it begins.
+func (s *session) expect(line jsonrpc.Message, hasHost bool) (begun []*call) {
+	if !line.IsBatch() {
+		return s.expectMessage(nil, line, nil, hasHost)
+	}
+	b := &batch{}
+	for element := range line.Raw.Elements() {
+		if msg, err := jsonrpc.ParseStrict(element); err == nil {
+			begun = s.expectMessage(begun, msg, b, hasHost)
+		} else if !hasHost {
+			b.answers = append(b.answers, jsonrpc.ErrorResponse(msg.ID, err).Raw)
 		}
 	}
-	return false
+	s.calls.gather(b, nil)
+	return begun
 }
 
-// expect notes a line from the client.
-func (s *session) expect(line []byte) {
-	for data := range jsonrpc.Unbatch(line) {
-		switch msg := jsonrpc.Split(data); {
-		case msg.IsResponse():
-			delete(s.asks, string(msg.ID))
-		case msg.Method == mcp.Initialized:
-			s.initialized = msg.Raw.Clone()
-		case msg.Method == mcp.Cancelled:
-			delete(s.calls, string(msg.Params.Get("requestId")))
-			delete(s.listens, string(msg.Params.Get("requestId")))
-		case !msg.IsRequest():
-		case msg.Method == mcp.Listen:
-			s.listens[string(msg.ID)] = &listen{request: msg.Raw.Clone()}
-		case slices.Contains([]string{mcp.Initialize, mcp.SetLevel, mcp.Subscribe, mcp.Unsubscribe}, msg.Method), asksForList(msg):
-			s.calls[string(msg.ID)] = msg.Clone()
-		default:
-			s.calls[string(msg.ID)] = jsonrpc.Message{}
+func (s *session) expectMessage(begun []*call, msg jsonrpc.Message, b *batch, hasHost bool) []*call {
+	switch {
+	case msg.IsResponse():
+		delete(s.asks, string(msg.ID))
+	case msg.Method == mcp.Initialized:
+		s.initialized = msg.Raw.Clone()
+	case msg.Method == mcp.Cancelled:
+		s.calls.cancel(msg.Params.Get("requestId"))
+		delete(s.listens, string(msg.Params.Get("requestId")))
+	case !msg.IsRequest():
+	case msg.Method == mcp.Listen && b == nil:
+		s.listens[string(msg.ID)] = &listen{request: msg.Raw.Clone()}
+	default:
+		if c := s.calls.add(msg, b, hasHost); c != nil {
+			return append(begun, c)
+		} else if !hasHost {
+			s.toClient(jsonrpc.ErrorResponse(msg.ID, jsonrpc.Errorf(jsonrpc.CodeInvalidRequest, "the request was not sent: its id is in use")).Raw)
 		}
 	}
+	return begun
 }
 
-// retract undoes expect for a line that was not sent, and reports whether it
-// holds a call that is worth sending to the next host.
-func (s *session) retract(line []byte) (resend bool) {
-	for data := range jsonrpc.Unbatch(line) {
-		if msg := jsonrpc.Split(data); msg.IsRequest() && msg.Method != mcp.Listen {
-			delete(s.calls, string(msg.ID))
-			resend = true
-		}
-	}
-	return resend
-}
-
-// fail answers a call whose own answer could not be read.
-func (s *session) fail(id rawjson.Value, cause error, toClient func([]byte)) {
-	if _, open := s.calls[string(id)]; open && id != nil {
-		delete(s.calls, string(id))
-		toClient(jsonrpc.ErrorResponse(id, cause).Raw)
-	}
-}
-
-// observe notes a line from the host, and passes on what is for the client.
-func (s *session) observe(line []byte, toClient func([]byte)) {
-	wanted := false
+// observe notes a line from the host, and passes on what is for the client. An older
+// host's refusals may be a server's words, and are not to be trusted.
+func (s *session) observe(line []byte, trustRefusals bool) {
+	var b *batch
+	var wanted []rawjson.Value
 	for data := range jsonrpc.Unbatch(line) {
 		var msg jsonrpc.Message
 		if len(data) >= jsonrpc.Large {
@@ -108,15 +100,28 @@ func (s *session) observe(line []byte, toClient func([]byte)) {
 		if msg.ID == nil {
 			msg = jsonrpc.Split(data)
 		}
-		if subject, ours := strings.CutPrefix(msg.ID.Text(), replayPrefix); ours && msg.IsResponse() {
-			s.compareList(mcp.List(subject), jsonrpc.Split(data), toClient)
-		} else {
-			wanted = s.observeMessage(msg, data) || wanted
+		if c := s.calls.byID[string(msg.ID)]; c != nil && msg.IsResponse() {
+			b = cmp.Or(b, c.batch)
+		}
+		switch subject, ours := strings.CutPrefix(msg.ID.Text(), replayPrefix); {
+		case ours && msg.IsResponse():
+			s.compareList(mcp.List(subject), jsonrpc.Split(data))
+		case trustRefusals && mcp.NotRun(msg) && s.carry(string(msg.ID)):
+		case s.observeMessage(msg, data):
+			wanted = append(wanted, data)
 		}
 	}
-	if wanted {
-		toClient(line)
+	if b != nil && b.carried {
+		s.calls.gather(b, wanted)
+	} else if len(wanted) > 0 {
+		s.toClient(line)
 	}
+}
+
+// carry keeps a request that was refused for the next host, and reports whether it can.
+func (s *session) carry(id string) bool {
+	c := s.calls.byID[id]
+	return s.listens[id] != nil || c != nil && s.calls.carry(c)
 }
 
 // observeMessage takes a message that may be only the outline of data.
@@ -138,11 +143,12 @@ func (s *session) observeMessage(msg jsonrpc.Message, data []byte) (wanted bool)
 			return false
 		}
 		delete(s.listens, string(msg.ID))
-	default:
-		if msg.Error == nil {
-			s.remember(s.calls[string(msg.ID)], data)
+	case s.calls.byID[string(msg.ID)] != nil:
+		c := s.calls.byID[string(msg.ID)]
+		if msg.Error == nil && isHousekeeping(c.request) {
+			s.remember(c.request, data)
 		}
-		delete(s.calls, string(msg.ID))
+		s.calls.remove(c)
 	}
 	return true
 }
@@ -166,31 +172,75 @@ func (s *session) remember(request jsonrpc.Message, answer []byte) {
 	}
 }
 
-// abandon returns what the client must be told now that the host is gone.
-func (s *session) abandon(cause error) []jsonrpc.Message {
-	var messages []jsonrpc.Message
-	for text := range s.calls {
-		// What is not JSON was refused by the host, without its id.
-		if id, err := rawjson.Validate([]byte(text)); err == nil {
-			messages = append(messages, jsonrpc.ErrorResponse(id, cause))
+// abandon settles all that was with a host that is gone, having read no more than
+// so many bytes of the session.
+func (s *session) abandon(read int64, cause error) {
+	for _, c := range s.calls.inOrder() {
+		switch {
+		case c.waiting:
+		case c.whole <= read && !isHousekeeping(c.request):
+			s.calls.fail(c, fmt.Errorf("the outcome of the call is unknown: %w", cause))
+		case !s.calls.carry(c):
+			s.calls.fail(c, notSent(fmt.Errorf("%w; see `mcpherd logs`", cause)))
 		}
 	}
 	for id := range s.asks {
-		messages = append(messages, jsonrpc.Notification(mcp.Cancelled, rawjson.Object("requestId", rawjson.Value(id))))
+		s.toClient(jsonrpc.Notification(mcp.Cancelled, rawjson.Object("requestId", rawjson.Value(id))).Raw)
 	}
-	clear(s.calls)
 	clear(s.asks)
-	return messages
 }
 
-// replay returns what brings a new host up to date.
-func (s *session) replay() []rawjson.Value {
-	messages := slices.AppendSeq([]rawjson.Value{s.initialize, s.initialized, s.level}, maps.Values(s.subscriptions))
+func notSent(cause error) error { return fmt.Errorf("the request was not sent: %w", cause) }
+
+// needsHost reports whether a request is waiting, while there is no host.
+func (s *session) needsHost() bool {
 	for _, l := range s.listens {
-		messages = append(messages, l.request)
+		if !l.acknowledged {
+			return true
+		}
+	}
+	return len(s.calls.byID) > 0
+}
+
+// turnAway fails the requests, up to a turn, for which no host could be reached.
+func (s *session) turnAway(turn int, cause error) {
+	for _, c := range s.calls.inOrder() {
+		if c.turn <= turn {
+			s.calls.fail(c, notSent(cause))
+		}
+	}
+	for id, l := range s.listens {
+		if !l.acknowledged {
+			delete(s.listens, id)
+			s.toClient(jsonrpc.ErrorResponse(rawjson.Value(id), notSent(cause)).Raw)
+		}
+	}
+}
+
+// resume brings a new host up to date, and gives it the calls that wait. send
+// returns the position at which a message is whole.
+func (s *session) resume(send func([]byte) int64) {
+	replay := []rawjson.Value{s.initialize}
+	if s.initialize != nil {
+		replay = append(replay, s.initialized)
+	}
+	replay = slices.AppendSeq(append(replay, s.level), maps.Values(s.subscriptions))
+	for _, l := range s.listens {
+		replay = append(replay, l.request)
 	}
 	for _, l := range s.lists {
-		messages = append(messages, l.request)
+		replay = append(replay, l.request)
 	}
-	return slices.DeleteFunc(messages, func(msg rawjson.Value) bool { return msg == nil })
+	for _, msg := range replay {
+		if msg != nil {
+			send(msg)
+		}
+	}
+	for _, c := range s.calls.inOrder() {
+		s.calls.sent(c, send(c.request.Raw))
+		// A client need not have waited for the answer before it said so.
+		if c.request.Method == mcp.Initialize && s.initialized != nil {
+			send(s.initialized)
+		}
+	}
 }

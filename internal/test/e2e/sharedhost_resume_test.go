@@ -30,14 +30,10 @@ func TestSessionOutlivesItsHost(t *testing.T) {
 	t.Parallel()
 	for name, end := range map[string]func(*desk, testkit.Process){
 		"death": func(d *desk, host testkit.Process) { deliver(d.t, syscall.SIGKILL, host) },
-		"upgrade": func(d *desk, _ testkit.Process) {
-			d.install(1)
-			d.connect("s")
-		},
+		"TERM":  func(d *desk, host testkit.Process) { deliver(d.t, syscall.SIGTERM, host) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := newDesk(t)
-			d.install(0)
 			s := d.server("s")
 			d.configure(s)
 			legacy := d.connect("s")
