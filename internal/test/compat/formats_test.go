@@ -88,19 +88,27 @@ func openInstalls(m *machine) {
 
 var containerID = strings.Repeat("c0ffee00", 8)
 
-// engine stands in for Docker. Its one container exists while the file "container"
-// does, and runs the test server.
+// engine stands in for Docker. Its one container runs the test server, and exists
+// while the file "container" does, which lists the filters that find it.
 func (m *machine) engine() string {
-	return m.script("bin/docker", fmt.Sprintf(`cd '%s' && ! test -e engine-is-down || exit 1
+	return m.script("bin/docker", fmt.Sprintf(`id=%s
+cd '%s' && ! test -e engine-is-down || exit 1
 case $1 in
 run)
-	until test "${1%%%%=*}" = --cidfile; do shift; done
-	test "$1" != --cidfile || shift
-	echo %s | tee container >"${1#--cidfile=}"
+	echo id=$id >container
+	for argument; do
+		case $flag in
+		--label) echo "label=$argument" >>container ;;
+		--cidfile) echo $id >"$argument" ;;
+		esac
+		flag=$argument
+	done
 	exec '%s' -ignore-eof ;;
-ps) ! test -e container || cat container ;;
+ps)
+	for filter; do :; done
+	! grep -qsxF -e "$filter" container || echo $id ;;
 rm) rm container ;;
-esac`, m.Dir, containerID, testkit.Server(m.t)))
+esac`, containerID, m.Dir, testkit.Server(m.t)))
 }
 
 func writeLedger(m *machine) []string {
