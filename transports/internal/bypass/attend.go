@@ -66,7 +66,7 @@ func (p *Package) judge(failed bool) {
 	default:
 		r.Trusted = true
 	}
-	_ = r.write(p.recordPath()) // The next start judges again.
+	_ = r.write(p.recordPath) // The next start judges again.
 }
 
 // claimRefresh counts the attempt and not its success, so that a refresh which

@@ -57,8 +57,8 @@ type Release struct {
 
 // A launcher is a program that installs a package and runs it.
 type launcher interface {
-	// inputs sums up what its choice depends on, as far as that is known beforehand.
-	inputs() []string
+	// inputs lists what its choice depends on, as far as that is known beforehand.
+	inputs() (settings, files []string)
 	// cached asks what it would run with no registry.
 	cached(context.Context) (choice, error)
 	// latest asks what it would run now, and lets it install that. It changes no
@@ -79,8 +79,10 @@ type refusal struct{ error }
 type Package struct {
 	call     *invocation
 	launcher launcher
-	inputs   string
-	record   record
+	// inputs is the stamp of the launcher's input files, from before it was asked.
+	inputs     string
+	recordPath string
+	record     record
 	// running is the lock on the copy. It is nil if the launcher runs instead.
 	running *flock.Flock
 
@@ -95,7 +97,8 @@ func Apply(ctx context.Context, cmd *exec.Cmd, options Options) (*Package, error
 	if l == nil {
 		return nil, nil
 	}
-	p := &Package{call: call, launcher: l, inputs: state.Hash(l.inputs()...)}
+	settings, files := l.inputs()
+	p := &Package{call: call, launcher: l, inputs: stamp(call.env, files...), recordPath: call.path(state.Hash(append(settings, files...)...) + ".json")}
 	err := p.choose(ctx)
 	if refused, ok := errors.AsType[refusal](err); ok {
 		return nil, refused.error
@@ -197,12 +200,12 @@ func (p *Package) ask(ctx context.Context) (choice, error) {
 
 // recall takes the lock before it looks, so that what it finds stays true.
 func (p *Package) recall() bool {
-	r, ok := readRecord(p.recordPath())
+	r, ok := readRecord(p.recordPath)
 	if !ok || r.Bin == "" && !r.suspect() {
 		return false
 	}
 	running := flock.New(r.Lock)
-	if locked, _ := running.TryRLock(); !locked || r.Stamp != stamp(p.call.env, r.Files...) {
+	if locked, _ := running.TryRLock(); !locked || r.Stamp != p.stamp(r.choice) {
 		_ = running.Close()
 		return false
 	}
@@ -214,17 +217,17 @@ func (p *Package) remember(chosen choice) error {
 	if chosen.Lock == "" {
 		chosen.Lock = p.call.path(runningLock)
 	}
-	if before, ok := readRecord(p.recordPath()); ok && before.Bin != chosen.Bin {
+	if before, ok := readRecord(p.recordPath); ok && before.Bin != chosen.Bin {
 		_ = os.RemoveAll(p.call.path(compileFolder)) // Node files code by its path, and never clears up.
 	}
-	r := record{choice: chosen, Stamp: stamp(p.call.env, chosen.Files...)}
+	r := record{choice: chosen, Stamp: p.stamp(chosen)}
 	if chosen.Bin == "" {
 		r.Failed = time.Now()
 	}
-	return r.write(p.recordPath())
+	return r.write(p.recordPath)
 }
 
-func (p *Package) recordPath() string { return p.call.path(p.inputs + ".json") }
+func (p *Package) stamp(chosen choice) string { return p.inputs + stamp(p.call.env, chosen.Files...) }
 
 func (p *Package) markChecked() error { return state.WriteDisposable(p.call.path(checkedFile), nil) }
 

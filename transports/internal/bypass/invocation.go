@@ -96,11 +96,10 @@ func (c *invocation) path(names ...string) string {
 	return filepath.Join(c.folder(), filepath.Join(names...))
 }
 
-// describe sums up the command line, the variables that match the globs, and files.
-// PATH and the server's arguments are left out, so that they may differ.
-func (c *invocation) describe(variables string, files ...string) []string {
-	return slices.Concat([]string{c.dir, c.command, stamp(c.env, files...)},
-		c.flags, c.env.Matching(strings.Fields(variables)).Sorted())
+// settings lists the command line, and the variables that match the globs. PATH and
+// the server's arguments are left out, so that they may differ.
+func (c *invocation) settings(variables string) []string {
+	return slices.Concat([]string{c.dir, c.command}, c.flags, c.env.Matching(strings.Fields(variables)).Sorted())
 }
 
 // onPath returns the file that a command stands for, or "".

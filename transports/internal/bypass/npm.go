@@ -77,11 +77,11 @@ func (n *npm) readExecFlags(args []string) (operands []string, ok bool) {
 }
 
 // inputs has all by which a project could supply a copy of its own.
-func (n *npm) inputs() []string {
+func (n *npm) inputs() (settings, files []string) {
 	project := upwards(n.dir, "package.json", ".npmrc", "node_modules", "node_modules/.bin", "node_modules/.package-lock.json",
 		"node_modules/"+n.name+"/package.json")
 	own := []string{n.node, filepath.Join(n.root, "package.json"), filepath.Join(n.root, "npmrc"), filepath.Join(n.env.Get("HOME"), ".npmrc")}
-	return append(n.describe(nodeVariables, append(project, own...)...), n.yes...)
+	return append(n.settings(nodeVariables), n.yes...), append(project, own...)
 }
 
 func (n *npm) cached(ctx context.Context) (choice, error) {
@@ -146,7 +146,10 @@ func (n *npm) argv() ([]string, error) {
 	if n.command != "" {
 		operands = []string{"--package=" + n.spec, "--", n.command}
 	}
-	argv := []string{n.node, "--require", hook, filepath.Join(n.root, "bin", "npm-cli.js"), "exec"}
+	argv := []string{n.node, "--require", hook, resolved(n.program)}
+	if filepath.Base(n.program) == "npm" {
+		argv = append(argv, "exec")
+	}
 	return slices.Concat(argv, n.flags, operands), os.WriteFile(hook, npmHook, 0o600)
 }
 

@@ -28,13 +28,13 @@ func recognizePnpm(c *invocation, args []string) launcher {
 	return pnpm{c}
 }
 
-func (p pnpm) inputs() []string {
+func (p pnpm) inputs() (settings, files []string) {
 	home := p.env.Get("HOME")
-	files := append(upwards(p.dir, "package.json", ".npmrc", "pnpm-workspace.yaml"), resolved(p.program), p.onPath("node"), filepath.Join(home, ".npmrc"))
-	for _, settings := range []string{p.xdg("XDG_CONFIG_HOME", ".config"), filepath.Join(home, "Library", "Preferences")} {
-		files = append(files, filepath.Join(settings, "pnpm", "rc"), filepath.Join(settings, "pnpm", "config.yaml"))
+	files = append(upwards(p.dir, "package.json", ".npmrc", "pnpm-workspace.yaml"), resolved(p.program), p.onPath("node"), filepath.Join(home, ".npmrc"))
+	for _, folder := range []string{p.xdg("XDG_CONFIG_HOME", ".config"), filepath.Join(home, "Library", "Preferences")} {
+		files = append(files, filepath.Join(folder, "pnpm", "rc"), filepath.Join(folder, "pnpm", "config.yaml"))
 	}
-	return p.describe(nodeVariables, files...)
+	return p.settings(nodeVariables), files
 }
 
 func (p pnpm) cached(ctx context.Context) (choice, error) {

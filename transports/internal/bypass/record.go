@@ -40,7 +40,7 @@ type choice struct {
 type record struct {
 	Version int `json:"version"`
 	choice
-	// Stamp is that of Files when the choice was made.
+	// Stamp is that of the launcher's inputs and of Files, when the choice was made.
 	Stamp string `json:"stamp"`
 	// Trusted says that the package needs no launcher to start.
 	Trusted bool `json:"trusted,omitempty"`

@@ -51,13 +51,15 @@ func recognizeUv(c *invocation, args []string) launcher {
 
 // inputs has uv's settings, the Pythons that it may pick, and the tools that
 // "uv tool install" has made, which it prefers. Of a project it heeds nothing.
-func (u uv) inputs() []string {
-	settings, data := filepath.Join(u.xdg("XDG_CONFIG_HOME", ".config"), "uv"), filepath.Join(u.xdg("XDG_DATA_HOME", ".local/share"), "uv")
+func (u uv) inputs() (settings, files []string) {
+	config, data := filepath.Join(u.xdg("XDG_CONFIG_HOME", ".config"), "uv"), filepath.Join(u.xdg("XDG_DATA_HOME", ".local/share"), "uv")
 	tool := strings.ReplaceAll(strings.ToLower(u.name), "_", "-")
-	return u.describe(uvVariables, resolved(u.program), u.onPath("python3"), u.onPath("python"),
-		filepath.Join(settings, "uv.toml"), "/etc/uv/uv.toml", u.env.Get("UV_CONFIG_FILE"), filepath.Join(settings, ".python-version"),
+	return u.settings(uvVariables), []string{
+		resolved(u.program), u.onPath("python3"), u.onPath("python"),
+		filepath.Join(config, "uv.toml"), "/etc/uv/uv.toml", u.env.Get("UV_CONFIG_FILE"), filepath.Join(config, ".python-version"),
 		cmp.Or(u.env.Get("UV_PYTHON_INSTALL_DIR"), filepath.Join(data, "python")),
-		filepath.Join(cmp.Or(u.env.Get("UV_TOOL_DIR"), filepath.Join(data, "tools")), tool, "uv-receipt.toml"))
+		filepath.Join(cmp.Or(u.env.Get("UV_TOOL_DIR"), filepath.Join(data, "tools")), tool, "uv-receipt.toml"),
+	}
 }
 
 func (u uv) cached(ctx context.Context) (choice, error) { return u.ask(ctx, "UV_OFFLINE=1") }
