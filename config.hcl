@@ -12,6 +12,11 @@ listener {
   address = "127.0.0.1:7717"
 }
 
+# When all servers together take more, idle ones are stopped early.
+budget {
+  memory = "25%"
+}
+
 # Every server inherits these, key by key.
 defaults {
   lifecycle {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/host/internal/backend"
+	"github.com/mcpherd/mcpherd/host/internal/budget"
 	"github.com/mcpherd/mcpherd/host/internal/catalog"
 	"github.com/mcpherd/mcpherd/host/internal/gateway"
 	"github.com/mcpherd/mcpherd/host/internal/launch"
@@ -42,6 +43,7 @@ type Host struct {
 	launcher *launch.Launcher
 	gateway  *gateway.Gateway
 	streams  *stream.Server
+	budget   *budget.Keeper
 
 	listenerSettings config.Listener
 	metrics          http.Handler
@@ -57,6 +59,10 @@ func New(cfg *config.Config, options Options) (*Host, error) {
 	if err = errors.Join(err, configfile.Validate(cfg)); err != nil {
 		return nil, err
 	}
+	memory, err := budget.Bytes(cfg.Budget)
+	if err != nil {
+		return nil, err
+	}
 	launcher, err := options.newLauncher()
 	if err != nil {
 		return nil, err
@@ -65,12 +71,18 @@ func New(cfg *config.Config, options Options) (*Host, error) {
 	if err != nil {
 		return nil, errors.Join(err, launcher.Close())
 	}
+	keeper := budget.New(options.BudgetPolicy, options.Logger)
 	g := gateway.New(&resolve.Servers{All: servers, Dir: options.Dir, Env: options.Env, StateDir: options.StateDir}, backend.Options{
 		Starter: func(spec launch.Spec) backend.Process { return launcher.New(spec) },
-		Catalog: catalog.Open(options.StateDir), Logger: options.Logger, Observer: options.Observer,
+		Catalog: catalog.Open(options.StateDir), Logger: options.Logger, Observer: keeper.Observe(options.Observer),
 		Policies: supervise.Policies{Idle: options.IdlePolicy, Lifecycle: options.LifecyclePolicy, Restart: options.RestartPolicy},
 	})
-	return &Host{launcher: launcher, gateway: g, streams: stream.NewServer(g), listenerSettings: listenerSettings(cfg), metrics: options.Metrics}, nil
+	keeper.Set(memory)
+	keeper.Start(budget.ServersOf(g.Pool))
+	return &Host{
+		launcher: launcher, gateway: g, streams: stream.NewServer(g), budget: keeper,
+		listenerSettings: listenerSettings(cfg), metrics: options.Metrics,
+	}, nil
 }
 
 func enabledServers(cfg *config.Config, launcher *launch.Launcher) ([]*resolve.Server, error) {
@@ -145,6 +157,7 @@ func realPath(dir string) string {
 // Close fails the calls in flight, stops all servers and ends all sessions. It
 // returns once every process is gone.
 func (h *Host) Close() error {
+	h.budget.Close()
 	h.gateway.Close()
 	return h.launcher.Close()
 }

@@ -40,11 +40,12 @@ type Options struct {
 	// the process's own; an empty slice lends nothing.
 	Env []string
 
-	// The policies default to [shared.IdleTimeout], [shared.Recycle] and
-	// [shared.Backoff].
+	// The policies default to [shared.IdleTimeout], [shared.Recycle],
+	// [shared.Backoff] and [shared.LongestIdle].
 	IdlePolicy      shared.IdlePolicy
 	LifecyclePolicy shared.LifecyclePolicy
 	RestartPolicy   shared.RestartPolicy
+	BudgetPolicy    shared.BudgetPolicy
 }
 
 func (o Options) withDefaults() (Options, error) {
@@ -73,6 +74,9 @@ func (o Options) withDefaults() (Options, error) {
 	}
 	if o.RestartPolicy == nil {
 		o.RestartPolicy = shared.Backoff{}
+	}
+	if o.BudgetPolicy == nil {
+		o.BudgetPolicy = shared.LongestIdle{}
 	}
 	var err error
 	if o.StateDir == "" {

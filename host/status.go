@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/host/internal/budget"
 	"github.com/mcpherd/mcpherd/internal/configfile"
 )
 
@@ -20,7 +21,9 @@ type ServerStatus struct {
 	// Workspace is the directory of its clients, if they have one in common.
 	Workspace string `json:"workspace,omitempty"`
 	// Apart says why it is not the same process as the server's other instances.
-	Apart   string `json:"apart,omitempty"`
+	Apart string `json:"apart,omitempty"`
+	// Package is the release that runs, as NAME@VERSION, if its transport knows.
+	Package string `json:"package,omitempty"`
 	Clients int    `json:"clients"`
 	// PIDs are its processes, the plugin first.
 	PIDs []int `json:"pids"`
@@ -48,6 +51,21 @@ func (h *Host) Status() []ServerStatus {
 		all = append(all, ServerStatus(status))
 	}
 	return all
+}
+
+// A BudgetStatus describes the memory budget. It is zero if there is none.
+type BudgetStatus struct {
+	// Memory is the budget, in bytes.
+	Memory uint64 `json:"memory"`
+	// Exceeded says that the servers which are in use, or have no idle timeout,
+	// need more.
+	Exceeded bool `json:"exceeded"`
+}
+
+// Budget describes the memory budget.
+func (h *Host) Budget() BudgetStatus {
+	memory, exceeded := h.budget.Status()
+	return BudgetStatus{Memory: memory, Exceeded: exceeded}
 }
 
 // Busy reports whether closing the host now would cost a client something: a call
@@ -78,9 +96,17 @@ func (h *Host) Reload(cfg *config.Config) error {
 	if err != nil {
 		return err
 	}
+	memory, err := budget.Bytes(cfg.Budget)
+	if err != nil {
+		return err
+	}
 	next := *h.gateway.Servers()
 	next.All = servers
-	return h.gateway.Reload(&next)
+	if err := h.gateway.Reload(&next); err != nil {
+		return err
+	}
+	h.budget.Set(memory)
+	return nil
 }
 
 // Check starts client.Server as it would be for that client, if it is not

@@ -50,7 +50,8 @@ type ConnectRequest struct {
 // A Conn carries JSON-RPC messages, as bytes, to and from one server. One
 // goroutine calls Receive while others call Send and Close.
 //
-// A Conn may also be an [Abandoner], a [ProcessReporter] or a [PipeConn].
+// A Conn may also be an [Abandoner], a [ProcessReporter], a [PackageReporter] or
+// a [PipeConn].
 type Conn interface {
 	// Send passes on one message without waiting for its answer, and keeps no
 	// reference to msg.Data. An error fails that message alone.
@@ -106,6 +107,13 @@ type Abandoner interface {
 type ProcessReporter interface {
 	// Processes returns the ids of the processes that Connect started.
 	Processes() []int
+}
+
+// A PackageReporter is a Conn that knows which release of its server runs. The
+// host shows that in the server's status.
+type PackageReporter interface {
+	// Package returns NAME@VERSION, or "" if it is not known.
+	Package() string
 }
 
 // A PipeConn is a Conn that speaks newline-delimited JSON over two pipes, and

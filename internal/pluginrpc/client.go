@@ -143,9 +143,9 @@ func (c *Client) Schema(ctx context.Context) (shared.Schema, error) {
 }
 
 // Connect has the plugin start or dial the server. The Conn is also a
-// [shared.Abandoner] and a [shared.ProcessReporter], and closing it is
-// [Client.Stop]. If req.Log has a Name method, the plugin appends to that file
-// once the host is gone.
+// [shared.Abandoner], a [shared.ProcessReporter] and a [shared.PackageReporter],
+// and closing it is [Client.Stop]. If req.Log has a Name method, the plugin
+// appends to that file once the host is gone.
 func (c *Client) Connect(ctx context.Context, req shared.ConnectRequest) (shared.Conn, error) {
 	c.grace = req.StopGrace
 	c.conn = newClientConn(c, req)

@@ -32,6 +32,7 @@ type clientConn struct {
 	opened   chan *pb.Opened
 	messages chan shared.Incoming
 	pids     []int
+	pkg      string
 	// holdsTripwires is the plugin's promise of that name.
 	holdsTripwires bool
 	// end is called, with the cause, when the connection has ended.
@@ -85,7 +86,7 @@ func (c *clientConn) accept(opened *pb.Opened) error {
 	for _, pid := range opened.GetPids() {
 		c.pids = append(c.pids, int(pid))
 	}
-	c.holdsTripwires = opened.GetHoldsTripwires()
+	c.holdsTripwires, c.pkg = opened.GetHoldsTripwires(), opened.GetPackage()
 	if !opened.GetSentPipes() {
 		return nil
 	}
@@ -216,6 +217,7 @@ func (c *clientConn) Receive() (shared.Incoming, error) {
 }
 
 func (c *clientConn) Processes() []int { return c.pids }
+func (c *clientConn) Package() string  { return c.pkg }
 func (c *clientConn) Close() error     { return c.client.Stop() }
 
 func (c *clientConn) closeStdin() {

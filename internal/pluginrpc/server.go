@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -114,6 +115,9 @@ func (f *frameStream) sendOpened(conn shared.Conn, acceptsPipes bool) {
 		for _, pid := range reporter.Processes() {
 			opened.Pids = append(opened.Pids, int32(pid))
 		}
+	}
+	if reporter, ok := conn.(shared.PackageReporter); ok {
+		opened.Package = strings.ToValidUTF8(reporter.Package(), "?")
 	}
 	if pipes, ok := conn.(shared.PipeConn); ok && acceptsPipes {
 		opened.SentPipes = pipes.HandOver(sendPipes) == nil

@@ -32,6 +32,7 @@ import (
 type Process interface {
 	Start(context.Context) (shared.Conn, error)
 	Log() *logs.File
+	Package() string
 	Census() []proc.Process
 	Measure(exactAbove uint64) uint64
 	Stop(reason string) error
@@ -118,6 +119,14 @@ func (b *Backend) Census() []proc.Process {
 		return c.process.Census()
 	}
 	return nil
+}
+
+// Package names the release that runs, if that is known.
+func (b *Backend) Package() string {
+	if c := b.running(); c != nil {
+		return c.process.Package()
+	}
+	return ""
 }
 
 // running returns the connection of a server that is up, or nil.

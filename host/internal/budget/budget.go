@@ -34,11 +34,12 @@ const (
 type Server interface {
 	// Usage leaves Memory and RecentStops unset. It reports false unless the
 	// server runs or starts.
-	Usage(now time.Time) (shared.ServerUsage, bool)
+	Usage() (shared.ServerUsage, bool)
 	// Memory may count shared pages many times, unless it is to be exact.
 	Memory(exact bool) uint64
-	// StopIfIdle does not wait for the stop.
-	StopIfIdle(reason string) bool
+	// StopIfIdle stops a stoppable server that has had no call since then. It
+	// does not wait for the stop.
+	StopIfIdle(since time.Time, reason string) bool
 }
 
 // Bytes returns the size that a budget comes to on this machine, or 0 for none.
@@ -82,10 +83,16 @@ func (k *Keeper) Set(budget uint64) {
 // Status returns the budget, and whether the servers that must stay need more.
 func (k *Keeper) Status() (budget uint64, exceeded bool) { return k.budget.Load(), k.exceeded.Load() }
 
-// Observe is a [shared.Observer]: whatever happens to a server may change the sum.
-func (k *Keeper) Observe(shared.Event) {
-	if k.budget.Load() > 0 {
-		k.wake()
+// Observe returns an observer that has the keeper look, and then calls next, if that
+// is not nil. Whatever happens to a server may change the sum.
+func (k *Keeper) Observe(next shared.Observer) shared.Observer {
+	return func(event shared.Event) {
+		if k.budget.Load() > 0 {
+			k.wake()
+		}
+		if next != nil {
+			next(event)
+		}
 	}
 }
 
@@ -149,7 +156,7 @@ func (k *Keeper) look(all []Server) (next time.Time) {
 
 	decision := k.policy.CheckBudget(shared.Usage{Now: now, Budget: budget, OverSince: k.overSince, Servers: slices.Clone(usage)})
 	for _, i := range decision.Stop {
-		if i >= 0 && i < len(servers) && usage[i].Stoppable && servers[i].StopIfIdle(shared.ReasonBudget) {
+		if i >= 0 && i < len(servers) && usage[i].Stoppable && servers[i].StopIfIdle(usage[i].LastUsed, shared.ReasonBudget) {
 			k.stops[servers[i]] = append(k.stops[servers[i]], now)
 		}
 	}
@@ -174,7 +181,7 @@ func measure(all []Server, budget uint64) (running []Server, usage []shared.Serv
 	for _, exact := range []bool{false, true} {
 		running, usage, used = nil, nil, 0
 		for _, server := range all {
-			if u, runs := server.Usage(time.Now()); runs {
+			if u, runs := server.Usage(); runs {
 				u.Memory = server.Memory(exact)
 				running, usage, used = append(running, server), append(usage, u), used+u.Memory
 			}

@@ -33,7 +33,7 @@ type fakeServer struct {
 	lastUsed        time.Time
 }
 
-func (s *fakeServer) Usage(time.Time) (shared.ServerUsage, bool) {
+func (s *fakeServer) Usage() (shared.ServerUsage, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.looks++
@@ -50,9 +50,9 @@ func (s *fakeServer) Memory(exact bool) uint64 {
 	return 2 * s.memory
 }
 
-func (s *fakeServer) StopIfIdle(string) bool {
+func (s *fakeServer) StopIfIdle(time.Time, string) bool {
 	s.change(func() { s.running = false })
-	s.Observe(shared.Event{Kind: shared.EventStopped})
+	s.Observe(nil)(shared.Event{Kind: shared.EventStopped})
 	return true
 }
 
@@ -86,7 +86,7 @@ func (h *herd) call(i int, pause time.Duration) {
 		}
 		h.server(i).running, h.server(i).lastUsed = true, time.Now()
 	})
-	h.Observe(shared.Event{Kind: shared.EventCall})
+	h.Observe(nil)(shared.Event{Kind: shared.EventCall})
 	pass(pause)
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/base/logs"
+	"github.com/mcpherd/mcpherd/internal/base/printable"
 	"github.com/mcpherd/mcpherd/internal/base/state"
 	"github.com/mcpherd/mcpherd/internal/pluginrpc"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
@@ -41,6 +42,7 @@ type Process struct {
 
 	mu    sync.Mutex
 	entry *ledger.Entry // nil until the start, and from the stop on
+	pkg   string
 	// unsaved says that the entry holds more than its file does.
 	unsaved bool
 	// tripwires is nil unless the system has them and the plugin holds them.
@@ -81,7 +83,17 @@ func (p *Process) Start(ctx context.Context) (shared.Conn, error) {
 		return nil, err
 	}
 	p.beginTracking(conn.(shared.ProcessReporter).Processes())
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.pkg = printable.Line(conn.(shared.PackageReporter).Package(), 256)
 	return conn, nil
+}
+
+// Package is what the transport says that it runs, if anything.
+func (p *Process) Package() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.pkg
 }
 
 func (p *Process) startPlugin(ctx context.Context) error {

@@ -30,6 +30,7 @@ type Status struct {
 	Scope      config.Scope
 	Workspace  string
 	Apart      string
+	Package    string
 	Clients    int
 	PIDs       []int
 	Memory     uint64
@@ -103,7 +104,7 @@ func (i instance) describe() Status {
 	status, spec, now := dormant(i.server), i.backend.Spec(), i.backend.Instance.Status()
 	status.State, status.Calls, status.InFlight = string(now.State), now.Calls, now.InFlight
 	status.LastUse, status.Next, status.NextReason = now.LastUsed, now.Next, now.NextReason
-	status.Clients, status.Problems = i.clients, i.backend.Problems()
+	status.Clients, status.Problems, status.Package = i.clients, i.backend.Problems(), i.backend.Package()
 	if i.server.Scope != config.ScopeGlobal {
 		status.Workspace = spec.Client.Dir
 	}

@@ -151,7 +151,7 @@ func (i *Instance) beginStop(r *run, cause error) (reason string, failure error)
 		if reason == shared.ReasonMaxMemory && !r.used {
 			i.rest()
 		}
-		i.state, i.wanted = Stopping, i.wanted || i.settings.Eager && reason != shared.ReasonIdle
+		i.state, i.wanted = Stopping, i.wanted || i.settings.Eager && reason != shared.ReasonIdle && reason != shared.ReasonBudget
 	})
 	if failure != nil {
 		i.Logger.Warn("failed", "error", failure)

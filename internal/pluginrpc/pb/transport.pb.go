@@ -609,8 +609,10 @@ type Opened struct {
 	// the kernel kills some of the server's processes. A pipe whose O_ASYNC flag
 	// is clear is disarmed, and may be closed.
 	HoldsTripwires bool `protobuf:"varint,3,opt,name=holds_tripwires,json=holdsTripwires,proto3" json:"holds_tripwires,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The package that runs, as NAME@VERSION, if the plugin knows.
+	Package       string `protobuf:"bytes,4,opt,name=package,proto3" json:"package,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Opened) Reset() {
@@ -662,6 +664,13 @@ func (x *Opened) GetHoldsTripwires() bool {
 		return x.HoldsTripwires
 	}
 	return false
+}
+
+func (x *Opened) GetPackage() string {
+	if x != nil {
+		return x.Package
+	}
+	return ""
 }
 
 // A message is sent in chunks of at most 1 MiB, one after the other. All but
@@ -1058,12 +1067,13 @@ const file_transport_proto_rawDesc = "" +
 	"\x10max_message_size\x18\b \x01(\x03R\x0emaxMessageSize\x12\x19\n" +
 	"\blog_file\x18\t \x01(\fR\alogFile\x12#\n" +
 	"\raccepts_pipes\x18\n" +
-	" \x01(\bR\facceptsPipes\"d\n" +
+	" \x01(\bR\facceptsPipes\"~\n" +
 	"\x06Opened\x12\x12\n" +
 	"\x04pids\x18\x01 \x03(\x05R\x04pids\x12\x1d\n" +
 	"\n" +
 	"sent_pipes\x18\x02 \x01(\bR\tsentPipes\x12'\n" +
-	"\x0fholds_tripwires\x18\x03 \x01(\bR\x0eholdsTripwires\"\xe7\x01\n" +
+	"\x0fholds_tripwires\x18\x03 \x01(\bR\x0eholdsTripwires\x12\x18\n" +
+	"\apackage\x18\x04 \x01(\tR\apackage\"\xe7\x01\n" +
 	"\bOutgoing\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12\x12\n" +

@@ -95,6 +95,15 @@ func TestAnotherFolderOrNodeNeedsNoRegistry(t *testing.T) {
 	})
 }
 
+func TestStatusShowsTheReleaseThatRuns(t *testing.T) {
+	s := newShop(t)
+	s.WriteConfig(stdioServer("demo", npx, `scope = "session"
+		inherit_env = true`))
+	t.Cleanup(func() { s.Run(testkit.Binary(t), "stop") })
+	s.ask(s.open(testkit.Binary(t), "connect", "demo"))
+	contains(t, s.Run(testkit.Binary(t), "status", "--json").Stdout, `"package": "demo-mcp@1.0.0"`)
+}
+
 func TestEachPinRunsItsOwnVersion(t *testing.T) {
 	s := newShop(t)
 	s.publish("2.0.0")
