@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -119,11 +120,28 @@ func TestJSONKeepsItsMembers(t *testing.T) {
 	look("validate")
 
 	m.abandon(m.binary, m.engine(), "run", "image")
+	m.markLeftover()
 	outage := m.Write("engine-is-down", "")
 	look("reap", "--dry-run")
 	_ = os.Remove(outage)
 	look("reap")
 	seen.wantKept(t, "json.txt")
+}
+
+// markLeftover starts a process that counts as the abandoned server's, since the
+// kernel may have ended the real ones along with their host.
+func (m *machine) markLeftover() {
+	m.t.Helper()
+	ledger := m.Path("state", "ledger")
+	entries, _ := os.ReadDir(ledger)
+	for _, entry := range entries {
+		record, _ := os.ReadFile(filepath.Join(ledger, entry.Name(), "record.json"))
+		if _, marker, _ := strings.Cut(entry.Name(), "-"); rawjson.Value(record).Get("server").Text() == "abandoned" {
+			m.Start("env", "MCPHERD_MARKER="+marker, testkit.Server(m.t)).Initialize("{}")
+			return
+		}
+	}
+	m.t.Fatal("the abandoned server is not in the ledger")
 }
 
 func TestListenerKeepsItsRoutesAndMetrics(t *testing.T) {
