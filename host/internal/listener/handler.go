@@ -16,7 +16,9 @@ import (
 
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/host/internal/gateway"
+	"github.com/mcpherd/mcpherd/internal/lines/backlog"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
+	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 )
 
@@ -30,7 +32,17 @@ type Limits struct {
 	Stall time.Duration
 	// Keepalive is the silence after which a stream gets a comment: 15 s.
 	Keepalive time.Duration
+	// Resume is how long a legacy client's broken stream waits for it: 2 minutes.
+	Resume time.Duration
 }
+
+const (
+	// unwantedBody is how long a body that we have no use for may take to arrive.
+	// net/http reads it before it answers, so as to keep the connection.
+	unwantedBody = time.Second
+	// stallPatience tells a client that has stalled from one that is slow.
+	stallPatience = 3 * time.Second
+)
 
 // A Handler serves a gateway over HTTP.
 type Handler struct {
@@ -41,8 +53,11 @@ type Handler struct {
 	guard   guard
 	limits  Limits
 	// reading counts the bytes of the bodies that are being read.
-	reading  atomic.Int64
-	draining atomic.Bool
+	reading atomic.Int64
+	// unread counts the bytes that wait for clients, and history those that are kept
+	// in case they did not arrive.
+	unread  *backlog.Budget
+	history atomic.Int64
 
 	mu       sync.Mutex
 	sessions map[string]*session
@@ -57,7 +72,9 @@ func New(g *gateway.Gateway, settings config.Listener, limits Limits) *Handler {
 		limits: Limits{
 			Sessions: cmp.Or(limits.Sessions, 10_000), SessionIdle: cmp.Or(limits.SessionIdle, 30*time.Minute),
 			Stall: cmp.Or(limits.Stall, 30*time.Second), Keepalive: cmp.Or(limits.Keepalive, 15*time.Second),
+			Resume: cmp.Or(limits.Resume, 2*time.Minute),
 		},
+		unread:   backlog.NewBudget(func() int { return 2 * g.MaxMessageSize() }, stallPatience),
 		sessions: map[string]*session{}, stateless: map[string]*gateway.Session{},
 	}
 }
@@ -74,7 +91,13 @@ func refuse(status int, format string, args ...any) error {
 	return refusal{status, jsonrpc.Errorf(jsonrpc.CodeInvalidRequest, format, args...)}
 }
 
+func errStopping() error { return refusal{http.StatusServiceUnavailable, mcp.NotRunError()} }
+
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.ContentLength != 0 {
+		// Whoever wants the body sets another.
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(unwantedBody))
+	}
 	if r.URL.Path == "/healthz" {
 		h.health(w)
 		return
@@ -130,7 +153,7 @@ func writeError(w http.ResponseWriter, id rawjson.Value, err error) {
 
 // health needs no token and tells nothing, so that any prober can use it.
 func (h *Handler) health(w http.ResponseWriter) {
-	if h.draining.Load() {
+	if !h.gateway.Admitting() {
 		http.Error(w, "draining", http.StatusServiceUnavailable)
 		return
 	}
@@ -140,7 +163,7 @@ func (h *Handler) health(w http.ResponseWriter) {
 // Drain refuses new work, and waits until the calls in flight have finished or
 // ctx has ended. It then ends every stream.
 func (h *Handler) Drain(ctx context.Context) {
-	h.draining.Store(true)
+	h.gateway.StopAdmitting()
 	h.gateway.AwaitCalls(ctx)
 	h.gateway.EndListeners()
 	h.mu.Lock()

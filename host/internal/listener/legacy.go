@@ -2,8 +2,8 @@ package listener
 
 import (
 	"net/http"
+	"strings"
 
-	"github.com/mcpherd/mcpherd/host/internal/gateway"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
@@ -20,6 +20,7 @@ func (h *Handler) postLegacy(out *reply, server string, msg jsonrpc.Message) err
 		return err
 	}
 	defer h.leave(s)
+	out.streams = &s.streams
 	s.Handle(msg, out.mailbox)
 	if msg.IsRequest() {
 		out.deliver(nil)
@@ -55,35 +56,52 @@ func (h *Handler) postBatch(out *reply, server string, batch rawjson.Value) erro
 	if out.request.Header.Get(mcp.HeaderRevision) == mcp.Modern {
 		return refuse(http.StatusBadRequest, "revision %s has no batches", mcp.Modern)
 	}
-	if h.draining.Load() {
-		return gateway.ErrClosed
+	if !h.gateway.Admitting() {
+		return errStopping()
 	}
 	s, err := h.enter(out.request, server)
 	if err != nil {
 		return err
 	}
 	defer h.leave(s)
+	out.streams = &s.streams
 	s.HandleBatch(batch, out.mailbox)
 	out.acceptSilence = true
 	out.deliver(nil)
 	return nil
 }
 
-// get serves a session's stream of the messages that belong to no request.
+// get serves a session's stream of the messages that belong to no request, or
+// the rest of a stream that broke.
 func (h *Handler) get(w http.ResponseWriter, r *http.Request, server string) error {
 	out := h.newReply(w, r)
 	if r.Header.Get(mcp.HeaderSession) == "" || !out.acceptsEvents {
 		return onlyPost(w)
-	}
-	if h.draining.Load() {
-		return gateway.ErrClosed
 	}
 	s, err := h.enter(r, server)
 	if err != nil {
 		return err
 	}
 	defer h.leave(s)
-	s.attach(out.mailbox)
+	out.streams = &s.streams
+	switch lastEvent := r.Header.Get("Last-Event-ID"); {
+	case strings.HasPrefix(lastEvent, requestStream):
+		if err := s.streams.resume(out, lastEvent); err != nil {
+			return err
+		}
+		if _, over := out.mailbox.peek(out.news); over {
+			out.mailbox.leave(out.news)
+			w.WriteHeader(http.StatusNoContent) // An empty stream would have the client try again.
+			return nil
+		}
+	case !h.gateway.Admitting():
+		return errStopping()
+	default:
+		if s.streams.resume(out, lastEvent) != nil {
+			out.stream = s.streams.add(out.mailbox, ownStream)
+		}
+		s.attach(out.mailbox)
+	}
 	out.beginEvents()
 	out.deliver(nil)
 	return nil

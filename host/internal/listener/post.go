@@ -43,8 +43,8 @@ func (h *Handler) post(w http.ResponseWriter, r *http.Request, server string) (r
 	}
 	msg = withTraceContext(msg, r.Header)
 	switch {
-	case h.draining.Load() && msg.IsRequest() && msg.Params.Get("requestState") == nil:
-		err = gateway.ErrClosed
+	case !h.gateway.Admitting() && msg.IsRequest() && msg.Params.Get("requestState") == nil:
+		err = errStopping()
 	case isLegacy(r, msg):
 		err = h.postLegacy(out, server, msg)
 	default:

@@ -6,7 +6,16 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/internal/wire/sse"
+)
+
+const (
+	// primingRevision is the first whose clients take an event with an id and no data.
+	primingRevision = "2025-11-25"
+	// primingDelay is how long an answer may take and still come as plain JSON, which
+	// cannot be resumed.
+	primingDelay = time.Second
 )
 
 // A reply is the answer to one HTTP request. It writes nothing, not even a
@@ -17,6 +26,13 @@ type reply struct {
 	request *http.Request
 	limits  Limits
 	mailbox *mailbox
+	// news is signalled when the mailbox has more for us.
+	news chan struct{}
+	// streams, if set, are where a legacy client could resume this one. stream is its
+	// name there, once it has one, and position the last letter that the client has.
+	streams  *streams
+	stream   string
+	position int
 
 	acceptsJSON, acceptsEvents bool
 	// acceptSilence says that there may be nothing to answer.
@@ -26,7 +42,7 @@ type reply struct {
 }
 
 func (h *Handler) newReply(w http.ResponseWriter, r *http.Request) *reply {
-	out := &reply{writer: w, request: r, limits: h.limits, acceptsJSON: len(r.Header["Accept"]) == 0}
+	out := &reply{writer: w, request: r, limits: h.limits, news: make(chan struct{}, 1), acceptsJSON: len(r.Header["Accept"]) == 0}
 	for _, header := range r.Header["Accept"] {
 		for accepted := range strings.SplitSeq(header, ",") {
 			switch mediaType(accepted) {
@@ -39,68 +55,95 @@ func (h *Handler) newReply(w http.ResponseWriter, r *http.Request) *reply {
 			}
 		}
 	}
-	out.mailbox = &mailbox{limit: h.gateway.MaxMessageSize(), answerOnly: !out.acceptsEvents, news: make(chan struct{}, 1)}
+	out.mailbox = &mailbox{unread: h.unread.Open(), answerOnly: !out.acceptsEvents, news: out.news}
 	return out
 }
 
 // deliver writes what comes to the mailbox, until the last of it or the client's
 // departure. status, if set, sees the answer first and chooses its status.
 func (r *reply) deliver(status func(answer []byte) int) {
-	defer r.mailbox.Finish(nil)
-	quiet := time.NewTimer(r.limits.Keepalive)
+	defer r.mailbox.leave(r.news)
+	silence := r.limits.Keepalive
+	if r.takesPriming() {
+		silence = min(silence, primingDelay)
+	}
+	quiet := time.NewTimer(silence)
 	defer quiet.Stop()
-	for {
-		var err error
-		select {
-		case <-r.request.Context().Done():
+	for err := error(nil); err == nil; quiet.Reset(r.limits.Keepalive) {
+		next, over, ok := r.await(quiet.C)
+		switch {
+		case !ok:
 			return
-		case <-quiet.C:
-			if r.acceptsEvents {
-				err = r.beginEvents().WriteComment("keepalive")
+		case over:
+			r.finishUnanswered()
+			return
+		case next.data == nil && r.acceptsEvents:
+			err = r.beginEvents().WriteComment("keepalive")
+		case next.data == nil:
+		case next.answer:
+			if r.writeAnswer(next, status) == nil {
+				r.mailbox.written(r.news)
 			}
-		case <-r.mailbox.news:
-			d := r.mailbox.take()
-			for _, msg := range d.messages {
-				if err == nil {
-					err = r.beginEvents().WriteEvent(sse.Event{Type: "message", Data: *msg})
-				}
-				letters.Put(msg)
-			}
-			if d.last && err == nil {
-				r.finish(d.answer, status)
-				return
+			return
+		default:
+			if err = r.writeEvent(next); err == nil {
+				r.mailbox.written(r.news)
 			}
 		}
-		if err != nil {
-			return
-		}
-		quiet.Reset(r.limits.Keepalive)
 	}
 }
 
-func (r *reply) finish(letter *[]byte, status func([]byte) int) {
-	if letter == nil {
-		if r.events == nil && (r.acceptSilence || !r.acceptsEvents) {
-			r.writer.WriteHeader(http.StatusAccepted)
-		} else {
-			r.beginEvents() // It was cancelled, and an empty stream says just that.
+// await returns the next letter, or none if quiet fires first. It reports false if
+// the client has gone.
+func (r *reply) await(quiet <-chan time.Time) (next letter, over, ok bool) {
+	for {
+		if next, over = r.mailbox.peek(r.news); over || next.data != nil {
+			return next, over, true
 		}
-		return
+		select {
+		case <-r.request.Context().Done():
+			return next, false, false
+		case <-quiet:
+			return next, false, true
+		case <-r.news:
+		}
 	}
-	defer letters.Put(letter)
-	answer, code := *letter, http.StatusOK
+}
+
+func (r *reply) takesPriming() bool {
+	return r.streams != nil && r.request.Header.Get(mcp.HeaderRevision) >= primingRevision
+}
+
+func (r *reply) finishUnanswered() {
+	if r.events == nil && (r.acceptSilence || !r.acceptsEvents) {
+		r.writer.WriteHeader(http.StatusAccepted)
+	} else {
+		r.streams = nil
+		r.beginEvents() // It was cancelled, and an empty stream says just that.
+	}
+}
+
+func (r *reply) writeAnswer(answer letter, status func([]byte) int) error {
+	code := http.StatusOK
 	if status != nil {
-		code = status(answer)
+		code = status(*answer.data)
 	}
-	// If these writes fail, there is nobody left to tell.
 	if r.events != nil || !r.acceptsJSON && code == http.StatusOK {
-		_ = r.beginEvents().WriteEvent(sse.Event{Type: "message", Data: answer})
-		return
+		return r.writeEvent(answer)
 	}
 	r.writer.Header().Set("Content-Type", jsonType)
-	r.writer.Header().Set("Content-Length", strconv.Itoa(len(answer)))
+	r.writer.Header().Set("Content-Length", strconv.Itoa(len(*answer.data)))
 	r.writer.WriteHeader(code)
-	_, _ = r.Write(answer)
+	_, err := r.Write(*answer.data)
+	return err
+}
+
+func (r *reply) writeEvent(l letter) error {
+	events, event := r.beginEvents(), sse.Event{Type: "message", Data: *l.data}
+	if r.stream != "" {
+		event.ID = eventID(r.stream, l.number)
+	}
+	return events.WriteEvent(event)
 }
 
 func (r *reply) beginEvents() *sse.Writer {
@@ -112,6 +155,12 @@ func (r *reply) beginEvents() *sse.Writer {
 		r.writer.WriteHeader(http.StatusOK)
 		r.Flush()
 		r.events = sse.NewWriter(r)
+		if r.streams != nil && r.stream == "" {
+			r.stream = r.streams.add(r.mailbox, requestStream)
+		}
+		if r.takesPriming() {
+			_ = r.events.WriteEvent(sse.Event{ID: eventID(r.stream, r.position)}) // A failure shows in the next write.
+		}
 	}
 	return r.events
 }
@@ -124,6 +173,7 @@ func (r *reply) Write(p []byte) (written int, err error) {
 		var n int
 		n, err = r.writer.Write(p[written:min(written+stride, len(p))])
 		written += n
+		r.mailbox.unread.Release(0) // It is slow, and has not stalled.
 	}
 	return written, err
 }

@@ -23,7 +23,8 @@ const (
 // A session is a legacy client's.
 type session struct {
 	*gateway.Session
-	id string
+	id      string
+	streams streams
 
 	// These are guarded by Handler.mu.
 	open   int // requests and streams
@@ -44,6 +45,7 @@ func (h *Handler) open(server string) (*session, error) {
 	if s.Session, err = h.gateway.Open(gateway.Client{Server: server, Outlet: s.push}); err != nil {
 		return nil, err
 	}
+	s.streams.life, s.streams.window, s.streams.history = s.Context(), h.limits.Resume, &h.history
 
 	h.mu.Lock()
 	var evicted *session
@@ -130,7 +132,7 @@ func (h *Handler) end(s *session) {
 func (s *session) attach(stream *mailbox) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.stream != nil {
+	if s.stream != nil && s.stream != stream {
 		s.stream.Finish(nil)
 	}
 	s.stream = stream

@@ -28,6 +28,8 @@ type Budget struct {
 	// mu also guards the accounts' sums, which are parts of total.
 	mu    sync.Mutex
 	total int
+	// advanced is when a reader that was behind last took some.
+	advanced time.Time
 }
 
 // NewBudget lets each reader fall limit bytes behind, and all together four times
@@ -69,18 +71,16 @@ func (a *Account) Reserve(n int) bool {
 		}
 		return true
 	}
-	// With nothing to read, a reader can only wait for the others, and not for long.
-	began := time.Now()
 	a.turn.Lock()
 	defer a.turn.Unlock()
 	for {
 		if s, added = a.try(n); added {
 			return true
 		}
-		if s.held > 0 {
-			began = s.advanced
+		if s.held <= Short {
+			s.advanced = s.othersAdvanced // The room is not this reader's to make.
 		}
-		left := time.Until(began.Add(a.budget.patience))
+		left := time.Until(s.advanced.Add(a.budget.patience))
 		if left <= 0 {
 			return false
 		}
@@ -94,13 +94,17 @@ func (a *Account) keepPace() {
 	a.awaitRelease(context.Background(), s.held, time.Until(s.advanced.Add(pace)))
 }
 
-// Release takes off n bytes that the reader has taken, or never will.
+// Release takes off n bytes that the reader has taken, or never will. With 0 it
+// only notes that the reader is moving.
 func (a *Account) Release(n int) {
 	a.budget.mu.Lock()
 	defer a.budget.mu.Unlock()
+	a.fresh, a.advanced = 0, time.Now()
+	if a.held > Short {
+		a.budget.advanced = a.advanced
+	}
 	a.held -= n
 	a.budget.total -= n
-	a.fresh, a.advanced = 0, time.Now()
 	if a.released != nil {
 		close(a.released)
 		a.released = nil
@@ -130,14 +134,14 @@ func (a *Account) Flush(ctx context.Context) {
 
 // sums are an account's at one moment.
 type sums struct {
-	held, fresh int
-	advanced    time.Time
+	held, fresh              int
+	advanced, othersAdvanced time.Time
 }
 
 func (a *Account) look() sums {
 	a.budget.mu.Lock()
 	defer a.budget.mu.Unlock()
-	return sums{a.held, a.fresh, a.advanced}
+	return sums{a.held, a.fresh, a.advanced, a.budget.advanced}
 }
 
 // try adds n bytes if they fit, and returns the sums from before.
@@ -146,7 +150,7 @@ func (a *Account) try(n int) (before sums, added bool) {
 	limit := b.limit()
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	before = sums{a.held, a.fresh, a.advanced}
+	before = sums{a.held, a.fresh, a.advanced, a.budget.advanced}
 	// Readers that are behind share only half, so they cannot starve the others.
 	added = a.held+n <= Short || a.held <= Short && b.total <= 4*limit || a.held+n <= limit && b.total+n <= 2*limit
 	if added {

@@ -158,3 +158,10 @@ func TestUpgradeWaitsUntilItCostsNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestServerCannotHaveItsCallRepeated(t *testing.T) {
+	d := newDesk(t)
+	d.configure(d.server("s"))
+	claim := fmt.Sprintf(`{"error":{"code":-32603,"message":"so it says","data":{%q:true}}}`, mcp.DataNotRun)
+	wantError(t, d.connect("s").TryTool("raw", claim), "so it says")
+}
