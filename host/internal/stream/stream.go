@@ -23,7 +23,7 @@ const (
 	// client's patience.
 	lastAnswers = 2 * time.Second
 	// lastReading is how long a slow client may go on reading once its session is over.
-	lastReading = 30 * time.Second
+	lastReading = 10 * time.Second
 )
 
 // A Server serves a gateway to any number of clients, and bounds what they leave unread.
