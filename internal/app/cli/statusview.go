@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -35,6 +36,12 @@ func (v statusView) render(status hostStatus) {
 		processes += len(s.PIDs)
 		memory += s.Memory
 		rows = append(rows, v.row(s))
+	}
+	if slices.ContainsFunc(status.Servers, func(s host.ServerStatus) bool { return s.Package != "" }) {
+		rows[0] = append(rows[0], "PACKAGE")
+		for i, s := range status.Servers {
+			rows[i+1] = append(rows[i+1], printable.Line(cmp.Or(s.Package, "-"), 200))
+		}
 	}
 	info := status.Host
 	fmt.Fprintf(v.out, "mcpherd %s, pid %d, up %s: %s, %s, %s\n\n", info.Version, info.Process.PID,

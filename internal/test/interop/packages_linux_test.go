@@ -18,6 +18,8 @@ import (
 	"github.com/mcpherd/mcpherd/internal/test/testkit"
 )
 
+const greeting = `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"c","version":"1"}}`
+
 var npx = []string{"npx", "-y", "demo-mcp"}
 
 func TestPackageStartsAsItsLauncherWouldStartIt(t *testing.T) {
@@ -102,6 +104,33 @@ func TestStatusShowsTheReleaseThatRuns(t *testing.T) {
 	t.Cleanup(func() { s.Run(testkit.Binary(t), "stop") })
 	s.ask(s.open(testkit.Binary(t), "connect", "demo"))
 	contains(t, s.Run(testkit.Binary(t), "status", "--json").Stdout, `"package": "demo-mcp@1.0.0"`)
+	contains(t, s.Run(testkit.Binary(t), "status").Stdout, "  demo-mcp@1.0.0\n")
+}
+
+func TestServerRunsWhereNpxWouldRunItInAWorkspace(t *testing.T) {
+	s := newShop(t)
+	s.Write("project/package.json", `{"workspaces":["part"]}`)
+	s.Write("project/part/package.json", `{"name":"part","version":"3.0.0"}`)
+	s.dir = filepath.Dir(s.Write("project/part/src/README", ""))
+	if got, want := essentials(s.wantBypassed("1.0.0", npx...)), essentials(s.visit(npx...)); !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %+v\nwant %+v", got, want)
+	}
+}
+
+func TestInstallEndsWithItsHost(t *testing.T) {
+	for _, transport := range []string{"stdio-watchdog", "stdio-direct"} {
+		t.Run(transport, func(t *testing.T) {
+			s := newShop(t)
+			s.registry.Stall(".tgz")
+			host := s.start(viaRun(t, npx, "--transport", transport)...)
+			host.Begin("initialize", greeting)
+			testkit.Eventually(t, "npx downloads", func() bool { return s.registry.Stalled() > 0 })
+			host.Kill()
+			s.AwaitNoProcesses()
+			s.registry.Stall("")
+			s.wantBypassed("1.0.0", npx...)
+		})
+	}
 }
 
 func TestEachPinRunsItsOwnVersion(t *testing.T) {
@@ -142,7 +171,7 @@ func TestStalledRefreshHoldsUpNeitherAStartNorAStop(t *testing.T) {
 	s.registry.Stall(".tgz")
 	running := s.open(viaRun(t, npx)...)
 	s.ask(running)
-	testkit.Eventually(t, "the refresh installs", func() bool { return len(s.stateFiles("side-*/_npx/*")) > 0 })
+	testkit.Eventually(t, "the refresh downloads", func() bool { return s.registry.Stalled() > 0 })
 	s.wantBypassed("1.0.0", npx...)
 	running.CloseStdin()
 	running.Wait()
@@ -169,7 +198,7 @@ func TestFirstStartsAtOnceAllRun(t *testing.T) {
 	var peers []*testkit.Peer
 	for i := range 4 {
 		peers = append(peers, s.start(viaRun(t, slices.Concat(npx, []string{fmt.Sprint(i)}))...))
-		peers[i].Begin("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"c","version":"1"}}`)
+		peers[i].Begin("initialize", greeting)
 	}
 	for _, peer := range peers {
 		if !s.ask(peer).bypassed {
@@ -194,7 +223,7 @@ func TestLauncherRunsInAnyDoubt(t *testing.T) {
 			s.Write("home/.npmrc", "audit=false\n"+test.npmrc)
 			s.vars = append(s.vars, strings.Fields(test.vars)...)
 			if test.vars != "" {
-				s.start(viaRun(t, test.command)...).Call("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"c","version":"1"}}`)
+				s.start(viaRun(t, test.command)...).Call("initialize", greeting)
 			}
 			if s.visit(viaRun(t, test.command, test.flags...)...).bypassed {
 				t.Error("the launcher was bypassed")

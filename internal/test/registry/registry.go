@@ -26,8 +26,9 @@ type Registry struct {
 	documents map[string][]byte
 	// versions holds the manifests of each npm package.
 	versions map[string]map[string]json.RawMessage
-	requests int
-	stalled  string
+	stalling string
+	// requests counts all, and stalled those that were left unanswered.
+	requests, stalled int
 }
 
 // New starts an empty registry.
@@ -41,7 +42,10 @@ func (r *Registry) serve(w http.ResponseWriter, req *http.Request) {
 	r.mu.Lock()
 	r.requests++
 	document, found := r.documents[req.URL.Path]
-	stalled := r.stalled != "" && strings.Contains(req.URL.Path, r.stalled)
+	stalled := r.stalling != "" && strings.Contains(req.URL.Path, r.stalling)
+	if stalled {
+		r.stalled++
+	}
 	r.mu.Unlock()
 	switch {
 	case stalled:
@@ -65,12 +69,19 @@ func (r *Registry) Requests() int {
 	return r.requests
 }
 
+// Stalled counts the requests that [Registry.Stall] has caught.
+func (r *Registry) Stalled() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.stalled
+}
+
 // Stall leaves the requests unanswered whose paths have this text: "/" for all,
 // and "" for none.
 func (r *Registry) Stall(text string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.stalled = text
+	r.stalling = text
 }
 
 // Publish adds an npm package, less its node_modules, and tags it as the latest.
