@@ -196,6 +196,9 @@ func (p *Peer) end(seq uint64) *Call {
 	c, watcher := p.pending[seq], p.abandoned[seq]
 	delete(p.pending, seq)
 	delete(p.abandoned, seq)
+	if c != nil || watcher != nil {
+		p.acquit(seq)
+	}
 	p.mu.Unlock()
 	if c != nil {
 		c.timer.Stop()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
@@ -60,10 +61,14 @@ func (p *Peer) Handshake(ctx context.Context, self mcp.Client, eras ...Era) (raw
 
 func (p *Peer) initialize(ctx context.Context, self mcp.Client) (rawjson.Value, error) {
 	p.self.Store(&mcp.Client{})
-	identity, err := p.Request(ctx, mcp.Initialize, self.InitializeParams())
-	if refused(err) {
+	identity, err := p.negotiate(ctx, self)
+	switch {
+	case refused(err):
 		return nil, errOtherEra{fmt.Errorf("initialize was refused: %w", err)}
-	} else if err != nil {
+	case err != nil && ctx.Err() != nil && !p.Remote && p.Heard() == 0:
+		// No probe tells the two apart: a header or a blank line kills some healthy servers.
+		return nil, fmt.Errorf("%w: the server sent nothing; it is still starting, or waits for a Content-Length header, which MCP does not send", err)
+	case err != nil:
 		return nil, err
 	}
 
@@ -74,6 +79,44 @@ func (p *Peer) initialize(ctx context.Context, self mcp.Client) (rawjson.Value, 
 	p.self.Store(&self)
 	p.Post(jsonrpc.Notification(mcp.Initialized, nil))
 	return identity, nil
+}
+
+// negotiate sends initialize. A server should answer a revision that it lacks with
+// one that it has, but some refuse instead, and are asked for the others in turn.
+func (p *Peer) negotiate(ctx context.Context, self mcp.Client) (rawjson.Value, error) {
+	untried := slices.DeleteFunc(mcp.Revisions(), func(r string) bool { return r == self.Revision || r == mcp.Modern })
+	identity, err := p.Request(ctx, mcp.Initialize, self.InitializeParams())
+	for refusal := err; refused(refusal); {
+		if untried = worthTrying(untried, refusal, self.Revision); len(untried) == 0 {
+			break
+		}
+		self.Revision, untried = untried[0], untried[1:]
+		if identity, refusal = p.Request(ctx, mcp.Initialize, self.InitializeParams()); refusal == nil {
+			return identity, nil
+		} else if !refused(refusal) {
+			return nil, fmt.Errorf("initialize was refused: %s; then: %w", err.Error(), refusal)
+		}
+	}
+	return identity, err
+}
+
+var (
+	aboutRevisions = regexp.MustCompile(`(?i)version|revision|"supported"`)
+	anyRevision    = regexp.MustCompile(`\b20\d\d-\d\d-\d\d\b`)
+)
+
+// worthTrying returns those of the revisions that a refusal of asked leaves hope
+// for: the ones that it names, or all if it is about revisions and names no other.
+func worthTrying(revisions []string, refusal error, asked string) []string {
+	text := refusal.Error()
+	if e, ok := errors.AsType[*jsonrpc.Error](refusal); ok {
+		text += " " + string(e.Data)
+	}
+	named := slices.DeleteFunc(anyRevision.FindAllString(text, -1), func(r string) bool { return r == asked })
+	if len(named) == 0 && aboutRevisions.MatchString(text) {
+		return revisions
+	}
+	return slices.DeleteFunc(revisions, func(r string) bool { return !slices.Contains(named, r) })
 }
 
 func (p *Peer) discover(ctx context.Context, self mcp.Client, hasFallback bool) (rawjson.Value, error) {

@@ -56,6 +56,8 @@ type Peer struct {
 	settings settings
 	// heard counts the messages received.
 	heard atomic.Uint64
+	// indented belongs to the goroutine that reads.
+	indented indented
 
 	mu      sync.Mutex
 	pending map[uint64]*Call
@@ -63,6 +65,7 @@ type Peer struct {
 	abandoned map[uint64]Watcher
 	followed  map[uint64]func(jsonrpc.Message)
 	questions map[string]*Question
+	strays    strays
 }
 
 // New returns a peer, which needs [Peer.Read] to run. The caller closes conn.
@@ -108,8 +111,10 @@ func (p *Peer) Close(cause error) {
 
 // Post sends a notification or a response.
 func (p *Peer) Post(msg jsonrpc.Message) {
+	seq := p.seq.Add(1)
+	p.notePost(seq)
 	// A connection that fails is noticed by its reader.
-	_ = p.conn.Send(p.frame(p.seq.Add(1), msg, nil))
+	_ = p.conn.Send(p.frame(seq, msg, nil))
 }
 
 func (p *Peer) frame(seq uint64, msg jsonrpc.Message, params []mcp.ParamHeader) shared.Outgoing {

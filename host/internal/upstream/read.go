@@ -1,7 +1,6 @@
 package upstream
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strconv"
@@ -12,9 +11,6 @@ import (
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 	"github.com/mcpherd/mcpherd/shared"
 )
-
-// maxNoise is how much of a line that is no message gets logged.
-const maxNoise = 1024
 
 // Read takes what the server sends, until the connection ends.
 func (p *Peer) Read() {
@@ -38,14 +34,17 @@ func (p *Peer) Read() {
 func (p *Peer) line(data []byte, seq uint64) {
 	msg, err := jsonrpc.ParseLenient(data)
 	if err != nil {
-		var banner []byte
-		banner, msg = cutBanner(data)
-		p.noise(banner)
+		p.untidy(data, seq)
+		return
 	}
+	p.indented = indented{}
+	p.dispatch(msg, seq)
+}
+
+func (p *Peer) dispatch(msg jsonrpc.Message, seq uint64) {
 	switch {
-	case msg.Raw == nil:
 	case msg.IsResponse():
-		p.response(msg)
+		p.response(msg, seq)
 	case msg.IsRequest():
 		p.question(msg, seq)
 	default:
@@ -70,45 +69,18 @@ func (p *Peer) notification(msg jsonrpc.Message, seq uint64) {
 	}
 }
 
-// cutBanner parts a message from text with no newline that ran into it. If
-// there is no message, the banner is all of data.
-func cutBanner(data []byte) (banner []byte, msg jsonrpc.Message) {
-	start := bytes.Index(data, []byte(`{"`))
-	if start <= 0 || !bytes.Contains(data, []byte(`"jsonrpc"`)) {
-		return data, jsonrpc.Message{}
-	}
-	msg, err := jsonrpc.ParseLenient(data[start:])
-	// A server that logs its input echoes our requests. It would echo our
-	// refusal of one too, which would then pass for its answer to the call.
-	if err != nil || msg.IsRequest() && msg.Method != mcp.Ping && mcp.CapabilityFor(msg.Method) == "" {
-		return data, jsonrpc.Message{}
-	}
-	return data[:start], msg
-}
-
-func (p *Peer) noise(data []byte) {
-	data = data[:min(len(data), maxNoise)]
-	if bytes.Count(data, []byte{0}) > len(data)/3 {
-		fmt.Fprintln(p.Log, "mcpherd: the server's stdout looks like UTF-16; MCP requires UTF-8")
-		return
-	}
-	fmt.Fprintf(p.Log, "[stdout] %s\n", data)
-}
-
 // parseSeq reads one of our ids, also as "7" or 7.0; anything else is 0.
 func parseSeq(id rawjson.Value) uint64 {
 	seq, _ := strconv.ParseUint(strings.TrimSuffix(strings.Trim(string(id), `"`), ".0"), 10, 64)
 	return seq
 }
 
-// response drops an answer that nobody waits for: strict clients disconnect over one.
-func (p *Peer) response(msg jsonrpc.Message) {
-	switch call := p.end(parseSeq(msg.ID)); {
-	case call != nil:
+func (p *Peer) response(msg jsonrpc.Message, seq uint64) {
+	if call := p.end(parseSeq(msg.ID)); call != nil {
 		call.outcome <- outcome{answer: msg}
 		<-call.returned
-	case msg.Error != nil && !msg.ID.Exists():
-		p.noise(msg.Raw)
+	} else {
+		p.unmatched(msg, seq)
 	}
 }
 
