@@ -9,7 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"slices"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -208,8 +208,12 @@ func (s *Server) stop() error {
 	s.pkg.Stop()
 	if !s.subreaper {
 		// Look first: children are lost with their parent.
-		// The host may have seen others, before they detached.
-		s.sweep.Tree.Known = slices.Concat(s.sweep.Tree.Known, proc.IDs(proc.Descendants(s.child.ID)), ledger.Seen(s.req.RunDir))
+		s.sweep.Tree.Known = append(s.sweep.Tree.Known, proc.IDs(proc.Descendants(s.child.ID))...)
+	}
+	// The host may have seen others, before they detached. On Windows none can, and
+	// it has also seen our own console, which must not be waited for.
+	if !s.subreaper && runtime.GOOS != "windows" {
+		s.sweep.Tree.Known = append(s.sweep.Tree.Known, ledger.Seen(s.req.RunDir)...)
 	}
 	closeAll(s.stdin)
 	if s.child.ExitedWithin(eofGrace) && s.notes.Container != nil {
