@@ -1,8 +1,9 @@
 # build, test, demo and dist need only Go. The other targets install pinned tools
 # into .tools with micromamba, and interop also needs chromium and python3 on PATH. test-windows
 # needs Wine and the mingw-w64 C compiler, cluster and bench need Linux's user
-# namespaces and iproute2, and compat needs the released commit in the clone.
+# namespaces and iproute2, test-docker needs a Docker engine, and compat needs the released commit in the clone.
 
+ACTIONLINT_VERSION         := 1.7.12
 APIDIFF_VERSION            := v0.0.0-20261211212107-2c960c75c82f
 BUF_VERSION                := 1.66.0
 GOLANGCI_LINT_VERSION      := 2.12.2
@@ -14,6 +15,7 @@ PROTOC_GEN_GO_VERSION      := v1.36.12
 PROTOC_GEN_GO_GRPC_VERSION := v1.6.2
 
 # Each tool's folder is named after its version, so a new pin installs afresh.
+ACTIONLINT         := .tools/conda/actionlint-$(ACTIONLINT_VERSION)
 APIDIFF            := .tools/go/apidiff-$(APIDIFF_VERSION)
 BUF                := .tools/conda/buf-$(BUF_VERSION)
 GOLANGCI_LINT      := .tools/conda/golangci-lint-$(GOLANGCI_LINT_VERSION)
@@ -48,7 +50,7 @@ TARGETS ?= $(foreach os,linux darwin windows,$(os)-amd64 $(os)-arm64)
 DIST    ?= dist
 
 # The build tags of tests that need more than Go.
-TAGS := cluster,compat,interop,release
+TAGS := cluster,compat,docker,interop,release
 
 # Every build for another system has the flags of a release, so that Go compiles
 # each package once for it.
@@ -58,7 +60,7 @@ AS_RELEASED := CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath"
 MODULES        := . $(dir $(wildcard examples/*/go.mod))
 in_each_module  = status=0; for module in $(MODULES); do (cd $$module && $(1)) || status=1; done; exit $$status
 
-.PHONY: build dist test test-windows test-release compat compat-api compat-protocol compat-programs cluster chaos bench demo lint vet cross generate check-generated interop tools clean
+.PHONY: build dist test test-darwin test-docker test-windows test-release compat compat-api compat-protocol compat-programs cluster chaos bench demo lint vet cross generate check-generated interop tools clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -73,6 +75,14 @@ dist: build
 test: export GORACE := atexit_sleep_ms=0
 test:
 	$(call in_each_module,go test $(RACE) -parallel 6 -timeout 15m ./...)
+
+# The code for macOS, over an imitation of its kernel on Linux.
+DARWIN_TESTS := NineWays|Helper.*Ended|Reap|ClearedUp|HostsDeath|AbandonedTree|Spared|MaxMemory|Sandbox|DoctorGives
+test-darwin:
+	GOFLAGS="$$(go env GOFLAGS) -tags=fakexnu" go test -parallel 12 -run '$(DARWIN_TESTS)' ./internal/test/e2e
+
+test-docker:
+	CGO_ENABLED=0 go test -tags docker -count=1 -run RealDocker ./internal/test/e2e
 
 test-windows:
 	$(AS_RELEASED) internal/test/wine/wine.sh
@@ -114,9 +124,11 @@ bench: build $(SERVERS)/node_modules/.package-lock.json $(GATEWAYS)/node_modules
 demo: build
 	go run ./examples/demo bin/mcpherd
 
-lint: .tools/bin/golangci-lint
+lint: .tools/bin/golangci-lint $(ACTIONLINT)/installed
 	$(call in_each_module,"$(CURDIR)/$<" run --build-tags $(TAGS))
 	$(AS_RELEASED) GOOS=windows $< run
+	$< run --build-tags fakexnu ./internal/process/...
+	$(ACTIONLINT)/bin/actionlint .github/workflows/*.yml
 
 vet:
 	$(call in_each_module,go vet -tags $(TAGS) ./...)
@@ -141,7 +153,7 @@ check-generated: $(GENERATORS)
 interop: $(NODE)/installed $(PNPM)/installed $(UV)/installed $(INTEROP)/node_modules/.package-lock.json $(INTEROP)/provider/node_modules/.package-lock.json
 	PATH="$(CURDIR)/$(NODE)/bin:$(CURDIR)/$(PNPM)/bin:$(CURDIR)/$(UV)/bin:$$PATH" go test -tags interop -count=1 ./$(INTEROP)
 
-tools: .tools/bin/golangci-lint $(APIDIFF)/apidiff $(GENERATORS) $(NOMAD)/installed $(PNPM)/installed $(UV)/installed $(INTEROP)/node_modules/.package-lock.json $(INTEROP)/provider/node_modules/.package-lock.json
+tools: .tools/bin/golangci-lint $(ACTIONLINT)/installed $(APIDIFF)/apidiff $(GENERATORS) $(NOMAD)/installed $(PNPM)/installed $(UV)/installed $(INTEROP)/node_modules/.package-lock.json $(INTEROP)/provider/node_modules/.package-lock.json
 
 clean:
 	rm -rf bin dist .tools $(addsuffix /node_modules,$(INTEROP) $(INTEROP)/provider examples/node-transport $(GATEWAYS) $(SERVERS))
