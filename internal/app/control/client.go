@@ -42,6 +42,7 @@ func (p Place) open(ctx context.Context, req Request) (net.Conn, Reply, error) {
 		return nil, Reply{}, err
 	}
 
+	req.Version, req.Build = protocolVersion, thisBuild()
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	peer, _ := proc.Lookup(pid)
@@ -52,7 +53,6 @@ func (p Place) open(ctx context.Context, req Request) (net.Conn, Reply, error) {
 	}()
 	stopWatching := context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })
 
-	req.Version, req.Build = protocolVersion, thisBuild()
 	var reply Reply
 	if err = writeLine(conn, req); err == nil {
 		reply, conn, err = readLine[Reply](conn)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/mcpherd/mcpherd/internal/process/environ"
 	"github.com/mcpherd/mcpherd/internal/test/testkit"
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 )
@@ -33,6 +34,7 @@ func TestInstalledEntryGetsWhatTheOriginalDid(t *testing.T) {
 		cmd.Args = append(cmd.Args, arg.Text())
 	}
 	cmd.Env = []string{"HOME=" + env.Home, "TMPDIR=" + env.Path("tmp"), "MCPHERD_HOST_LINGER=1s"}
+	cmd.Env = append(cmd.Env, environ.Env(env.Vars()).Matching([]string{"GORACE"})...)
 	for name, value := range entry.Get("env").Members() {
 		cmd.Env = append(cmd.Env, name.Text()+"="+value.Text())
 	}
