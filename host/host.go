@@ -28,6 +28,7 @@ import (
 	"github.com/mcpherd/mcpherd/host/internal/stream"
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
 	"github.com/mcpherd/mcpherd/internal/configfile"
+	"github.com/mcpherd/mcpherd/internal/configfile/secret"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -36,6 +37,8 @@ var (
 	ErrClosed = gateway.ErrClosed
 	// ErrUnknownServer is returned for a name that a client has no server by.
 	ErrUnknownServer = gateway.ErrUnknownServer
+	// ErrUnknownProfile is returned for a profile that the configuration lacks.
+	ErrUnknownProfile = gateway.ErrUnknownProfile
 )
 
 // A Host runs the servers of one configuration.
@@ -72,7 +75,8 @@ func New(cfg *config.Config, options Options) (*Host, error) {
 		return nil, errors.Join(err, launcher.Close())
 	}
 	keeper := budget.New(options.BudgetPolicy, options.Logger)
-	g := gateway.New(&resolve.Servers{All: servers, Dir: options.Dir, Env: options.Env, StateDir: options.StateDir}, backend.Options{
+	base := resolve.Servers{Dir: options.Dir, Env: options.Env, StateDir: options.StateDir, Secrets: secret.Source{Store: options.Secrets}}
+	g := gateway.New(base.With(servers, cfg), backend.Options{
 		Starter: func(spec launch.Spec) backend.Process { return launcher.New(spec) },
 		Catalog: catalog.Open(options.StateDir), Logger: options.Logger, Observer: keeper.Observe(options.Observer),
 		Policies: supervise.Policies{Idle: options.IdlePolicy, Lifecycle: options.LifecyclePolicy, Restart: options.RestartPolicy},
@@ -116,6 +120,8 @@ type Client struct {
 	// Server names the one server that the client sees, under its own identity.
 	// If it is empty, the client sees all servers as one.
 	Server string
+	// Profile names the [config.Profile] that the client is held to, if any.
+	Profile string
 	// Dir is the client's workspace, where its servers run. It may be empty.
 	Dir string
 	// Env is the client's environment, as NAME=value. It goes before [Options.Env].
@@ -126,7 +132,7 @@ type Client struct {
 }
 
 func (c Client) internal() gateway.Client {
-	return gateway.Client{Server: c.Server, Dir: realPath(c.Dir), Env: c.Env, Resumed: c.Resumed}
+	return gateway.Client{Server: c.Server, Profile: c.Profile, Dir: realPath(c.Dir), Env: c.Env, Resumed: c.Resumed}
 }
 
 // Serve speaks MCP to one client, one message a line, until r ends, ctx ends or
@@ -144,7 +150,14 @@ func (h *Host) MaxMessageSize() int { return h.gateway.MaxMessageSize() }
 func (h *Host) StartEager() { h.gateway.StartEager() }
 
 // Servers returns the names of the servers that a client in dir sees.
-func (h *Host) Servers(dir string) []string { return h.gateway.Names(realPath(dir)) }
+func (h *Host) Servers(dir string) []string {
+	names, _ := h.ServersFor(Client{Dir: dir}) // It names no server and no profile.
+	return names
+}
+
+// ServersFor returns the names of the servers that a client could ask for, or the error
+// with which [Host.Serve] would refuse it.
+func (h *Host) ServersFor(client Client) ([]string, error) { return h.gateway.Names(client.internal()) }
 
 // realPath lets two ways to one folder count as one workspace.
 func realPath(dir string) string {

@@ -26,6 +26,8 @@ type Options struct {
 	Observer shared.Observer
 	// Metrics, if set, is served by [Host.Handler] at /metrics, to those who have the token.
 	Metrics http.Handler
+	// Secrets, if set, serves each secret("NAME") that has no block.
+	Secrets Secrets
 
 	// StateDir holds the ledger, the catalogue and the logs. It defaults to
 	// $MCPHERD_STATE_DIR, and else to the user's state folder.

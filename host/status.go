@@ -100,9 +100,7 @@ func (h *Host) Reload(cfg *config.Config) error {
 	if err != nil {
 		return err
 	}
-	next := *h.gateway.Servers()
-	next.All = servers
-	if err := h.gateway.Reload(&next); err != nil {
+	if err := h.gateway.Reload(h.gateway.Servers().With(servers, cfg)); err != nil {
 		return err
 	}
 	h.budget.Set(memory)

@@ -13,6 +13,8 @@ type Config struct {
 	Listener *Listener
 	Plugins  []Plugin
 	Servers  []Server
+	Profiles []Profile
+	Secrets  []Secret
 	// Budget is zero if there is none.
 	Budget Budget
 }
@@ -68,6 +70,9 @@ type Server struct {
 	// Workspaces are the absolute folders whose clients see the server. If
 	// there are none, all clients do.
 	Workspaces []string
+	// Clients are globs for the programs, such as "codex", whose files get an entry for
+	// the server from the mcpherd command. Nil means all. A host does not read it.
+	Clients []string
 	// Eager starts the server without waiting for a call.
 	Eager bool
 	// Scope is [ScopeWorkspace] if empty.

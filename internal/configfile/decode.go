@@ -62,6 +62,12 @@ func (d *decoder) file(body hcl.Body) *config.Config {
 		}
 		cfg.Servers = append(cfg.Servers, server)
 	}
+	for _, block := range file.Blocks.OfType("profile") {
+		cfg.Profiles = append(cfg.Profiles, d.profile(block, &cfg))
+	}
+	for _, block := range file.Blocks.OfType("secret") {
+		cfg.Secrets = append(cfg.Secrets, d.secret(block, cfg.Secrets))
+	}
 	cfg.Plugins = append(cfg.Plugins, d.discovered...)
 	return &cfg
 }

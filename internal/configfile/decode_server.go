@@ -34,6 +34,7 @@ func (d *decoder) server(block *hcl.Block, defaults config.Server) config.Server
 		// With its folders unknown, it must not claim a name in all of them.
 		server.Name = ""
 	}
+	s.list("clients", &server.Clients)
 	decodeInherited(s, &server)
 	s.report(sharingProblems(server))
 

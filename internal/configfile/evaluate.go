@@ -28,6 +28,9 @@ type evaluator struct {
 	// env is nil while the client is not known. Whatever depends on it is then
 	// an unknown value.
 	env config.LookupEnv
+	// workspace and secret are as in [config.Inputs].
+	workspace string
+	secret    func(name string) (string, error)
 }
 
 // anyType leaves a value as it was written.
@@ -41,11 +44,14 @@ func (e unsetError) Error() string {
 }
 
 // evaluate returns null for an absent value. If the cause of its diagnostics is
-// an unset variable, unset says which.
+// an unset variable, or a secret or workspace that is lacking, unset says which.
 func (e evaluator) evaluate(attr *hcl.Attribute, kind shared.FieldType) (value cty.Value, diags hcl.Diagnostics, unset error) {
-	value, diags = attr.Expr.Value(&hcl.EvalContext{Functions: map[string]function.Function{"env": e.envFunction()}})
+	value, diags = attr.Expr.Value(e.context())
 	if diags.HasErrors() {
 		return cty.DynamicVal, diags, unsetIn(diags)
+	}
+	if e.env != nil && !value.IsWhollyKnown() {
+		return cty.DynamicVal, errorsAt(attr.Expr.Range(), "No workspace", sentence(errNoWorkspace.Error())), errNoWorkspace
 	}
 	value, err := e.coerce(value, kind)
 	if err == nil {
@@ -61,7 +67,8 @@ func unsetIn(diags hcl.Diagnostics) error {
 	var unset []error
 	for _, diag := range diags {
 		if call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](diag); ok {
-			if _, ok := errors.AsType[unsetError](call.FunctionCallError()); ok {
+			_, variable := errors.AsType[unsetError](call.FunctionCallError())
+			if _, secret := errors.AsType[secretError](call.FunctionCallError()); variable || secret {
 				unset = append(unset, call.FunctionCallError())
 			}
 		}

@@ -34,6 +34,9 @@ func checkNode(node hclsyntax.Node) hcl.Diagnostics {
 	case *hclsyntax.ForExpr, *hclsyntax.SplatExpr, *hclsyntax.IndexExpr, *hclsyntax.RelativeTraversalExpr:
 		return errorsAt(node.Range(), "Unsupported expression", "Loops and indexes are not available. Write the values out.")
 	case *hclsyntax.ScopeTraversalExpr:
+		if isWorkspace(node.Traversal) {
+			return nil
+		}
 		name := node.Traversal.RootName()
 		return errorsAt(node.Range(), "Unknown name", fmt.Sprintf(
 			`Text needs quotes, as in %[1]q. To read a variable, write env(%[1]q), or ${env(%[1]q)} inside quotes. For a literal ${, write $${.`, name))
@@ -57,14 +60,17 @@ func checkNode(node hclsyntax.Node) hcl.Diagnostics {
 
 func checkCall(call *hclsyntax.FunctionCallExpr) hcl.Diagnostics {
 	const usage = `Write env("NAME"), or env("NAME", "default").`
+	if call.Name == secretFunction {
+		return checkSecretCall(call)
+	}
 	if call.Name != "env" {
-		return errorsAt(call.NameRange, "Unknown function", "The only function is env. "+usage)
+		return errorsAt(call.NameRange, "Unknown function", "The only functions are env and secret. "+usage)
 	}
 	if len(call.Args) == 0 || len(call.Args) > 2 || call.ExpandFinal {
 		return errorsAt(call.Range(), "Wrong arguments to env", usage)
 	}
 	// Errors quote the name, so it must not come from another variable.
-	if name, ok := call.Args[0].(*hclsyntax.TemplateExpr); !ok || !name.IsStringLiteral() {
+	if _, ok := StringLiteral(call.Args[0]); !ok {
 		return errorsAt(call.Args[0].Range(), "Wrong arguments to env", "The name must be plain text in quotes. "+usage)
 	}
 	return nil
@@ -94,7 +100,7 @@ func checkLength(node hclsyntax.Node, items int) hcl.Diagnostics {
 func checkKeys(object *hclsyntax.ObjectConsExpr) (diags hcl.Diagnostics) {
 	lines := map[string]int{}
 	for _, item := range object.Items {
-		name := literalKey(item.KeyExpr)
+		name := LiteralKey(item.KeyExpr)
 		if line, repeated := lines[name]; repeated && name != "" {
 			diags = append(diags, errorAt(item.KeyExpr.Range(), "Duplicate key", fmt.Sprintf("%q is already set on line %d. Remove one.", name, line)))
 		}
@@ -103,12 +109,11 @@ func checkKeys(object *hclsyntax.ObjectConsExpr) (diags hcl.Diagnostics) {
 	return diags
 }
 
-// literalKey returns "" for a key that is computed.
-func literalKey(expr hclsyntax.Expression) string {
+// LiteralKey returns the key of a map's item, or "" for one that is computed.
+func LiteralKey(expr hclsyntax.Expression) string {
 	if key, ok := expr.(*hclsyntax.ObjectConsKeyExpr); ok {
-		if quoted, ok := key.Wrapped.(*hclsyntax.TemplateExpr); ok && quoted.IsStringLiteral() {
-			value, _ := quoted.Value(nil)
-			return value.AsString()
+		if text, ok := StringLiteral(key.Wrapped); ok {
+			return text
 		}
 	}
 	return hcl.ExprAsKeyword(expr)

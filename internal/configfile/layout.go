@@ -31,11 +31,11 @@ var (
 	fileLayout = layout{
 		where:    "at the top level",
 		blocks:   []string{"listener", "budget", "defaults"},
-		labelled: []string{"server", "plugin"},
+		labelled: []string{"server", "plugin", "profile", "secret"},
 	}
 	serverLayout = layout{
 		where:    "directly in a server block",
-		keys:     slices.Concat([]string{"name", "workspaces"}, inheritedKeys),
+		keys:     slices.Concat([]string{"name", "workspaces", "clients"}, inheritedKeys),
 		blocks:   []string{"lifecycle", "tools"},
 		labelled: []string{"transport"},
 	}
@@ -50,6 +50,9 @@ var (
 		where: "in the listener block",
 		keys:  []string{"address", "auth", "token", "allowed_hosts", "allowed_origins", "tls_cert", "tls_key"},
 	}
+	secretLayout       = layout{where: "in a secret block", keys: []string{"command", "args", "timeout"}}
+	profileLayout      = layout{where: "directly in a profile block", keys: []string{"servers"}, blocks: []string{"tools"}}
+	profileToolsLayout = layout{where: "in a profile's tools block", keys: []string{"include", "exclude", "read_only"}}
 
 	// The two below serve only for hints. A transport's plugin has the last word.
 	stdioLayout = layout{
@@ -108,7 +111,7 @@ func (l layout) remedy(name string) string {
 	case name == "disabled" && slices.Contains(l.keys, "enabled"):
 		return "To turn a server off, write enabled = false."
 	}
-	for _, home := range []layout{fileLayout, serverLayout, lifecycleLayout, toolsLayout, stdioLayout, httpLayout, listenerLayout, budgetLayout, pluginLayout} {
+	for _, home := range []layout{fileLayout, serverLayout, lifecycleLayout, toolsLayout, stdioLayout, httpLayout, listenerLayout, budgetLayout, pluginLayout, profileToolsLayout} {
 		if home.where != l.where && slices.Contains(home.names(), name) {
 			return fmt.Sprintf("%s belongs %s, not %s. Move it there.", name, home.where, l.where)
 		}

@@ -42,6 +42,11 @@ func Load(path string, opts Options) (*config.Config, hcl.Diagnostics) {
 	if err != nil {
 		return nil, failure("Unreadable configuration file", err.Error()+".")
 	}
+	return Parse(text, path, opts)
+}
+
+// Parse is [Load] for the text that the file at path has, or is about to have.
+func Parse(text []byte, path string, opts Options) (*config.Config, hcl.Diagnostics) {
 	body, diags := parse(text, path)
 	if diags.HasErrors() {
 		return nil, withSource(diags, text)

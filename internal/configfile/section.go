@@ -62,6 +62,10 @@ func (s section) value(key string, kind shared.FieldType) (cty.Value, bool) {
 	if !ok || !s.admit(attr) {
 		return cty.NilVal, false
 	}
+	if diags := checkOutsideTransport(attr.Expr); diags.HasErrors() {
+		s.diags = append(s.diags, diags...)
+		return cty.NilVal, false
+	}
 	value, diags, unset := s.evaluate(attr, kind)
 	switch {
 	case unset == nil:

@@ -36,13 +36,18 @@ func (t *blockTransport) Plugin() string { return t.plugin }
 
 // Settings implements [config.Transport].
 func (t *blockTransport) Settings(env config.LookupEnv) (json.RawMessage, error) {
+	return t.Expand(config.Inputs{Env: env})
+}
+
+// Expand implements [config.Template].
+func (t *blockTransport) Expand(in config.Inputs) (json.RawMessage, error) {
 	if t.fixed != nil {
 		return bytes.Clone(t.fixed), nil
 	}
-	if env == nil {
-		env = func(string) (string, bool) { return "", false }
+	if in.Env == nil {
+		in.Env = func(string) (string, bool) { return "", false }
 	}
-	object, diags := evaluator{baseDir: t.baseDir, env: env}.object(t.settings)
+	object, diags := evaluator{baseDir: t.baseDir, env: in.Env, workspace: in.Workspace, secret: in.Secret}.object(t.settings)
 	if !diags.HasErrors() {
 		return ctyjson.Marshal(object, object.Type())
 	}

@@ -72,6 +72,12 @@ func Validate(c *config.Config) error {
 		report(fmt.Sprintf("server %q", s.Label), serverProblems(s))
 		errs = append(errs, taken.add(s))
 	}
+	for i, p := range c.Profiles {
+		report(fmt.Sprintf("profile %q", p.Name), profileProblems(p, c.Profiles[:i]))
+	}
+	for i, s := range c.Secrets {
+		report(fmt.Sprintf("secret %q", s.Name), secretProblems(s, c.Secrets[:i]))
+	}
 	return errors.Join(errs...)
 }
 

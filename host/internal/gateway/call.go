@@ -54,6 +54,9 @@ func (t turns) keep(h *pool.Handle) {
 // call serves a request that only a server can answer.
 func (s *Session) call(r *request, t turns) {
 	defer t.keep(nil)
+	for h := range t {
+		s.gateway.renew(h.Outdated)
+	}
 	c := proxy.New(r, r.hello, &s.suspended)
 	var answer jsonrpc.Message
 	b, err := s.reach(r, t, func(waiting context.Context, h *pool.Handle, route routing.Route, continued *backend.Backend) error {

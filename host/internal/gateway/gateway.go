@@ -39,6 +39,8 @@ var (
 	ErrClosed = errors.New("the host is shutting down")
 	// ErrUnknownServer is returned for a name that the client has no server by.
 	ErrUnknownServer = pool.ErrUnknownServer
+	// ErrUnknownProfile is returned for a profile that the configuration lacks.
+	ErrUnknownProfile = errors.New("unknown profile")
 )
 
 // A Gateway serves any number of clients from one set of servers.
@@ -88,12 +90,22 @@ func (g *Gateway) RequestLimit(name string) int {
 	return cmp.Or(g.Servers().MaxMessageSize(name), g.MaxMessageSize())
 }
 
-// Names lists the servers that a client in this directory sees.
-func (g *Gateway) Names(dir string) (names []string) {
-	for _, server := range g.Servers().VisibleTo(resolve.Client{Dir: dir}) {
+// Names lists the servers that a client could ask for, or says why it cannot be served.
+func (g *Gateway) Names(client Client) (names []string, err error) {
+	servers := g.Servers()
+	if client.Profile != "" && servers.Profiles[client.Profile] == nil {
+		return nil, fmt.Errorf("%w: %q; there are %q", ErrUnknownProfile, client.Profile, slices.Sorted(maps.Keys(servers.Profiles)))
+	}
+	for _, server := range servers.VisibleTo(resolve.Client{Dir: client.Dir, Profile: client.Profile}) {
 		names = append(names, server.Name)
 	}
-	return names
+	switch {
+	case client.Server == "" || slices.Contains(names, client.Server):
+		return names, nil
+	case client.Profile != "":
+		return nil, fmt.Errorf("%w: %q; the profile %q has %q", ErrUnknownServer, client.Server, client.Profile, names)
+	}
+	return nil, fmt.Errorf("%w: %q; there are %q", ErrUnknownServer, client.Server, names)
 }
 
 // Reload replaces the servers. Limits apply to the processes that run; where a
@@ -101,6 +113,23 @@ func (g *Gateway) Names(dir string) (names []string) {
 func (g *Gateway) Reload(servers *resolve.Servers) error {
 	g.reloading.Lock()
 	defer g.reloading.Unlock()
+	return g.reload(servers)
+}
+
+// renew replaces the servers whose secrets or env_file have changed. It is called as
+// they are about to be used, so nothing has to be watched, and no call can slip past.
+func (g *Gateway) renew(outdated func() bool) {
+	if !outdated() {
+		return
+	}
+	g.reloading.Lock()
+	defer g.reloading.Unlock()
+	if outdated() {
+		_ = g.reload(g.Servers()) // The request will hear of a shutdown.
+	}
+}
+
+func (g *Gateway) reload(servers *resolve.Servers) error {
 	if err := context.Cause(g.life); err != nil {
 		return err
 	}

@@ -29,6 +29,9 @@ func (s *Session) list(r *request, kind mcp.List) {
 		r.fail(jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "Invalid cursor: the whole list is in the first page"))
 		return
 	}
+	for _, h := range s.currentView().handles {
+		s.gateway.renew(h.Outdated)
+	}
 	s.whenKnown(r, kind, func(v *view) {
 		s.listed.Store(true)
 		items, sources := v.table.List(kind), v.table.Sources()

@@ -3,7 +3,6 @@ package gateway
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"sync/atomic"
 
 	"github.com/mcpherd/mcpherd/host/internal/proxy"
-	"github.com/mcpherd/mcpherd/host/internal/resolve"
 	"github.com/mcpherd/mcpherd/internal/lines/backlog"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
@@ -23,6 +21,8 @@ import (
 type Client struct {
 	// Server is the one server that it sees; it sees all as one if this is empty.
 	Server string
+	// Profile, if set, narrows what it sees.
+	Profile string
 	// Dir and Env are its directory and environment, if it has any.
 	Dir string
 	Env environ.Env
@@ -68,9 +68,10 @@ type Session struct {
 
 // Open begins a session. It starts no server.
 func (g *Gateway) Open(client Client) (*Session, error) {
-	if client.Server != "" && len(g.Servers().VisibleTo(resolve.Client{Server: client.Server, Dir: client.Dir})) == 0 {
-		return nil, fmt.Errorf("%w: %q; there are %q", ErrUnknownServer, client.Server, g.Names(client.Dir))
+	if _, err := g.Names(client); err != nil {
+		return nil, err
 	}
+	g.renew(g.Pool.Outdated)
 	if client.Outlet == nil {
 		client.Outlet = func([]byte) bool { return false }
 	}
@@ -110,8 +111,8 @@ func (s *Session) Close() {
 	delete(s.gateway.sessions, s)
 }
 
-// Server is the name of the one server that it sees, if it does not see all.
-func (s *Session) Server() string { return s.client.Server }
+// Client returns what it was opened with.
+func (s *Session) Client() Client { return s.client }
 
 // Context ends when the session is closed, or the gateway begins to close.
 func (s *Session) Context() context.Context { return s.life }

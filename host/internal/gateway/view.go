@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/host/internal/backend"
 	"github.com/mcpherd/mcpherd/host/internal/pool"
 	"github.com/mcpherd/mcpherd/host/internal/resolve"
@@ -18,27 +19,29 @@ const reasonHostRestart = "host_restart"
 // changed once stored.
 type view struct {
 	handles []*pool.Handle
+	// profile is nil if the client has none.
+	profile *config.Profile
 	table   *routing.Table
 }
 
-func sourceOf(h *pool.Handle) routing.Source {
+func (v *view) sourceOf(h *pool.Handle) routing.Source {
 	b := h.Backend()
 	server := b.Server()
-	return routing.Source{Server: &server.Server, Entry: b.Entry(), Remote: server.Schema.Remote}
+	return routing.Source{Server: &server.Server, Entry: b.Entry(), Remote: server.Schema.Remote, Profile: v.profile}
 }
 
 // currentView returns the view with its table up to date.
 func (s *Session) currentView() *view {
 	old := s.view.Load()
-	if old.table != nil && slices.EqualFunc(old.handles, old.table.Sources(), func(h *pool.Handle, source routing.Source) bool { return sourceOf(h) == source }) {
+	if old.table != nil && slices.EqualFunc(old.handles, old.table.Sources(), func(h *pool.Handle, source routing.Source) bool { return old.sourceOf(h) == source }) {
 		return old
 	}
 	sources := make([]routing.Source, len(old.handles))
 	for i, h := range old.handles {
-		sources[i] = sourceOf(h)
+		sources[i] = old.sourceOf(h)
 	}
 	combined := s.client.Server == "" || len(sources) == 0
-	fresh := &view{handles: old.handles, table: s.gateway.tables.Table(sources, combined)}
+	fresh := &view{handles: old.handles, profile: old.profile, table: s.gateway.tables.Table(sources, combined)}
 	for i, h := range fresh.handles {
 		h.Backend().SetProblems(combined, fresh.table.Problems(i))
 	}
@@ -88,7 +91,7 @@ func (s *Session) bind(hello mcp.Client) {
 	}
 
 	servers := s.gateway.Servers()
-	client := resolve.Client{Session: s.id, Server: s.client.Server, Dir: s.client.Dir, Env: s.client.Env, Hello: hello, Roots: s.roots.current()}
+	client := resolve.Client{Session: s.id, Server: s.client.Server, Profile: s.client.Profile, Dir: s.client.Dir, Env: s.client.Env, Hello: hello, Roots: s.roots.current()}
 	var handles []*pool.Handle
 	for _, server := range servers.VisibleTo(client) {
 		h, spec := unused[server.Label], servers.Resolve(server, client)
@@ -100,7 +103,7 @@ func (s *Session) bind(hello mcp.Client) {
 		delete(unused, server.Label)
 		handles = append(handles, h)
 	}
-	s.view.Store(&view{handles: handles})
+	s.view.Store(&view{handles: handles, profile: servers.Profiles[client.Profile]})
 	for _, h := range unused {
 		h.Close(pool.ReasonReload)
 	}

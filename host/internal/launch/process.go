@@ -31,6 +31,8 @@ type Spec struct {
 	Env            environ.Env
 	StopGrace      time.Duration
 	MaxMessageSize int
+	// Reveal, if set, returns Settings with their secrets in place, and those secrets.
+	Reveal func(context.Context) (json.RawMessage, []string, error)
 }
 
 // A Process is one start of a server: its plugin and all below it.
@@ -60,6 +62,10 @@ func (l *Launcher) New(spec Spec) *Process {
 
 // Start runs the plugin and has it connect.
 func (p *Process) Start(ctx context.Context) (shared.Conn, error) {
+	settings, err := p.settings(ctx)
+	if err != nil {
+		return nil, err
+	}
 	findings := p.launcher.ledger.AwaitPredecessors(ctx, p.spec.Key)
 	p.launcher.report(findings)
 	for _, f := range findings {
@@ -74,7 +80,7 @@ func (p *Process) Start(ctx context.Context) (shared.Conn, error) {
 		return nil, err
 	}
 	conn, err := p.client.Connect(ctx, shared.ConnectRequest{
-		Server: p.spec.Label, Settings: p.spec.Settings,
+		Server: p.spec.Label, Settings: settings,
 		Dir: p.spec.Dir, Env: p.spec.Env.With(proc.MarkerVariable, p.entry.Marker),
 		StateDir: p.launcher.StateDir, RunDir: p.entry.Dir,
 		StopGrace: p.spec.StopGrace, MaxMessageSize: p.spec.MaxMessageSize, Log: p.log,
@@ -94,6 +100,15 @@ func (p *Process) Package() string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.pkg
+}
+
+func (p *Process) settings(ctx context.Context) (json.RawMessage, error) {
+	if p.spec.Reveal == nil {
+		return p.spec.Settings, nil
+	}
+	settings, secrets, err := p.spec.Reveal(ctx)
+	p.log.Hide(secrets)
+	return settings, err
 }
 
 func (p *Process) startPlugin(ctx context.Context) error {

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -62,7 +61,7 @@ type Handler struct {
 	mu       sync.Mutex
 	sessions map[string]*session
 	// stateless holds, for each endpoint, the one session of all modern clients.
-	stateless map[string]*gateway.Session
+	stateless map[endpoint]*gateway.Session
 }
 
 // New returns a handler. settings.Token must be set, unless NoAuth is.
@@ -75,7 +74,7 @@ func New(g *gateway.Gateway, settings config.Listener, limits Limits) *Handler {
 			Resume: cmp.Or(limits.Resume, 2*time.Minute),
 		},
 		unread:   backlog.NewBudget(func() int { return 2 * g.MaxMessageSize() }, stallPatience),
-		sessions: map[string]*session{}, stateless: map[string]*gateway.Session{},
+		sessions: map[string]*session{}, stateless: map[endpoint]*gateway.Session{},
 	}
 }
 
@@ -116,18 +115,17 @@ func (h *Handler) route(w http.ResponseWriter, r *http.Request) (rawjson.Value, 
 		h.Metrics.ServeHTTP(w, r)
 		return nil, nil
 	}
-	server, ok := strings.CutPrefix(strings.TrimSuffix(r.URL.Path, "/")+"/", "/mcp/")
+	at, ok := endpointAt(r.URL.Path)
 	if !ok {
-		return nil, refuse(http.StatusNotFound, "the endpoints are /mcp and /mcp/<server>")
+		return nil, refuse(http.StatusNotFound, "the endpoints are /mcp and /mcp/<server>, also after /profiles/<profile>")
 	}
-	server = strings.TrimSuffix(server, "/")
 	switch r.Method {
 	case http.MethodPost:
-		return h.post(w, r, server)
+		return h.post(w, r, at)
 	case http.MethodGet:
-		return nil, h.get(w, r, server)
+		return nil, h.get(w, r, at)
 	case http.MethodDelete:
-		return nil, h.delete(w, r, server)
+		return nil, h.delete(w, r, at)
 	}
 	w.Header().Set("Allow", "GET, POST, DELETE")
 	return nil, refuse(http.StatusMethodNotAllowed, "use POST")
@@ -138,7 +136,7 @@ func writeError(w http.ResponseWriter, id rawjson.Value, err error) {
 	switch r, ok := errors.AsType[refusal](err); {
 	case ok:
 		status = r.status
-	case errors.Is(err, gateway.ErrUnknownServer):
+	case errors.Is(err, gateway.ErrUnknownServer), errors.Is(err, gateway.ErrUnknownProfile):
 		status = http.StatusNotFound
 	case errors.Is(err, gateway.ErrClosed):
 		status = http.StatusServiceUnavailable

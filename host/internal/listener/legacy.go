@@ -11,11 +11,11 @@ import (
 
 // postLegacy serves a message in a session. A connection that drops cancels
 // nothing here: these revisions say so in a notification.
-func (h *Handler) postLegacy(out *reply, server string, msg jsonrpc.Message) error {
+func (h *Handler) postLegacy(out *reply, at endpoint, msg jsonrpc.Message) error {
 	if msg.Method == mcp.Initialize && msg.IsRequest() {
-		return h.initialize(out, server, msg)
+		return h.initialize(out, at, msg)
 	}
-	s, err := h.enter(out.request, server)
+	s, err := h.enter(out.request, at)
 	if err != nil {
 		return err
 	}
@@ -30,8 +30,8 @@ func (h *Handler) postLegacy(out *reply, server string, msg jsonrpc.Message) err
 	return nil
 }
 
-func (h *Handler) initialize(out *reply, server string, msg jsonrpc.Message) error {
-	s, err := h.open(server)
+func (h *Handler) initialize(out *reply, at endpoint, msg jsonrpc.Message) error {
+	s, err := h.open(at)
 	if err != nil {
 		return err
 	}
@@ -52,14 +52,14 @@ func (h *Handler) initialize(out *reply, server string, msg jsonrpc.Message) err
 	return nil
 }
 
-func (h *Handler) postBatch(out *reply, server string, batch rawjson.Value) error {
+func (h *Handler) postBatch(out *reply, at endpoint, batch rawjson.Value) error {
 	if out.request.Header.Get(mcp.HeaderRevision) == mcp.Modern {
 		return refuse(http.StatusBadRequest, "revision %s has no batches", mcp.Modern)
 	}
 	if !h.gateway.Admitting() {
 		return errStopping()
 	}
-	s, err := h.enter(out.request, server)
+	s, err := h.enter(out.request, at)
 	if err != nil {
 		return err
 	}
@@ -73,12 +73,12 @@ func (h *Handler) postBatch(out *reply, server string, batch rawjson.Value) erro
 
 // get serves a session's stream of the messages that belong to no request, or
 // the rest of a stream that broke.
-func (h *Handler) get(w http.ResponseWriter, r *http.Request, server string) error {
+func (h *Handler) get(w http.ResponseWriter, r *http.Request, at endpoint) error {
 	out := h.newReply(w, r)
 	if r.Header.Get(mcp.HeaderSession) == "" || !out.acceptsEvents {
 		return onlyPost(w)
 	}
-	s, err := h.enter(r, server)
+	s, err := h.enter(r, at)
 	if err != nil {
 		return err
 	}
@@ -107,11 +107,11 @@ func (h *Handler) get(w http.ResponseWriter, r *http.Request, server string) err
 	return nil
 }
 
-func (h *Handler) delete(w http.ResponseWriter, r *http.Request, server string) error {
+func (h *Handler) delete(w http.ResponseWriter, r *http.Request, at endpoint) error {
 	if r.Header.Get(mcp.HeaderSession) == "" {
 		return onlyPost(w)
 	}
-	s, err := h.enter(r, server)
+	s, err := h.enter(r, at)
 	if err != nil {
 		return err
 	}

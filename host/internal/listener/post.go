@@ -22,7 +22,7 @@ const (
 	largestBodies = 4
 )
 
-func (h *Handler) post(w http.ResponseWriter, r *http.Request, server string) (rawjson.Value, error) {
+func (h *Handler) post(w http.ResponseWriter, r *http.Request, at endpoint) (rawjson.Value, error) {
 	if mediaType(r.Header.Get("Content-Type")) != jsonType {
 		return nil, refuse(http.StatusUnsupportedMediaType, "the Content-Type must be %s", jsonType)
 	}
@@ -30,7 +30,7 @@ func (h *Handler) post(w http.ResponseWriter, r *http.Request, server string) (r
 	if !out.acceptsJSON && !out.acceptsEvents {
 		return nil, refuse(http.StatusNotAcceptable, "the Accept header must list application/json and text/event-stream")
 	}
-	body, err := h.readBody(w, r, h.gateway.RequestLimit(server))
+	body, err := h.readBody(w, r, h.gateway.RequestLimit(at.server))
 	if err != nil {
 		return nil, err
 	}
@@ -39,16 +39,16 @@ func (h *Handler) post(w http.ResponseWriter, r *http.Request, server string) (r
 		return msg.ID, err
 	}
 	if msg.IsBatch() {
-		return nil, h.postBatch(out, server, msg.Raw)
+		return nil, h.postBatch(out, at, msg.Raw)
 	}
 	msg = withTraceContext(msg, r.Header)
 	switch {
 	case !h.gateway.Admitting() && msg.IsRequest() && msg.Params.Get("requestState") == nil:
 		err = errStopping()
 	case isLegacy(r, msg):
-		err = h.postLegacy(out, server, msg)
+		err = h.postLegacy(out, at, msg)
 	default:
-		err = h.postModern(out, server, msg)
+		err = h.postModern(out, at, msg)
 	}
 	return msg.ID, err
 }
@@ -105,11 +105,11 @@ func isLegacy(r *http.Request, msg jsonrpc.Message) bool {
 	return header == "" || mcp.IsLegacy(header) || msg.Method == mcp.Initialize
 }
 
-func (h *Handler) postModern(out *reply, server string, msg jsonrpc.Message) error {
+func (h *Handler) postModern(out *reply, at endpoint, msg jsonrpc.Message) error {
 	if err := checkModern(out.request.Header, msg); err != nil {
 		return err
 	}
-	s, err := h.statelessSession(server)
+	s, err := h.statelessSession(at)
 	if err != nil {
 		return err
 	}
@@ -165,15 +165,15 @@ func modernStatus(answer []byte) int {
 	return http.StatusOK
 }
 
-func (h *Handler) statelessSession(server string) (*gateway.Session, error) {
+func (h *Handler) statelessSession(at endpoint) (*gateway.Session, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if s := h.stateless[server]; s != nil {
+	if s := h.stateless[at]; s != nil {
 		return s, nil
 	}
-	s, err := h.gateway.Open(gateway.Client{Server: server, Stateless: true})
+	s, err := h.gateway.Open(gateway.Client{Server: at.server, Profile: at.profile, Stateless: true})
 	if err == nil {
-		h.stateless[server] = s
+		h.stateless[at] = s
 	}
 	return s, err
 }

@@ -39,10 +39,10 @@ type session struct {
 // open begins a session, and enters it. At the limit it ends the one that has
 // been idle longest: many clients never end theirs, and one that comes back is
 // told to begin again.
-func (h *Handler) open(server string) (*session, error) {
+func (h *Handler) open(at endpoint) (*session, error) {
 	s := &session{id: rand.Text(), open: 1}
 	var err error
-	if s.Session, err = h.gateway.Open(gateway.Client{Server: server, Outlet: s.push}); err != nil {
+	if s.Session, err = h.gateway.Open(gateway.Client{Server: at.server, Profile: at.profile, Outlet: s.push}); err != nil {
 		return nil, err
 	}
 	s.streams.life, s.streams.window, s.streams.history = s.Context(), h.limits.Resume, &h.history
@@ -78,7 +78,7 @@ func (h *Handler) open(server string) (*session, error) {
 }
 
 // enter finds the request's session, and keeps it from expiring until leave.
-func (h *Handler) enter(r *http.Request, server string) (*session, error) {
+func (h *Handler) enter(r *http.Request, at endpoint) (*session, error) {
 	id := r.Header.Get(mcp.HeaderSession)
 	if revision := r.Header.Get(mcp.HeaderRevision); revision != "" && !mcp.IsLegacy(revision) {
 		return nil, mcp.UnsupportedRevision(revision)
@@ -89,7 +89,7 @@ func (h *Handler) enter(r *http.Request, server string) (*session, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	s := h.sessions[id]
-	if s == nil || s.Server() != server {
+	if s == nil || endpointOf(s.Client()) != at {
 		return nil, refuse(http.StatusNotFound, "the session has ended; send initialize again")
 	}
 	s.open++

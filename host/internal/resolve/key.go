@@ -26,7 +26,7 @@ type Key struct {
 func (s *Spec) key() Key {
 	server := s.Server
 	key := Key{
-		Settings: state.Hash(s.identity, fmt.Sprintf("%q %q %q %q %t", server.Label, server.Plugin, server.Scope, server.Protocol, server.InheritEnv)),
+		Settings: state.Hash(s.identity, s.revision, fmt.Sprintf("%q %q %q %q %t", server.Label, server.Plugin, server.Scope, server.Protocol, server.InheritEnv)),
 		Offer:    s.Offer.Revision + string(s.Offer.Capabilities),
 	}
 	switch server.Scope {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/configfile/secret"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
 	"github.com/mcpherd/mcpherd/shared"
 )
@@ -25,6 +26,19 @@ type Servers struct {
 	// Env supplies the variables that a client's environment lacks.
 	Env      environ.Env
 	StateDir string
+	Secrets  secret.Source
+	// Profiles are by name. A client whose profile is not among them sees no servers.
+	Profiles map[string]*config.Profile
+}
+
+// With returns the servers of another configuration, for the same host.
+func (s Servers) With(all []*Server, cfg *config.Config) *Servers {
+	s.All, s.Secrets.Commands, s.Profiles = all, cfg.Secrets, map[string]*config.Profile{}
+	for _, declared := range append([]config.Profile{{Name: config.ReadOnly}}, cfg.Profiles...) {
+		profile, _ := cfg.Profile(declared.Name)
+		s.Profiles[profile.Name] = &profile
+	}
+	return &s
 }
 
 // MaxMessageSize is the largest limit of the servers with this name, or with no
@@ -42,9 +56,10 @@ func (s *Servers) MaxMessageSize(name string) (limit int) {
 // workspace is nearer to the client's directory wins.
 func (s *Servers) VisibleTo(client Client) []*Server {
 	var visible []*Server
+	profile := s.Profiles[client.Profile]
 	at := map[string]int{}
 	for _, server := range s.All {
-		if client.Server != "" && client.Server != server.Name {
+		if client.Server != "" && client.Server != server.Name || client.Profile != "" && (profile == nil || !profile.HasServer(server.Name)) {
 			continue
 		}
 		nearness := server.nearness(client.Dir)

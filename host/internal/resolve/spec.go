@@ -10,6 +10,7 @@ import (
 	"github.com/mcpherd/mcpherd/host/internal/catalog"
 	"github.com/mcpherd/mcpherd/host/internal/launch"
 	"github.com/mcpherd/mcpherd/internal/base/state"
+	"github.com/mcpherd/mcpherd/internal/configfile/secret"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
 	"github.com/mcpherd/mcpherd/internal/remote/logins"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
@@ -24,9 +25,11 @@ type Client struct {
 	Session uint64
 	// Server is the one server that it sees; it sees all if this is empty.
 	Server string
-	Dir    string
-	Env    environ.Env
-	Hello  mcp.Client
+	// Profile narrows what it sees, and has no say in whom it shares with.
+	Profile string
+	Dir     string
+	Env     environ.Env
+	Hello   mcp.Client
 	// Roots is its answer to roots/list; Raw is nil until it has given one.
 	Roots jsonrpc.Message
 }
@@ -50,6 +53,10 @@ type Spec struct {
 	files []string
 	// identity covers the plugin and the three fields above it.
 	identity string
+	// secrets have stand-ins in settings. revision covers their values and the env_file.
+	secrets  []string
+	envFile  string
+	revision string
 }
 
 // Resolve works out a client's spec for one of the servers. It reads the disk.
@@ -59,7 +66,7 @@ func (s *Servers) Resolve(server *Server, client Client) *Spec {
 		spec.dir = cmp.Or(client.Dir, s.Dir)
 	}
 	env := slices.Concat(s.Env, client.Env)
-	spec.settings, spec.Err = server.Transport.Settings(env.Lookup)
+	spec.settings, spec.secrets, spec.Err = secret.Refer(server.Transport, env, client.Dir)
 	spec.Err = cmp.Or(server.Unusable, spec.Err)
 	if spec.Err == nil && client.Session == 0 && server.Scope == config.ScopeSession {
 		spec.Err = fmt.Errorf(`its scope is "session", and HTTP clients of revision %s have no sessions`, mcp.Modern)
@@ -68,9 +75,11 @@ func (s *Servers) Resolve(server *Server, client Client) *Spec {
 		spec.identity = spec.Err.Error()
 	} else {
 		spec.declared = env.Matching(settingsOfType(server.Schema, spec.settings, shared.TypeEnvNames)).Sorted()
+		spec.envFile = rawjson.Value(spec.settings).Get("env_file").Text()
 		spec.files = programFiles(server.Schema, spec.settings, spec.dir, env)
 		spec.identity = state.Hash(slices.Concat([]string{server.Plugin.Name, server.Plugin.Command, string(spec.settings)}, spec.declared, spec.files)...)
 	}
+	spec.revision = spec.currentRevision()
 	spec.Key = spec.key()
 	return spec
 }
@@ -83,7 +92,7 @@ func (s *Spec) Launch() launch.Spec {
 	}
 	return launch.Spec{
 		Label: s.Server.Label, Key: state.Hash(s.identity), Plugin: s.Server.Plugin, Settings: s.settings, Dir: s.dir, Env: env.Sorted(),
-		StopGrace: max(s.Server.Lifecycle.StopGrace, 0), MaxMessageSize: s.Server.MaxMessageSize,
+		StopGrace: max(s.Server.Lifecycle.StopGrace, 0), MaxMessageSize: s.Server.MaxMessageSize, Reveal: s.reveal,
 	}
 }
 

@@ -19,6 +19,13 @@ type Source struct {
 	Entry *catalog.Entry
 	// Remote says that its tools' header annotations must be valid.
 	Remote bool
+	// Profile, if set, narrows its tools.
+	Profile *config.Profile
+}
+
+// allows takes a nil entry for a tool that the server has not listed.
+func (s Source) allows(tool string, entry rawjson.Value) bool {
+	return s.Server.Tools.Allows(tool) && (s.Profile == nil || s.Profile.Allows(tool, entry.Get("annotations", "readOnlyHint").IsTrue()))
 }
 
 // A Route leads to a tool or a prompt.
@@ -97,7 +104,7 @@ func (t *Table) collect(list mcp.List) []item {
 				t.report(i, "an entry of %s has no %s, and is withheld", list.Method(), key)
 			case list != mcp.Tools:
 				items = append(items, it)
-			case source.Server.Tools.Allows(it.Name):
+			case source.allows(it.Name, json):
 				items = append(items, t.checkTool(it))
 			}
 		}
@@ -142,7 +149,7 @@ func (t *Table) List(list mcp.List) rawjson.Value { return t.lists[list] }
 func (t *Table) Find(list mcp.List, name string) (Route, bool) {
 	route, ok := t.routes[list][name]
 	if !ok && !t.combined {
-		return Route{Name: name}, list != mcp.Tools || t.sources[0].Server.Tools.Allows(name)
+		return Route{Name: name}, list != mcp.Tools || t.sources[0].allows(name, nil)
 	}
 	return route, ok
 }

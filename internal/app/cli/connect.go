@@ -18,7 +18,7 @@ import (
 )
 
 func (a *app) connectCommand() *cobra.Command {
-	var workspace string
+	var workspace, profile string
 	cmd := &cobra.Command{
 		Use:   "connect [SERVER]",
 		Short: "Join a client on stdio to the shared host, starting that if need be",
@@ -30,6 +30,9 @@ is upgraded, the session goes on with the next, and so do calls that had not run
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			client := localClient(firstOf(args))
+			if client.Profile = profile; profile == "" && cmd.Flags().Changed("profile") {
+				return usagef("--profile is empty; leave it out to have every tool")
+			}
 			if workspace != "" {
 				if client.Dir, err = filepath.Abs(workspace); err != nil || !isDir(client.Dir) {
 					return usagef("--workspace %s is not a folder", workspace)
@@ -39,6 +42,7 @@ is upgraded, the session goes on with the next, and so do calls that had not run
 		},
 	}
 	cmd.Flags().StringVar(&workspace, "workspace", "", "the client's `folder` (default the working directory)")
+	cmd.Flags().StringVar(&profile, "profile", "", "hold the client to the tools of the profile of this `name`, such as read-only")
 	return cmd
 }
 

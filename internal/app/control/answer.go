@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/mcpherd/mcpherd/host"
@@ -98,24 +97,20 @@ func (s *Server) perform(req Request, reply *Reply) (err error) {
 	return err
 }
 
-// serversFor returns the servers that a client sees, or an error if the one that
-// it names is not among them.
+// serversFor returns the servers that a client sees, or an error if it names a server
+// or profile that there is not.
 func (s *Server) serversFor(client host.Client) ([]string, error) {
-	names := s.host.Servers(client.Dir)
-	if client.Server == "" || slices.Contains(names, client.Server) {
+	names, unknown := s.host.ServersFor(client)
+	if unknown == nil {
 		return names, nil
 	}
 	// The file may have gained it a moment ago.
 	if _, err := s.configuration.Reload(); err != nil {
-		err = fmt.Errorf("%w: %q; the latest %s was refused:\n%w", host.ErrUnknownServer, client.Server, s.place.Config, err)
+		err = fmt.Errorf("%w; the latest %s was refused:\n%w", unknown, s.place.Config, err)
 		if info := s.describe(); info.PendingUpgrade != "" {
 			err = fmt.Errorf("%w\nThe shared host is of an older mcpherd; %s", err, info.howToUpgrade())
 		}
 		return nil, err
 	}
-	names = s.host.Servers(client.Dir)
-	if !slices.Contains(names, client.Server) {
-		return nil, fmt.Errorf("%w: %q; there are %q", host.ErrUnknownServer, client.Server, names)
-	}
-	return names, nil
+	return s.host.ServersFor(client)
 }

@@ -16,7 +16,10 @@ type Feature string
 // and ends a session with a [Farewell].
 const FeatureFarewell Feature = "farewell"
 
-var features = []Feature{FeatureFarewell}
+// featureProfile is that the host holds a client to [Request.Profile].
+const featureProfile Feature = "profiles"
+
+var features = []Feature{FeatureFarewell, featureProfile}
 
 // Has reports whether the host has a feature.
 func (r Reply) Has(feature Feature) bool { return slices.Contains(r.Features, feature) }

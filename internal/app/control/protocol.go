@@ -43,6 +43,7 @@ type Request struct {
 	Op      Op     `json:"op"`
 	Build   Build  `json:"build"`
 	Server  string `json:"server,omitempty"`
+	Profile string `json:"profile,omitempty"`
 	// Dir and Env are bytes, since neither need be UTF-8.
 	Dir []byte   `json:"dir,omitempty"`
 	Env [][]byte `json:"env,omitempty"`
@@ -70,7 +71,10 @@ func (r Request) concernsAStoppingHost() bool {
 
 // ConnectRequest asks for an MCP connection for a client.
 func ConnectRequest(client host.Client) Request {
-	req := Request{Op: Connect, Server: client.Server, Dir: []byte(client.Dir), Resumed: client.Resumed}
+	req := Request{Op: Connect, Server: client.Server, Profile: client.Profile, Dir: []byte(client.Dir), Resumed: client.Resumed}
+	if client.Profile != "" {
+		req.Needs = []Feature{featureProfile}
+	}
 	for _, entry := range client.Env {
 		req.Env = append(req.Env, []byte(entry))
 	}
@@ -78,7 +82,7 @@ func ConnectRequest(client host.Client) Request {
 }
 
 func (r Request) client() host.Client {
-	client := host.Client{Server: r.Server, Dir: string(r.Dir), Resumed: r.Resumed}
+	client := host.Client{Server: r.Server, Profile: r.Profile, Dir: string(r.Dir), Resumed: r.Resumed}
 	for _, entry := range r.Env {
 		client.Env = append(client.Env, string(entry))
 	}

@@ -72,7 +72,7 @@ func TestWhatAnOlderHostRefuses(t *testing.T) {
 	}{
 		"a newer protocol":              {time.Minute, Request{Version: protocolVersion + 1, Op: Status}},
 		"an unknown operation":          {time.Minute, Request{Version: protocolVersion, Op: "dance"}},
-		"a feature that it lacks":       {time.Minute, Request{Version: protocolVersion, Op: Stop, Needs: []Feature{"profiles"}}},
+		"a feature that it lacks":       {time.Minute, Request{Version: protocolVersion, Op: Stop, Needs: []Feature{"dancing"}}},
 		"an upgrade, in the foreground": {0, upgrade},
 	} {
 		s := unclaimed(test.linger)

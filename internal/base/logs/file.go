@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -34,6 +35,8 @@ type File struct {
 
 	mu   sync.Mutex
 	tail []byte
+	// secrets are longest first.
+	secrets []string
 }
 
 // Open returns a log that appends to path and copies to mirror, which may be
@@ -46,23 +49,40 @@ func Open(path string, mirror io.Writer) *File {
 // Name returns the file's path.
 func (l *File) Name() string { return l.path }
 
-func (l *File) Write(p []byte) (int, error) {
+// Hide masks these values from now on, wherever one write has a whole one.
+func (l *File) Hide(secrets []string) {
+	const shortest = 4 // Shorter ones, such as "1", would only garble the log.
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.secrets = slices.DeleteFunc(slices.Clone(secrets), func(secret string) bool { return len(secret) < shortest })
+	slices.SortFunc(l.secrets, func(a, b string) int { return len(b) - len(a) })
+}
+
+func (l *File) masked(text []byte) []byte {
+	for _, secret := range l.secrets {
+		text = bytes.ReplaceAll(text, []byte(secret), []byte("…"))
+	}
+	return text
+}
+
+func (l *File) Write(text []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	p := l.masked(text)
 	l.tail = append(l.tail, p[max(0, len(p)-tailSize):]...)
 	l.tail = l.tail[max(0, len(l.tail)-tailSize):]
 	l.append(p)
 	if l.mirror != nil {
 		_, _ = l.mirror.Write(p)
 	}
-	return len(p), nil
+	return len(text), nil
 }
 
 // Note adds a dated line of the host's own to the file.
 func (l *File) Note(text string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.append(fmt.Appendf(nil, "mcpherd: %s %s\n", time.Now().Format(time.RFC3339), text))
+	l.append(fmt.Appendf(nil, "mcpherd: %s %s\n", time.Now().Format(time.RFC3339), l.masked([]byte(text))))
 }
 
 // append opens the file each time, so that a quiet server costs no descriptor
@@ -82,6 +102,9 @@ func (l *File) append(p []byte) {
 func (l *File) Quote(err error) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if len(l.secrets) > 0 && err != nil {
+		err = maskedError{err, string(l.masked([]byte(err.Error())))}
+	}
 	var lines []string
 	for line := range bytes.Lines(l.tail) {
 		if text := printable.Line(string(line), tailWidth); text != "" {
@@ -93,3 +116,12 @@ func (l *File) Quote(err error) error {
 	}
 	return fmt.Errorf("%w; its last output:\n  %s", err, strings.Join(lines[max(0, len(lines)-tailLines):], "\n  "))
 }
+
+// A maskedError says less than the error that it wraps.
+type maskedError struct {
+	cause error
+	text  string
+}
+
+func (e maskedError) Error() string { return e.text }
+func (e maskedError) Unwrap() error { return e.cause }

@@ -1,0 +1,134 @@
+package secret
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/base/printable"
+	"github.com/mcpherd/mcpherd/internal/base/textfile"
+	"github.com/mcpherd/mcpherd/internal/process/environ"
+	"github.com/mcpherd/mcpherd/internal/process/proc"
+)
+
+const (
+	// MaxSize is that of the largest value.
+	MaxSize = 64 << 10
+	// lastWords is how long a pipe is read after the command has ended. An agent that
+	// it started may hold the pipe open.
+	lastWords = time.Second
+)
+
+// Decode takes a value as a program prints it: without its last line break, or the
+// byte order mark that a shell adds.
+func Decode(r io.Reader) (string, error) {
+	const limit = 2*MaxSize + 8 // It may come as UTF-16.
+	raw, err := io.ReadAll(io.LimitReader(r, limit))
+	if err != nil && !errors.Is(err, os.ErrClosed) {
+		return "", err
+	}
+	text, err := textfile.Decode(raw)
+	switch value := strings.TrimRight(string(text), "\n"); {
+	case len(raw) == limit || len(value) > MaxSize:
+		return "", fmt.Errorf("the value is over the limit of %d bytes", MaxSize)
+	case err != nil:
+		return "", errors.New("the value is not UTF-8 or UTF-16 text")
+	default:
+		return value, nil
+	}
+}
+
+// run returns errors that read on from "its command", and never quote stdout.
+func run(ctx context.Context, s config.Secret, env environ.Env) (string, error) {
+	limit := cmp.Or(s.Timeout, config.DefaultSecretTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it took longer than %s", limit))
+	defer cancel()
+	stdout, err := capture()
+	if err != nil {
+		return "", fmt.Errorf("cannot be run: %w", err)
+	}
+	defer stdout.close()
+	stderr, err := capture()
+	if err != nil {
+		return "", fmt.Errorf("cannot be run: %w", err)
+	}
+	defer stderr.close()
+
+	cmd := exec.Command(lookPath(s.Command, env), s.Args...)
+	// A client's folder may be a stranger's repository, with settings for the command.
+	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = append([]string{}, env...), string(filepath.Separator), stdout.w, stderr.w
+	child, err := proc.Start(cmd, proc.OwnSession)
+	if err != nil {
+		return "", fmt.Errorf("cannot be run: %w", err)
+	}
+	defer child.Reap()
+	select {
+	case <-child.Exited():
+	case <-ctx.Done():
+	}
+	// An agent that is meant to stay, as GnuPG's is, has left the group.
+	child.SignalGroup(proc.Kill)
+	if ctx.Err() != nil {
+		child.ExitedWithin(lastWords)
+		return "", fmt.Errorf("was stopped: %w", context.Cause(ctx))
+	}
+	if exit := child.Exit(); !exit.Success {
+		complaint, _ := stderr.text()
+		return "", fmt.Errorf("%s: %s", exit.Description, printable.Line(cmp.Or(complaint, "it did not say why"), 400))
+	}
+	value, err := stdout.text()
+	if err != nil || value == "" {
+		return "", fmt.Errorf("gave no secret: %w", cmp.Or(err, errors.New("it printed nothing")))
+	}
+	return value, nil
+}
+
+// lookPath searches the client's PATH. For a name that is not there, exec tries our own.
+func lookPath(command string, env environ.Env) string {
+	for _, dir := range filepath.SplitList(env.Get("PATH")) {
+		if path, err := exec.LookPath(filepath.Join(dir, command)); err == nil && filepath.IsAbs(dir) && filepath.Base(command) == command {
+			return path
+		}
+	}
+	return command
+}
+
+// An output is one of a command's streams.
+type output struct {
+	r, w  *os.File
+	done  chan struct{}
+	value string
+	err   error
+}
+
+func capture() (*output, error) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	o := &output{r: r, w: w, done: make(chan struct{})}
+	go func() {
+		defer close(o.done)
+		o.value, o.err = Decode(r)
+		_, _ = io.Copy(io.Discard, r) // The command must not block on what is too much.
+	}()
+	return o, nil
+}
+
+// text is for when the command has ended.
+func (o *output) text() (string, error) {
+	_ = o.w.Close()
+	defer time.AfterFunc(lastWords, o.close).Stop()
+	<-o.done
+	return o.value, o.err
+}
+
+func (o *output) close() { _, _ = o.r.Close(), o.w.Close() }
