@@ -30,7 +30,7 @@ It prints the result's text, or with --json all of it, and fails if the tool doe
 		if err != nil {
 			return err
 		}
-		h, err := a.reachHost(cmd.Context())
+		h, err := a.reachHost(cmd.Context(), "")
 		if err != nil {
 			return err
 		}

@@ -116,7 +116,8 @@ func (a *app) addCommands(root *cobra.Command) {
 		root.AddCommand(commands...)
 	}
 	group("Serve clients", a.runCommand(), a.connectCommand(), a.serveCommand())
-	group("Set up clients", a.installCommand(), a.uninstallCommand(), a.importCommand())
+	group("Set up servers", a.addCommand(), a.removeCommand(), a.listCommand(), a.searchCommand(), a.secretCommand())
+	group("Set up clients", a.installCommand(), a.uninstallCommand(), a.syncCommand(), a.importCommand())
 	group("Use servers", a.toolsCommand(), a.callCommand(), a.loginCommand(), a.logoutCommand())
 	group("Manage the shared host", a.statusCommand(), a.logsCommand(), a.restartCommand(), a.stopCommand(), a.reloadCommand())
 	group("Check and repair", a.doctorCommand(), a.validateCommand(), a.reapCommand())

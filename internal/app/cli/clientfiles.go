@@ -3,72 +3,62 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
+	"github.com/spf13/cobra"
+
 	"github.com/mcpherd/mcpherd/host"
-	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/app/clients/dialect"
-	"github.com/mcpherd/mcpherd/internal/app/clients/locate"
-	"github.com/mcpherd/mcpherd/internal/app/clients/serverblock"
+	"github.com/mcpherd/mcpherd/internal/app/manage"
 	"github.com/mcpherd/mcpherd/internal/base/printable"
 )
 
-// notef says something about an entry, on stderr.
-func (a *app) notef(file, name, format string, args ...any) {
-	fmt.Fprintf(a.stderr, "%s: %.200q: %s\n", file, name, fmt.Sprintf(format, args...))
-}
-
-// sayf prints a line that may hold text from a client's file.
-func (a *app) sayf(format string, args ...any) {
-	fmt.Fprintln(a.stdout, printable.Text(fmt.Sprintf(format, args...)))
-}
-
-// findSources returns the named files, or else the user's own of one client or all.
-func findSources(client dialect.Client, files []string) ([]dialect.Source, error) {
-	machine, err := locate.Local()
-	if err != nil {
-		return nil, err
-	}
-	var sources []dialect.Source
-	for _, file := range files {
-		path, err := filepath.Abs(file)
-		if err != nil {
-			return nil, err
-		}
-		sources = append(sources, machine.Named(client, path))
-	}
-	for _, each := range dialect.Clients() {
-		if len(files) == 0 && (client == "" || client == each) {
-			sources = append(sources, machine.User(each)...)
-		}
-	}
-	return sources, nil
-}
-
-// openConfig returns the configuration, which need not exist, and its absolute
-// path. One with a mistake is not added to.
-func (a *app) openConfig() (*serverblock.File, string, error) {
+// manage runs work that changes the configuration or clients' files, and prints what it reports.
+func (a *app) manage(dryRun bool, work func(manage.Manager) error) error {
 	path, err := a.configFile()
-	if err == nil {
-		path, err = filepath.Abs(path)
+	if err != nil {
+		return err
+	}
+	report := &reporter{app: a}
+	err = work(manage.Manager{ConfigPath: path, Dir: workingDir(), DryRun: dryRun, Report: report})
+	if diagnostics, ok := errors.AsType[hcl.Diagnostics](err); ok {
+		_ = host.WriteDiagnostics(a.stderr, diagnostics) // That writer cannot fail.
+		return errReported
 	}
 	if err != nil {
-		return nil, "", err
+		report.Fail(err)
 	}
-	cfg := &config.Config{}
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-		loaded, diagnostics := host.LoadConfig(path, host.Options{})
-		if diagnostics.HasErrors() {
-			_ = host.WriteDiagnostics(a.stderr, diagnostics) // That writer cannot fail.
-			return nil, "", errReported
-		}
-		cfg = loaded
+	return report.outcome
+}
+
+// A reporter prints texts that may be a stranger's.
+type reporter struct {
+	*app
+	// outcome is errReported once something has failed.
+	outcome error
+}
+
+func (r *reporter) Say(text string)  { fmt.Fprintln(r.stdout, printable.Text(text)) }
+func (r *reporter) Note(text string) { fmt.Fprintln(r.stderr, printable.Text(text)) }
+
+func (r *reporter) Fail(err error) {
+	r.report(errors.New(printable.Text(err.Error())))
+	r.outcome = errReported
+}
+
+func (r *reporter) Show(change manage.Change) {
+	r.Say(fmt.Sprintf("%s: %q", change.File, change.Name))
+	for _, line := range change.Removed {
+		r.Say("  - " + line)
 	}
-	file, err := serverblock.Open(path, cfg)
-	return file, path, err
+	for _, line := range change.Added {
+		r.Say(strings.TrimRight("  + "+line, " "))
+	}
+}
+
+func dryRunFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("dry-run", false, "show the change, without secrets, and do nothing")
 }
 
 func clientNames() (names []string) {
@@ -85,4 +75,18 @@ func clientNamed(name string) (dialect.Client, error) {
 		}
 	}
 	return "", usagef("%q is not one of %s", name, strings.Join(clientNames(), ", "))
+}
+
+func clientFlag(cmd *cobra.Command, usage string, take func(dialect.Client)) {
+	cmd.Flags().Func("client", usage, func(names string) error {
+		for name := range strings.SplitSeq(names, ",") {
+			client, err := clientNamed(strings.TrimSpace(name))
+			if err != nil {
+				return err
+			}
+			take(client)
+		}
+		return nil
+	})
+	_ = cmd.RegisterFlagCompletionFunc("client", cobra.FixedCompletions(clientNames(), cobra.ShellCompDirectiveNoFileComp))
 }

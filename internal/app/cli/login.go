@@ -52,9 +52,9 @@ browser ends at an address that it cannot load. Paste that address here.`,
 			return err
 		}
 		if list {
-			return a.listLogins(stateDir, *asJSON)
+			return a.listLogins(cmd.Context(), stateDir, *asJSON)
 		}
-		settings, err := a.loginSettings(stateDir, args[0], &flags)
+		settings, err := a.loginSettings(cmd.Context(), stateDir, args[0], &flags)
 		if err != nil {
 			return err
 		}
@@ -63,14 +63,14 @@ browser ends at an address that it cannot load. Paste that address here.`,
 	return cmd
 }
 
-func (a *app) loginSettings(stateDir, name string, flags *remoteFlags) (_ json.RawMessage, err error) {
+func (a *app) loginSettings(ctx context.Context, stateDir, name string, flags *remoteFlags) (_ json.RawMessage, err error) {
 	if !isURL(name) {
-		return a.settingsByName(name, flags)
+		return a.settingsByName(ctx, name, flags)
 	}
 	if flags.URL, err = login.LastRefused(stateDir, name, flags.OAuth.Account); err != nil {
 		return nil, err
 	}
-	return a.settingsByURL(flags)
+	return a.settingsByURL(ctx, flags)
 }
 
 func (a *app) login(ctx context.Context, attempt login.Attempt) error {

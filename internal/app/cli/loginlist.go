@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"strings"
 	"text/tabwriter"
@@ -12,8 +13,8 @@ import (
 )
 
 // listLogins prints all that it can, even if some file cannot be read.
-func (a *app) listLogins(stateDir string, asJSON bool) error {
-	entries, unread := login.List(stateDir, a.serversIfAny())
+func (a *app) listLogins(ctx context.Context, stateDir string, asJSON bool) error {
+	entries, unread := login.List(stateDir, a.serversIfAny(ctx))
 	switch {
 	case asJSON:
 		return cmp.Or(printJSON(a, map[string][]login.Entry{"logins": entries}), unread)

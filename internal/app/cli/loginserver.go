@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"os"
 	"strings"
@@ -13,7 +14,7 @@ import (
 func isURL(name string) bool { return strings.Contains(name, "://") }
 
 // settingsByName returns those of a configured server, which takes no flags.
-func (a *app) settingsByName(name string, flags *remoteFlags) (json.RawMessage, error) {
+func (a *app) settingsByName(ctx context.Context, name string, flags *remoteFlags) (json.RawMessage, error) {
 	if given := flags.given(); len(given) > 0 {
 		return nil, usagef("--%s goes with a URL; a configured server has its own settings", given[0].Name)
 	}
@@ -21,14 +22,14 @@ func (a *app) settingsByName(name string, flags *remoteFlags) (json.RawMessage, 
 	if err != nil {
 		return nil, err
 	}
-	return login.Named(cfg.Servers, name)
+	return login.Named(login.WithSecrets(ctx, cfg, workingDir()), name)
 }
 
 // settingsByURL describes the server by the flags if they say more than the account,
 // and else by the configuration if that knows it.
-func (a *app) settingsByURL(flags *remoteFlags) (json.RawMessage, error) {
+func (a *app) settingsByURL(ctx context.Context, flags *remoteFlags) (json.RawMessage, error) {
 	if given := flags.given(); len(given) == 0 || len(given) == 1 && given[0].Name == accountFlag {
-		if settings := login.At(a.serversIfAny(), flags.URL, flags.OAuth.Account); settings != nil {
+		if settings := login.At(a.serversIfAny(ctx), flags.URL, flags.OAuth.Account); settings != nil {
 			return settings, nil
 		}
 	}
@@ -40,7 +41,7 @@ func (a *app) settingsByURL(flags *remoteFlags) (json.RawMessage, error) {
 }
 
 // serversIfAny is for what needs no configuration, so a missing or broken one is no error.
-func (a *app) serversIfAny() []config.Server {
+func (a *app) serversIfAny(ctx context.Context) []config.Server {
 	path, err := a.configFile()
 	if err != nil {
 		return nil
@@ -49,5 +50,5 @@ func (a *app) serversIfAny() []config.Server {
 	if diagnostics.HasErrors() {
 		return nil
 	}
-	return cfg.Servers
+	return login.WithSecrets(ctx, cfg, workingDir())
 }

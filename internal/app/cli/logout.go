@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 
@@ -24,7 +25,7 @@ to revoke them. Running hosts stop using them at once.`,
 			if err != nil {
 				return err
 			}
-			settings, err := a.logoutSettings(stateDir, args[0], &flags)
+			settings, err := a.logoutSettings(cmd.Context(), stateDir, args[0], &flags)
 			if err != nil {
 				return err
 			}
@@ -47,9 +48,9 @@ to revoke them. Running hosts stop using them at once.`,
 	return cmd
 }
 
-func (a *app) logoutSettings(stateDir, name string, flags *remoteFlags) (_ json.RawMessage, err error) {
+func (a *app) logoutSettings(ctx context.Context, stateDir, name string, flags *remoteFlags) (_ json.RawMessage, err error) {
 	if !isURL(name) {
-		return a.settingsByName(name, flags)
+		return a.settingsByName(ctx, name, flags)
 	}
 	if _, err := remote.ParseURL(name); err != nil {
 		return nil, err
@@ -57,5 +58,5 @@ func (a *app) logoutSettings(stateDir, name string, flags *remoteFlags) (_ json.
 	if flags.URL, err = login.Unmask(stateDir, name, flags.OAuth.Account); err != nil {
 		return nil, err
 	}
-	return a.settingsByURL(flags)
+	return a.settingsByURL(ctx, flags)
 }

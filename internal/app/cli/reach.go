@@ -9,16 +9,28 @@ import (
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/internal/app/control"
 	"github.com/mcpherd/mcpherd/internal/app/daemon"
+	"github.com/mcpherd/mcpherd/internal/app/manage"
 	"github.com/mcpherd/mcpherd/internal/app/mcpclient"
 )
 
-// reachHost uses the shared host if one is running, and otherwise makes its own.
-func (a *app) reachHost(ctx context.Context) (*mcpclient.Host, error) {
+// reachHost uses each server as its installed entry does.
+func (a *app) reachHost(ctx context.Context, profile string) (*mcpclient.Host, error) {
 	place, err := a.place()
 	if err != nil {
 		return nil, err
 	}
-	if h, err := mcpclient.Shared(ctx, place, localClient("")); !errors.Is(err, control.ErrNoHost) {
+	client := localClient("")
+	client.Profile = profile
+	h, err := a.sharedOrPrivate(ctx, place, client)
+	if err == nil {
+		h.Adapt = manage.Manager{ConfigPath: place.Config, Dir: workingDir()}.AsInstalled()
+	}
+	return h, err
+}
+
+// sharedOrPrivate uses the shared host if one is running, and otherwise makes its own.
+func (a *app) sharedOrPrivate(ctx context.Context, place control.Place, client host.Client) (*mcpclient.Host, error) {
+	if h, err := mcpclient.Shared(ctx, place, client); !errors.Is(err, control.ErrNoHost) {
 		return h, err
 	}
 
@@ -31,5 +43,5 @@ func (a *app) reachHost(ctx context.Context) (*mcpclient.Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	return mcpclient.Private(h, localClient("")), nil
+	return mcpclient.Private(h, client)
 }

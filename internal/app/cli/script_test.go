@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -36,10 +37,12 @@ func TestScripts(t *testing.T) {
 			path := []string{filepath.Dir(testkit.Binary(t)), filepath.Dir(testkit.Server(t)), os.Getenv("PATH")}
 			testscript.Run(t, testscript.Params{
 				Files: []string{script},
-				Cmds:  map[string]func(*testscript.TestScript, bool, []string){"status": status, "json": jsonMember, "windows": saveAsWindows},
+				Cmds:  map[string]func(*testscript.TestScript, bool, []string){"status": status, "json": jsonMember, "windows": saveAsWindows, "nowhere": nowhere},
 				Setup: func(e *testscript.Env) error {
 					e.Vars = append(e.Vars, env.Vars()...)
 					e.Setenv("PATH", strings.Join(path, string(os.PathListSeparator)))
+					// On this PATH, no client of the user's is found.
+					e.Setenv("OWN_PATH", strings.Join(path[:2], string(os.PathListSeparator)))
 					e.Setenv("MCPHERD_CONFIG", filepath.Join(e.WorkDir, "config.hcl"))
 					return nil
 				},
@@ -93,4 +96,19 @@ func saveAsWindows(ts *testscript.TestScript, negated bool, args []string) {
 	}
 	text := "\ufeff" + strings.ReplaceAll(ts.ReadFile(args[0]), "\n", "\r\n")
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(text), 0o600))
+}
+
+// nowhere checks that no file in some folders has a text: nowhere TEXT DIR...
+func nowhere(ts *testscript.TestScript, negated bool, args []string) {
+	if negated || len(args) < 2 {
+		ts.Fatalf("usage: nowhere TEXT DIR...")
+	}
+	for _, dir := range args[1:] {
+		ts.Check(filepath.WalkDir(ts.MkAbs(dir), func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.Type().IsRegular() && strings.Contains(ts.ReadFile(path), args[0]) {
+				ts.Fatalf("%s has %s", path, args[0])
+			}
+			return err
+		}))
+	}
 }

@@ -19,9 +19,9 @@ func (a *app) toolsCommand() *cobra.Command {
 		Long:  "List tools. A server is started only if its tools are not in the catalogue yet.",
 		Args:  cobra.MaximumNArgs(1),
 	}
-	asJSON := jsonFlag(cmd)
+	asJSON, profile := jsonFlag(cmd), cmd.Flags().String("profile", "", "list only those in the profile of this `name`")
 	cmd.RunE = func(cmd *cobra.Command, names []string) (err error) {
-		h, err := a.reachHost(cmd.Context())
+		h, err := a.reachHost(cmd.Context(), *profile)
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/configfile/secret"
 )
 
 type validation struct {
@@ -73,7 +74,7 @@ func (a *app) printValidation(outcome validation, diagnostics hcl.Diagnostics) e
 // unusableServers only warns: a client may well have the variables that this shell lacks.
 func unusableServers(cfg *config.Config) (warnings hcl.Diagnostics) {
 	for _, server := range cfg.Servers {
-		_, err := server.Transport.Settings(os.LookupEnv)
+		_, _, err := secret.Refer(server.Transport, os.Environ(), workingDir())
 		if err = cmp.Or(server.Unusable, err); err != nil && !server.Disabled {
 			warnings = append(warnings, &hcl.Diagnostic{
 				Severity: hcl.DiagWarning, Summary: fmt.Sprintf("Server %q cannot start in this environment", server.Label), Detail: err.Error(),

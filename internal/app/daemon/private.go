@@ -8,14 +8,19 @@ import (
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/app/footprint"
 	"github.com/mcpherd/mcpherd/internal/app/parent"
+	"github.com/mcpherd/mcpherd/internal/app/secrets"
+	"github.com/mcpherd/mcpherd/internal/base/state"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
 )
 
 // NewHost starts a host in this process, which thereby inherits the orphans of
-// any plugin that dies.
+// any plugin that dies. It has the user's secrets, unless options name others.
 func NewHost(cfg *config.Config, options host.Options) (*host.Host, error) {
 	if err := proc.Adopt(); err != nil && !errors.Is(err, errors.ErrUnsupported) {
 		options.Logger.Debug("orphans will be found by their marker alone", "error", err)
+	}
+	if dir, err := state.DefaultDir(); err == nil && options.Secrets == nil {
+		options.Secrets = secrets.New(dir)
 	}
 	return host.New(cfg, options)
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/app/control"
+	"github.com/mcpherd/mcpherd/internal/app/manage"
+	"github.com/mcpherd/mcpherd/internal/app/secrets"
 	"github.com/mcpherd/mcpherd/internal/base/version"
 	"github.com/mcpherd/mcpherd/internal/process/ledger"
 )
@@ -48,8 +50,12 @@ func Examine(ctx context.Context, configPath string, client host.Client) []Findi
 	findings = append(findings, checkContainment(ctx)...)
 	findings = append(findings, checkLedger(ctx, place.StateDir))
 	findings = append(findings, hostFindings...)
+	store := secrets.New(place.StateDir)
+	findings = append(findings, checkSecrets(ctx, store)...)
 	if cfg != nil {
-		findings = append(findings, checkServers(ctx, cfg, client, running)...)
+		manager := manage.Manager{ConfigPath: configPath, Dir: client.Dir}
+		findings = append(findings, checkClients(ctx, manager)...)
+		findings = append(findings, serverCheck{cfg, client, manager.AsInstalled(), store}.checkServers(ctx, running)...)
 	}
 	return append(findings, checkOrphans()...)
 }
@@ -57,7 +63,7 @@ func Examine(ctx context.Context, configPath string, client host.Client) []Findi
 func checkConfig(path string) (*config.Config, []Finding) {
 	const subject = "configuration"
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		return nil, []Finding{{Warning, subject, path + " does not exist", "`mcpherd run` needs none. For the shared host, make one with `mcpherd import --write`."}}
+		return nil, []Finding{{Warning, subject, path + " does not exist", "`mcpherd run` needs none. For the shared host, make one with `mcpherd install --all` or `mcpherd add`."}}
 	}
 	cfg, diagnostics := host.LoadConfig(path, host.Options{})
 	var findings []Finding

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -13,29 +12,43 @@ import (
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/configfile/secret"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
 // parallelStarts keeps many cold starts from timing each other out.
 const parallelStarts = 4
 
-func checkServers(ctx context.Context, cfg *config.Config, client host.Client, running map[string]bool) []Finding {
-	perServer := make([][]Finding, len(cfg.Servers))
+// A serverCheck starts a configuration's servers.
+type serverCheck struct {
+	cfg    *config.Config
+	client host.Client
+	// asInstalled gives the client what a server's entry in a real one does.
+	asInstalled func(host.Client) host.Client
+	secrets     host.Secrets
+}
+
+func (c serverCheck) checkServers(ctx context.Context, running map[string]bool) []Finding {
+	perServer := make([][]Finding, len(c.cfg.Servers))
 	slots := make(chan struct{}, parallelStarts)
 	var group sync.WaitGroup
-	for i, server := range cfg.Servers {
+	for i, server := range c.cfg.Servers {
 		group.Go(func() {
 			slots <- struct{}{}
 			defer func() { <-slots }()
-			perServer[i] = checkServer(ctx, cfg.Plugins, server.WithDefaults(), client, running[server.Label])
+			perServer[i] = c.checkServer(ctx, server.WithDefaults(), running[server.Label])
 		})
 	}
 	group.Wait()
 	return slices.Concat(perServer...)
 }
 
-func checkServer(ctx context.Context, plugins []config.Plugin, server config.Server, client host.Client, running bool) []Finding {
-	subject := "server " + server.Label
+func (c serverCheck) checkServer(ctx context.Context, server config.Server, running bool) []Finding {
+	subject, client := "server "+server.Label, c.client
+	if client.Server = server.Name; len(server.Workspaces) > 0 {
+		client.Dir = server.Workspaces[0]
+	}
+	client = c.asInstalled(client)
 	var start Finding
 	switch {
 	case server.Disabled:
@@ -44,35 +57,35 @@ func checkServer(ctx context.Context, plugins []config.Plugin, server config.Ser
 		// A second copy might fight the first over a port or a profile.
 		start = Finding{Verdict: OK, Subject: subject, Text: "running in the shared host"}
 	default:
-		start = startOnce(ctx, subject, plugins, server, client)
+		start = c.startOnce(ctx, subject, server, client)
 	}
-	return append([]Finding{start}, advise(subject, server)...)
+	return append([]Finding{start}, advise(subject, server, client)...)
 }
 
-func startOnce(ctx context.Context, subject string, plugins []config.Plugin, server config.Server, client host.Client) Finding {
-	client.Server = server.Name
-	if len(server.Workspaces) > 0 {
-		client.Dir = server.Workspaces[0]
-	}
+func (c serverCheck) startOnce(ctx context.Context, subject string, server config.Server, client host.Client) Finding {
 	began := time.Now()
-	h, err := host.New(&config.Config{Plugins: plugins, Servers: []config.Server{server}}, host.Options{})
+	h, err := host.New(&config.Config{Plugins: c.cfg.Plugins, Secrets: c.cfg.Secrets, Servers: []config.Server{server}}, host.Options{Secrets: c.secrets})
 	if err != nil {
 		return Finding{Failure, subject, err.Error(), "Mend its plugin block."}
 	}
 	tools, err := h.Check(ctx, client)
 	took := time.Since(began).Round(10 * time.Millisecond)
 	if err = errors.Join(err, h.Close()); err != nil {
-		return Finding{Failure, subject, err.Error(), remedyFor(server, err)}
+		return Finding{Failure, subject, err.Error(), c.remedyFor(server, client, err)}
 	}
 	return Finding{Verdict: OK, Subject: subject, Text: fmt.Sprintf("started in %s; tools: %d", took, tools)}
 }
 
-func remedyFor(server config.Server, err error) string {
-	_, unset := server.Transport.Settings(os.LookupEnv)
+func (c serverCheck) remedyFor(server config.Server, client host.Client, err error) string {
+	_, names, unset := secret.Refer(server.Transport, client.Env, client.Dir)
+	source := secret.Source{Commands: c.cfg.Secrets, Store: c.secrets}
+	missing := slices.IndexFunc(names, func(name string) bool { return source.Version(name) == "" })
 	failure, _ := errors.AsType[*shared.Failure](err)
 	switch {
 	case cmp.Or(unset, server.Unusable) != nil:
 		return `Set the variable where your client starts, or give env("NAME", DEFAULT) a default.`
+	case missing >= 0:
+		return fmt.Sprintf("Run `mcpherd secret set %s`.", names[missing])
 	case failure != nil && failure.Kind == shared.NeedsLogin:
 		return fmt.Sprintf("Run `mcpherd login %q`.", server.Label)
 	case server.Transport.Plugin() == config.RemoteHTTP:
@@ -83,8 +96,8 @@ func remedyFor(server config.Server, err error) string {
 }
 
 // advise finds settings that work, but that few people would want.
-func advise(subject string, server config.Server) (findings []Finding) {
-	settings, _ := server.Transport.Settings(os.LookupEnv)
+func advise(subject string, server config.Server, client host.Client) (findings []Finding) {
+	settings, _, _ := secret.Refer(server.Transport, client.Env, client.Dir)
 	browser := slices.ContainsFunc([]string{"playwright", "puppeteer", "chrome-devtools"}, func(name string) bool {
 		return strings.Contains(string(settings), name)
 	})

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/shared"
 )
@@ -30,7 +31,7 @@ func TestRemedyFitsTheFailure(t *testing.T) {
 		{config.Server{Transport: remote}, failed, "url and headers"},
 		{config.Server{Label: "files", Transport: local}, failed, `mcpherd logs "files"`},
 	} {
-		if got := remedyFor(test.server, test.err); !strings.Contains(got, test.want) {
+		if got := (serverCheck{cfg: &config.Config{}}).remedyFor(test.server, host.Client{}, test.err); !strings.Contains(got, test.want) {
 			t.Errorf("got %q, want %q in it", got, test.want)
 		}
 	}
@@ -48,7 +49,7 @@ func TestAdviceSparesWhatIsMeant(t *testing.T) {
 		"eager":           {config.Server{Transport: local, Eager: true}, ""},
 		"remote":          {config.Server{Transport: remote}, ""},
 	} {
-		switch got := advise("server", test.server.WithDefaults()); {
+		switch got := advise("server", test.server.WithDefaults(), host.Client{}); {
 		case test.want == "" && len(got) > 0:
 			t.Errorf("%s: got %+v, want no advice", name, got)
 		case test.want != "" && (len(got) != 1 || !strings.Contains(got[0].Remedy, test.want)):

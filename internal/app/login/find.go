@@ -1,6 +1,7 @@
 package login
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/url"
@@ -10,9 +11,25 @@ import (
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/app/secrets"
+	"github.com/mcpherd/mcpherd/internal/base/state"
+	"github.com/mcpherd/mcpherd/internal/configfile/secret"
 	"github.com/mcpherd/mcpherd/internal/remote"
 	"github.com/mcpherd/mcpherd/internal/remote/logins"
 )
+
+// WithSecrets returns the servers, with transports that fetch their secrets when they
+// are asked for their settings.
+func WithSecrets(ctx context.Context, cfg *config.Config, workspace string) []config.Server {
+	source, servers := secret.Source{Commands: cfg.Secrets}, slices.Clone(cfg.Servers)
+	if dir, err := state.DefaultDir(); err == nil {
+		source.Store = secrets.New(dir)
+	}
+	for i, server := range servers {
+		servers[i].Transport = secret.Revealed{Transport: server.Transport, Source: source, Context: ctx, Env: os.Environ(), Workspace: workspace}
+	}
+	return servers
+}
 
 // Named returns the settings of the server with that label, or else name.
 func Named(servers []config.Server, name string) (json.RawMessage, error) {

@@ -2,6 +2,7 @@ package mcpclient
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -15,6 +16,9 @@ import (
 
 // A Host is a command's way to its servers. Each request has a session of its own.
 type Host struct {
+	// Adapt, if set, has the last word on how the client appears to each server.
+	Adapt func(host.Client) host.Client
+
 	client  host.Client
 	servers []string
 	// private lives in this process. If it is nil, the host is at place.
@@ -24,16 +28,22 @@ type Host struct {
 
 // Shared reaches a running shared host, or else returns [control.ErrNoHost].
 func Shared(ctx context.Context, place control.Place, as host.Client) (*Host, error) {
-	reply, err := place.Ask(ctx, control.Request{Op: control.Servers, Dir: []byte(as.Dir)})
+	request := control.ConnectRequest(host.Client{Profile: as.Profile, Dir: as.Dir})
+	request.Op = control.Servers
+	reply, err := place.Ask(ctx, request)
 	if err != nil {
 		return nil, err
 	}
 	return &Host{client: as, servers: reply.Names, place: place}, nil
 }
 
-// Private reaches a host in this process, which [Host.Close] closes.
-func Private(h *host.Host, as host.Client) *Host {
-	return &Host{client: as, servers: h.Servers(as.Dir), private: h}
+// Private reaches a host in this process, which [Host.Close] or an error closes.
+func Private(h *host.Host, as host.Client) (*Host, error) {
+	servers, err := h.ServersFor(as)
+	if err != nil {
+		return nil, errors.Join(err, h.Close())
+	}
+	return &Host{client: as, servers: servers, private: h}, nil
 }
 
 // Servers lists those that the client's directory sees.
@@ -98,7 +108,9 @@ func (h *Host) converse(ctx context.Context, server string, talk func(*session) 
 
 func (h *Host) dial(ctx context.Context, server string) (net.Conn, error) {
 	client := h.client
-	client.Server = server
+	if client.Server = server; h.Adapt != nil {
+		client = h.Adapt(client)
+	}
 	if h.private == nil {
 		socket, _, err := h.place.Open(ctx, control.ConnectRequest(client))
 		return socket, err

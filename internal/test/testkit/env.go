@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/mcpherd/mcpherd/internal/process/environ"
 )
 
 // raceReport begins the name of each file that the race detector writes.
@@ -98,6 +100,9 @@ func (e *Env) Vars() []string {
 		"XDG_RUNTIME_DIR=" + e.Path("run"),
 		"MCPHERD_STATE_DIR=" + e.StateDir,
 		"MCPHERD_CONFIG=" + e.Config,
+		// No test may reach the user's keyring, or the real registry.
+		"MCPHERD_KEYRING=off",
+		"MCPHERD_REGISTRY_URL=none",
 	}
 	if RaceBuilt() {
 		// Each process would otherwise take a second to exit.
@@ -127,7 +132,8 @@ func (e *Env) Apply() {
 func (e *Env) Command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
 	cmd.Dir = e.Dir
-	cmd.Env = append(cmd.Environ(), e.Vars()...)
+	// These lead to the user's own clients, whose files a test must not change.
+	cmd.Env = append(environ.Env(cmd.Environ()).Without("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "HERMES_HOME"), e.Vars()...)
 	return cmd
 }
 

@@ -68,6 +68,7 @@
 // # Catalogue flags
 //
 //	-tools A,B       offer only these tools; a name not listed below acts as echo
+//	-read-only A,B   give these tools a readOnlyHint
 //	-generate N      add N tools, tool_0 and so on, that act as echo
 //	-malformed       add a null entry, and tools with a bad or missing name or schema
 //	-prompts A,B     the prompts ("greet"); each takes the argument "name"

@@ -28,6 +28,7 @@ type options struct {
 	noise, answerNotifications, answerCancelled, lateProgress bool
 
 	tools, prompts, resources, templates []string
+	readOnly                             []string
 	generate, page                       int
 	paging                               string
 	malformed, roots                     bool
@@ -86,6 +87,7 @@ func (o *options) flagSet() *flag.FlagSet {
 	f.BoolVar(&o.lateProgress, "late-progress", false, "")
 
 	commaList(f, &o.tools, "tools", stockToolNames()...)
+	commaList(f, &o.readOnly, "read-only")
 	f.IntVar(&o.generate, "generate", 0, "")
 	f.BoolVar(&o.malformed, "malformed", false, "")
 	commaList(f, &o.prompts, "prompts", "greet")

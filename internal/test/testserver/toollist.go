@@ -71,6 +71,9 @@ func (r *request) toolEntries() (entries []rawjson.Value) {
 		if name == "task" && !r.modern {
 			entry = entry.Set(rawjson.String("optional"), "execution", "taskSupport")
 		}
+		if slices.Contains(r.opts.readOnly, name) {
+			entry = entry.Set(rawjson.Value("true"), "annotations", "readOnlyHint")
+		}
 		entries = append(entries, entry)
 	}
 	if r.opts.malformed {

@@ -3,12 +3,14 @@ package dialect
 
 import (
 	"cmp"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/mcpherd/mcpherd/internal/app/clients/document"
+	"github.com/mcpherd/mcpherd/internal/app/clients/redact"
 )
 
 // A Client is a program that starts MCP servers, named as on the command line.
@@ -81,6 +83,45 @@ func (c Client) tables(root *document.Node) [][]string {
 		return [][]string{{"mcp"}}
 	}
 	return [][]string{{"mcpServers"}}
+}
+
+// Table returns the path of the map to which a new entry is added. A project is
+// named only for Claude Code, whose own file holds each project's entries too.
+func (c Client) Table(root *document.Node, project string) []string {
+	if project != "" {
+		return []string{"projects", filepath.ToSlash(project), "mcpServers"}
+	}
+	return c.tables(root)[0]
+}
+
+// NewEntry writes an entry that runs a command line, with variables that are set
+// and others that are to be passed on from the client's own.
+func (c Client) NewEntry(words []string, set map[string]string, passed []string) *document.Node {
+	entry, env, envKey := document.NewMap(), document.NewMap(), "env"
+	if c == ClaudeCode || c == VSCode {
+		entry = entry.With("type", document.NewString("stdio"))
+	}
+	if c == OpenCode {
+		entry, envKey = entry.With("type", document.NewString("local")).With("command", document.NewList(words...)), "environment"
+	} else {
+		entry = entry.With("command", document.NewString(words[0])).With("args", document.NewList(words[1:]...))
+	}
+	switch {
+	case c == Codex && len(passed) > 0:
+		entry = entry.With("env_vars", document.NewList(passed...))
+	case c == Gemini:
+		// It withholds whatever looks like a secret, unless the entry names it.
+		for _, name := range slices.DeleteFunc(slices.Clone(passed), func(name string) bool { return !redact.Name(name) }) {
+			env = env.With(name, document.NewString("$"+name))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(set)) {
+		env = env.With(name, document.NewString(set[name]))
+	}
+	if len(env.Children) > 0 {
+		entry = entry.With(envKey, env)
+	}
+	return entry
 }
 
 // timeUnit is that of a number under "timeout".

@@ -106,6 +106,14 @@ func (e *Entry) Texts() []Text {
 	return texts
 }
 
+// Variable returns how the entry writes one of its variables.
+func (e *Entry) Variable(name string) string {
+	if i := slices.IndexFunc(e.Env, func(v Pair) bool { return v.Name == name }); i >= 0 {
+		return e.Env[i].Value.Written
+	}
+	return ""
+}
+
 // setDefault supplies a variable that only the client would set.
 func (e *Entry) setDefault(name, value string) {
 	for _, text := range e.Texts() {

@@ -32,6 +32,11 @@ func (s *Source) Open() (*document.Document, error) {
 	return d, err
 }
 
+// Sandboxed reports whether the client as a whole runs where mcpherd is out of reach.
+func (s Source) Sandboxed(d *document.Document) bool {
+	return s.Client == Gemini && sandboxesGemini(d.Root)
+}
+
 // Entries returns the servers in the file, in its order.
 func (s Source) Entries(d *document.Document) ([]*Entry, error) {
 	var entries []*Entry

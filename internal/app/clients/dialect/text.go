@@ -18,7 +18,7 @@ type Text struct {
 // A Part is literal text or one reference.
 type Part struct {
 	Kind PartKind
-	// Value is the text, the variable's name, the file's path or the reference.
+	// Value is the text, the variable's or secret's name, the file's path or the reference.
 	Value string
 	// Default stands in for an unset variable, if it is not nil.
 	Default *string
@@ -37,6 +37,8 @@ const (
 	File
 	// Private is a value that only the client has, such as an input of VS Code.
 	Private
+	// Secret is one of mcpherd's own, by name. No client's file has any.
+	Secret
 )
 
 // Plain returns a text without references.
@@ -55,10 +57,16 @@ func (t Text) IsLiteral() bool {
 
 // Parse finds the references that this client would expand. All else is literal.
 func (c Client) Parse(written string) Text {
+	return Scan(written, c.reference)
+}
+
+// Scan splits text at its references. reference reads one at the start of its
+// argument, and returns a length of 0 if there is none.
+func Scan(written string, reference func(string) (part Part, length int)) Text {
 	t := Text{Written: written}
 	literalStart := 0
 	for at := 0; at < len(written); {
-		part, length := c.reference(written[at:])
+		part, length := reference(written[at:])
 		if length == 0 {
 			at++
 			continue

@@ -25,6 +25,8 @@ type Change struct {
 	Old    string `json:"old"`
 	New    string `json:"new"`
 	Offset int    `json:"offset"`
+	// Member is how a deleted value was written, with its key.
+	Member string `json:"member,omitempty"`
 }
 
 // Set returns a version in which path leads to value, or to nothing if that is

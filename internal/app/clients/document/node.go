@@ -56,6 +56,12 @@ func NewList(items ...string) *Node {
 	return list
 }
 
+// NewMap returns an empty map.
+func NewMap() *Node { return &Node{Kind: Map} }
+
+// With returns a copy of a map in which key leads to value.
+func (n *Node) With(key string, value *Node) *Node { return n.with([]string{key}, value) }
+
 // Is reports whether n exists and is of one of the kinds.
 func (n *Node) Is(kinds ...Kind) bool { return n != nil && slices.Contains(kinds, n.Kind) }
 

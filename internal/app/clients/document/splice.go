@@ -23,8 +23,7 @@ func (d *Document) splice(parent *Node, key string, value *Node) (textfile.File,
 	}
 	text := d.Format.Render(value)
 	if comments := d.commentsIn(old); len(comments) > 0 && value.Kind == List {
-		line := d.Text()[lineStart(d.Text(), old.keyStart):]
-		next := "\n" + line[:len(line)-len(strings.TrimLeft(line, " \t"))] + "  "
+		next := "\n" + d.indentAt(old.keyStart) + "  "
 		text = "[" + next + strings.Join(comments, next) + next + text[len("["):]
 	}
 	if d.Format == YAML && d.Text()[old.start-1] == ':' {
@@ -148,16 +147,20 @@ func (f Format) Render(n *Node) string {
 }
 
 func (f Format) member(key string, value *Node) string {
+	if f == TOML {
+		return f.key(key) + " = " + f.Render(value)
+	}
+	return f.key(key) + ": " + f.Render(value)
+}
+
+func (f Format) key(key string) string {
 	special := func(r rune) bool {
 		return r > unicode.MaxASCII || r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
 	}
 	if f == JSON || key == "" || strings.ContainsFunc(key, special) {
-		key = quote(key)
+		return quote(key)
 	}
-	if f == TOML {
-		return key + " = " + f.Render(value)
-	}
-	return key + ": " + f.Render(value)
+	return key
 }
 
 // quote uses only the escapes that all three formats have.

@@ -8,6 +8,7 @@ import (
 	"github.com/mcpherd/mcpherd/internal/app/clients/dialect"
 	"github.com/mcpherd/mcpherd/internal/app/clients/document"
 	"github.com/mcpherd/mcpherd/internal/app/clients/redact"
+	"github.com/mcpherd/mcpherd/internal/app/clients/serverblock"
 )
 
 // An Installed is what was done to one entry.
@@ -18,6 +19,13 @@ type Installed struct {
 	Launch []document.Change `json:"launch"`
 	Rest   []document.Change `json:"rest"`
 	Moves  []Move            `json:"moves"`
+	// Later are the changes since, such as a profile, and Stored the variables that
+	// have gone to the store of secrets.
+	Later  []document.Change    `json:"later,omitempty"`
+	Stored []serverblock.Stored `json:"stored,omitempty"`
+	// Undone is set by uninstall. The note is kept, since a running client may write
+	// its own copy of the file back.
+	Undone bool `json:"undone,omitempty"`
 	// Removed and Added describe the change, without secrets.
 	Removed []string `json:"removed"`
 	Added   []string `json:"added"`
@@ -57,6 +65,15 @@ func (ed *editor) set(path []string, value *document.Node) {
 	}
 }
 
+func (ed *editor) setCommandLine(keys dialect.Keys, words []string) {
+	if keys.Args == nil {
+		ed.set(keys.Command, document.NewList(words...))
+	} else {
+		ed.set(keys.Command, document.NewString(words[0]))
+		ed.set(keys.Args, document.NewList(words[1:]...))
+	}
+}
+
 // Apply returns a version of the entry's file in which it starts mcpherd.
 func (plan *Plan) Apply(d *document.Document) (*document.Document, Installed, error) {
 	e := plan.Entry
@@ -64,17 +81,12 @@ func (plan *Plan) Apply(d *document.Document) (*document.Document, Installed, er
 		return nil, Installed{}, errors.New("another program has changed it meanwhile")
 	}
 	ed := &editor{doc: d, entry: e.Path}
-	if e.Keys.Args == nil {
-		ed.set(e.Keys.Command, document.NewList(plan.words...))
-	} else {
-		ed.set(e.Keys.Command, document.NewString(plan.words[0]))
-		ed.set(e.Keys.Args, document.NewList(plan.words[1:]...))
-	}
+	ed.setCommandLine(e.Keys, plan.words)
 	done := Installed{Path: e.Path, Launch: ed.changes}
 	ed.changes = nil
 
 	if len(plan.added) > 0 && !ed.get(e.Keys.Env...).Is(document.Map) {
-		ed.set(e.Keys.Env, &document.Node{Kind: document.Map})
+		ed.set(e.Keys.Env, document.NewMap())
 	}
 	for _, v := range plan.added {
 		path := append(slices.Clone(e.Keys.Env), v.name)

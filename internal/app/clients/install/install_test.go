@@ -85,7 +85,7 @@ func (o outcome) undo(raw []byte) (string, error) {
 	d := must(document.Parse(must(textfile.FromBytes("file", raw)), o.Format))
 	for _, entry := range slices.Backward(stored) {
 		var err error
-		if d, err = entry.Undo(d); err != nil {
+		if d, err = entry.Undo(d, nil); err != nil {
 			return "", err
 		}
 	}

@@ -32,7 +32,9 @@ type Planner struct {
 	OS string
 	// Config gets the servers.
 	Config *serverblock.File
-	Share  bool
+	// Known, if set, returns the server that an entry like this one became before.
+	Known func(*Plan) (serverblock.Placed, bool)
+	Share bool
 	// Env and Dir stand in for the client's.
 	Env environ.Env
 	Dir string
@@ -43,6 +45,9 @@ type Plan struct {
 	Entry *dialect.Entry
 	// Server is zero if the entry becomes "mcpherd run", which needs no configuration.
 	Server serverblock.Placed
+	Origin Origin
+	// Ambient are the client's variables that the server seems to read unannounced.
+	Ambient []string
 	// Preview is the new server's HCL, without what may be a secret.
 	Preview string
 
@@ -59,6 +64,14 @@ type Plan struct {
 type variable struct {
 	name  string
 	value dialect.Text
+}
+
+// Variable returns how the changed entry will write one of its variables.
+func (plan *Plan) Variable(name string) string {
+	if i := slices.IndexFunc(plan.added, func(v variable) bool { return v.name == name }); i >= 0 {
+		return plan.added[i].value.Written
+	}
+	return plan.Entry.Variable(name)
 }
 
 // Plan returns why not, if the entry is to stay as it is. A team's entry must work
@@ -90,20 +103,45 @@ func (p Planner) Plan(e *dialect.Entry, team bool) (*Plan, error) {
 		return &direct, nil
 	}
 
-	plan.Server = p.Config.Add(block)
-	plan.words = []string{p.Binary, "connect"}
-	// Cursor is said to split arguments at spaces, and on macOS the default path has one.
-	if !p.ConfigIsDefault || slices.ContainsFunc(e.Env, movesConfig) {
-		plan.words = append(plan.words, "--config", p.ConfigPath)
+	plan.Origin = originOf(e, served)
+	known := false
+	if p.Known != nil {
+		plan.Server, known = p.Known(plan)
 	}
-	if e.Project != "" {
-		plan.words = append(plan.words, "--workspace", e.Project)
+	if !known {
+		plan.Server = p.Config.Add(block)
 	}
-	plan.words = append(plan.words, plan.Server.Name)
+	plan.words = p.connect(plan.Server.Name, e.Project, slices.ContainsFunc(e.Env, movesConfig))
 	if masked, err := serverblock.New(hidden(served), plan.policy); err == nil && plan.Server.HCL != "" {
 		plan.Preview = masked.Text(plan.Server.Label, plan.Server.Name)
 	}
 	return plan, nil
+}
+
+// OwnVariables returns those that a new entry needs for mcpherd itself.
+func (p Planner) OwnVariables() map[string]string {
+	if p.Env.Get(state.DirVariable) == "" {
+		return nil
+	}
+	return map[string]string{state.DirVariable: p.StateDir}
+}
+
+// Connect returns the command line of an entry for a server.
+func (p Planner) Connect(server, project string) []string { return p.connect(server, project, false) }
+
+func (p Planner) connect(server, project string, nameConfig bool) []string {
+	words := []string{p.Binary, "connect"}
+	// Cursor is said to split arguments at spaces, and on macOS the default path has one.
+	if !p.ConfigIsDefault || nameConfig {
+		words = append(words, "--config", p.ConfigPath)
+	}
+	if project != "" {
+		words = append(words, "--workspace", project)
+	}
+	if strings.HasPrefix(server, "-") {
+		words = append(words, "--")
+	}
+	return append(words, server)
 }
 
 func (p Planner) objection(e *dialect.Entry, team bool) error {

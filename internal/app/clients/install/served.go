@@ -29,7 +29,8 @@ func (p Planner) served(plan *Plan) *dialect.Entry {
 	}
 
 	s.Env, s.Args, s.Headers, s.Inherits = nil, nil, nil, !e.IsRemote()
-	s.PassEnv = slices.Concat(e.PassEnv, p.ambient(e))
+	plan.Ambient = p.ambient(e)
+	s.PassEnv = slices.Concat(e.PassEnv, plan.Ambient)
 	for _, v := range e.Env {
 		s.PassEnv = append(s.PassEnv, v.Name)
 	}

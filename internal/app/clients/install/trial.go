@@ -57,16 +57,31 @@ func (p Planner) Trial(plan *Plan) Trial {
 			t.Secrets = append(t.Secrets, words[i], words[i][strings.LastIndexAny(words[i], "= ")+1:])
 		}
 	}
-	if cwd := p.expand(e, e.Cwd); filepath.IsAbs(cwd) {
-		t.Dir = cwd
-	} else {
-		t.Dir = filepath.Join(t.Dir, cwd)
-	}
+	t.Dir = p.folder(e)
 	t.Run = config.Server{
 		Scope: config.ScopeSession, InheritEnv: true, ConnectTimeout: max(e.ConnectTimeout, config.DefaultConnectTimeout),
 		Transport: config.Stdio{Command: words[0], Args: words[1:]},
 	}
 	return t
+}
+
+// Surroundings returns the folder and the variables that an entry's client would give it.
+func (p Planner) Surroundings(e *dialect.Entry) (dir string, own environ.Env) {
+	for _, v := range e.Env {
+		// What only the client knows may be set in the shell instead.
+		if !slices.ContainsFunc(v.Value.Parts, func(part dialect.Part) bool { return part.Kind == dialect.Private }) {
+			own = own.With(v.Name, p.expand(e, v.Value))
+		}
+	}
+	return p.folder(e), own
+}
+
+func (p Planner) folder(e *dialect.Entry) string {
+	cwd := p.expand(e, e.Cwd)
+	if filepath.IsAbs(cwd) {
+		return cwd
+	}
+	return filepath.Join(cmp.Or(e.Project, p.Dir), cwd)
 }
 
 // expand leaves out what it cannot know. The server may well start without it.
@@ -86,7 +101,7 @@ func (p Planner) expand(e *dialect.Entry, text dialect.Text) string {
 			b.WriteString(cmp.Or(e.Project, p.Dir))
 		case dialect.File:
 			b.WriteString(p.fileValue(e, part.Value))
-		case dialect.Private:
+		case dialect.Private, dialect.Secret:
 		}
 	}
 	return b.String()

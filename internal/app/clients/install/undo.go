@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -15,13 +16,15 @@ var (
 )
 
 // Undo returns a version of the file in which the entry is as it was, but for
-// what the user has changed in it since.
-func (i Installed) Undo(d *document.Document) (*document.Document, error) {
-	entry, err := i.find(d)
+// what the user has changed in it since. secrets has the values that its stored
+// variables have now.
+func (i Installed) Undo(d *document.Document, secrets map[string]string) (*document.Document, error) {
+	entry, err := i.Find(d)
 	if err != nil {
 		return nil, err
 	}
 	ed := &editor{doc: d, entry: entry}
+	i.undoLater(ed, secrets)
 	installed := ed.get()
 	for _, change := range slices.Backward(slices.Concat(i.Launch, i.Rest)) {
 		path := change.Path[len(i.Path):]
@@ -43,19 +46,45 @@ func (i Installed) Undo(d *document.Document) (*document.Document, error) {
 	return ed.doc, ed.err
 }
 
-// find returns the entry's path, which differs if the user has renamed it.
-func (i Installed) find(d *document.Document) ([]string, error) {
-	has := func(entry *document.Node, value func(document.Change) *document.Node) bool {
-		return !slices.ContainsFunc(i.Launch, func(c document.Change) bool { return !entry.Get(c.Path[len(i.Path):]...).Equal(value(c)) })
+func (i Installed) undoLater(ed *editor, secrets map[string]string) {
+	for _, change := range slices.Backward(i.Later) {
+		path := change.Path[len(i.Path):]
+		if ed.err != nil || !ed.get(path...).Equal(change.After) {
+			continue
+		}
+		change.Path = slices.Concat(ed.entry, path)
+		undo := ed.doc.Revert
+		if change.After == nil {
+			undo = ed.doc.Restore
+		}
+		undone, err := undo(change)
+		ed.doc, ed.err = cmp.Or(undone, ed.doc), err
+		for _, stored := range i.Stored {
+			if value, ok := secrets[stored.Secret]; ok && change.After == nil && stored.Variable == path[len(path)-1] {
+				ed.set(path, document.NewString(stored.Prefix+value))
+			}
+		}
 	}
-	before := func(c document.Change) *document.Node { return c.Before }
-	after := func(c document.Change) *document.Node { return c.After }
+}
+
+// Find returns the entry's path, which differs if the user has renamed it.
+func (i Installed) Find(d *document.Document) ([]string, error) {
+	// A stale copy of the file may have any of the command lines that we gave it.
+	has := func(entry *document.Node, fits func(*document.Node, document.Change) bool) bool {
+		return !slices.ContainsFunc(i.Launch, func(c document.Change) bool { return !fits(entry.Get(c.Path[len(i.Path):]...), c) })
+	}
+	before := func(n *document.Node, c document.Change) bool { return n.Equal(c.Before) }
+	after := func(n *document.Node, c document.Change) bool {
+		return n.Equal(c.After) || slices.ContainsFunc(i.Later, func(later document.Change) bool { return slices.Equal(later.Path, c.Path) && n.Equal(later.After) })
+	}
 
 	table := i.Path[:len(i.Path)-1]
 	switch entry := d.Root.Get(i.Path...); {
 	case has(entry, after):
 		return i.Path, nil
 	case entry.Given() && has(entry, before):
+		return nil, ErrGone
+	case i.Undone:
 		return nil, ErrGone
 	case entry.Given():
 		return nil, ErrEdited

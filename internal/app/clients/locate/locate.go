@@ -4,6 +4,7 @@ package locate
 import (
 	"cmp"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -120,6 +121,44 @@ func projectNames(client dialect.Client) []string {
 // User returns the client's files for all projects that exist.
 func (m Machine) User(client dialect.Client) []dialect.Source {
 	return m.existing(client, m.UserPaths(client))
+}
+
+// Found lists the clients that are on the machine, whether or not they have a file yet.
+func (m Machine) Found() []dialect.Client {
+	return slices.DeleteFunc(dialect.Clients(), func(client dialect.Client) bool {
+		folder := filepath.Dir(m.UserPaths(client)[0])
+		if client == dialect.ClaudeCode {
+			folder = m.folder("CLAUDE_CONFIG_DIR", ".claude")
+		}
+		_, err := os.Stat(folder)
+		return err != nil && len(m.User(client)) == 0 && !m.hasProgram(client)
+	})
+}
+
+// hasProgram looks on PATH, for the clients whose command no other program shares.
+func (m Machine) hasProgram(client dialect.Client) bool {
+	name := map[dialect.Client]string{dialect.ClaudeCode: "claude", dialect.Codex: "codex", dialect.Gemini: "gemini", dialect.OpenCode: "opencode"}[client]
+	return name != "" && slices.ContainsFunc(filepath.SplitList(m.Env.Get("PATH")), func(dir string) bool {
+		_, err := exec.LookPath(filepath.Join(dir, name))
+		return err == nil && filepath.IsAbs(dir)
+	})
+}
+
+// FileFor returns the file, which need not exist, that takes the client's new entries
+// for a project, or with none for all projects. Some clients have no projects.
+func (m Machine) FileFor(client dialect.Client, project string) (source dialect.Source, ok bool) {
+	paths := m.UserPaths(client)
+	// Claude Code's .mcp.json is the team's, and needs approval.
+	if project != "" && client != dialect.ClaudeCode {
+		paths = in(project, projectNames(client)...)
+	}
+	if existing := m.existing(client, paths); len(existing) > 0 {
+		return existing[0], true
+	}
+	if len(paths) == 0 {
+		return source, false
+	}
+	return m.Named(client, paths[0]), true
 }
 
 // Project returns the client's files in a project's folder that exist.

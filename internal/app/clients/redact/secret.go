@@ -3,10 +3,13 @@ package redact
 
 import (
 	"net/url"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/mcpherd/mcpherd/internal/base/lazy"
 	"github.com/mcpherd/mcpherd/internal/process/cmdline"
 )
 
@@ -31,6 +34,26 @@ func Value(text string) bool {
 	}
 	words := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-' })
 	return slices.ContainsFunc(words, isToken)
+}
+
+// Likely reports whether a value is worth keeping as a secret. named says that its
+// flag, variable or header is named like one, which a path or a switch may be too.
+func Likely(named bool, value string) bool {
+	plain := slices.Contains([]string{"", "true", "false", "0", "1"}, strings.ToLower(value))
+	return !plain && (Value(value) && !filepath.IsAbs(value) || named && !isExistingPath(value))
+}
+
+func isExistingPath(value string) bool {
+	_, err := os.Stat(value)
+	return err == nil && filepath.IsAbs(value)
+}
+
+var lead = lazy.Regexp(`^(?:(?i:bearer|basic|token) |--?[\w-]+=)`)
+
+// Split parts a secret from the scheme or flag before it, which stays when it is renewed.
+func Split(value string) (prefix, secret string) {
+	prefix = lead().FindString(value)
+	return prefix, value[len(prefix):]
 }
 
 // isToken looks for length, and for digits mixed into letters as no name has them.

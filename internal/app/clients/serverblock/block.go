@@ -37,6 +37,9 @@ func New(e *dialect.Entry, policy Policy) (*Block, error) {
 	if e.Project != "" {
 		b.quotedList("workspaces", []string{e.Project})
 	}
+	if policy.Clients != nil {
+		b.quotedList("clients", policy.Clients)
+	}
 	b.set("scope", quote(string(policy.Scope)))
 	if e.Inherits && policy.Scope == config.ScopeSession {
 		b.set("inherit_env", "true")
@@ -74,10 +77,11 @@ func (b *Block) local() error {
 	e := b.entry
 	cwd, command := within(e.Project, b.resolve(e.Cwd)), b.resolve(e.Command)
 	if isRelative(cwd) {
-		if len(cwd) > 1 || cwd[0].Value != "." {
-			b.notef("not carried over: cwd, which is relative to whichever folder the client has open")
+		if len(cwd) == 1 && cwd[0].Value == "." {
+			cwd = nil
+		} else {
+			cwd = append([]dialect.Part{{Kind: dialect.Workspace}, {Value: "/"}}, cwd...)
 		}
-		cwd = nil
 	}
 	if isRelative(command) && strings.ContainsAny(command[0].Value+e.Command.Written, `/`+string(filepath.Separator)) {
 		if cwd != nil {
@@ -226,6 +230,6 @@ func (b *Block) pairs(key string, pairs []dialect.Pair) {
 
 func (b *Block) noteSecret(where string, text dialect.Text, likely bool) {
 	if likely && !slices.ContainsFunc(text.Parts, func(p dialect.Part) bool { return p.Kind != dialect.Literal }) {
-		b.notef("%s seems to hold a secret, which is now in the HCL too; env(\"NAME\") would keep it out", where)
+		b.notef("%s seems to hold a secret, which is now in the HCL too; secret(\"NAME\") would keep it out", where)
 	}
 }

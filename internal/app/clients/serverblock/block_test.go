@@ -2,6 +2,7 @@ package serverblock_test
 
 import (
 	"encoding/json"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -10,10 +11,10 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/app/clients/dialect"
 	"github.com/mcpherd/mcpherd/internal/app/clients/serverblock"
+	"github.com/mcpherd/mcpherd/internal/configfile"
 )
 
 // entry takes a + for a space inside a word.
@@ -27,11 +28,7 @@ func entry(name, line string) *dialect.Entry {
 }
 
 func load(t *testing.T, file *serverblock.File) *config.Config {
-	body, diags := file.Body()
-	var cfg *config.Config
-	if !diags.HasErrors() {
-		cfg, diags = host.DecodeConfig(body, "/", host.Options{StateDir: "unused"})
-	}
+	cfg, diags := configfile.Parse([]byte(file.Merged().Text()), "/config.hcl", configfile.Options{})
 	if diags.HasErrors() {
 		t.Fatalf("%v in\n%s", diags, file.Added())
 	}
@@ -97,7 +94,7 @@ func TestPolicy(t *testing.T) {
 		{"npx @playwright/mcp", false, config.ScopeSession, 0, true},
 	} {
 		want := serverblock.Policy{Scope: c.scope, IdleTimeout: c.idle, RestartNotice: c.notice}
-		if got := serverblock.PolicyFor(entry("s", c.line), c.share); got != want {
+		if got := serverblock.PolicyFor(entry("s", c.line), c.share); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, want %+v", c.line, got, want)
 		}
 	}

@@ -4,25 +4,24 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/mcpherd/mcpherd/host/config"
-	"github.com/mcpherd/mcpherd/internal/base/textfile"
+	"github.com/mcpherd/mcpherd/internal/app/clients/dialect"
 	"github.com/mcpherd/mcpherd/internal/configfile"
+	"github.com/mcpherd/mcpherd/internal/configfile/edit"
 )
 
 // A File is a configuration that blocks are being added to. The zero File is an
-// empty one that cannot be saved.
+// empty one.
 type File struct {
-	file    textfile.File
+	file    edit.File
 	servers []Placed
 }
 
@@ -36,21 +35,27 @@ type Placed struct {
 	fingerprint string
 }
 
-// Open reads a configuration that cfg was loaded from. Both may be absent.
-func Open(path string, cfg *config.Config) (*File, error) {
-	file, err := textfile.Load(path, configfile.MaxSize)
-	if errors.Is(err, fs.ErrNotExist) {
-		return &File{file: textfile.File{Path: path}}, nil
+// NewFile starts from a configuration's text, and what was loaded from that.
+func NewFile(file edit.File, cfg *config.Config) *File {
+	f, fingerprints := &File{file: file}, map[string]string{}
+	for _, block := range file.Servers() {
+		fingerprints[block.Label] = block.Fingerprint()
 	}
-	if err != nil {
-		return nil, err
-	}
-	f := &File{file: file}
-	fingerprints := fingerprints(file.Text())
 	for _, s := range cfg.Servers {
 		f.servers = append(f.servers, Placed{Label: s.Label, Name: s.WithDefaults().Name, workspaces: s.Workspaces, fingerprint: fingerprints[s.Label]})
 	}
-	return f, nil
+	return f
+}
+
+// Find returns the server with this label, or else name, as one that was there already.
+func (f *File) Find(key string) (found Placed, ok bool) {
+	for _, p := range f.servers {
+		if p.Label == key || p.Name == key && !ok {
+			found, ok = p, true
+		}
+	}
+	found.HCL = ""
+	return found, ok
 }
 
 // Join adds a block for clients that see all servers, unless the same server is
@@ -75,16 +80,22 @@ func (f *File) Add(b *Block) Placed {
 
 func (f *File) place(b *Block, reusable func(Placed) bool) Placed {
 	name := Label(b.entry.Name)
-	fingerprint := fingerprints(b.Text(name, name))[name]
+	fingerprint := edit.File{}.Append(b.Text(name, name)).Servers()[0].Fingerprint()
 	for _, p := range f.servers {
 		if p.fingerprint == fingerprint && reusable(p) {
 			p.HCL = ""
 			return p
 		}
 	}
-	label, qualified := name, name+"-"+string(b.entry.Client)
-	if b.entry.Project != "" {
-		qualified = Label(name + "-" + filepath.Base(b.entry.Project))
+	label := f.freeLabel(b.entry)
+	return Placed{Label: label, Name: label, HCL: b.Text(label, label), workspaces: []string{b.entry.Project}, fingerprint: fingerprint}
+}
+
+func (f *File) freeLabel(e *dialect.Entry) string {
+	label := Label(e.Name)
+	qualified := label + "-" + string(e.Client)
+	if e.Project != "" {
+		qualified = Label(label + "-" + filepath.Base(e.Project))
 	}
 	for n := 1; slices.ContainsFunc(f.servers, func(p Placed) bool { return p.Label == label || p.Name == label }); n++ {
 		label = qualified
@@ -92,7 +103,7 @@ func (f *File) place(b *Block, reusable func(Placed) bool) Placed {
 			label = fmt.Sprintf("%s-%d", qualified, n)
 		}
 	}
-	return Placed{Label: label, Name: label, HCL: b.Text(label, label), workspaces: []string{b.entry.Project}, fingerprint: fingerprint}
+	return label
 }
 
 func (f *File) add(p Placed) Placed {
@@ -128,30 +139,12 @@ func (f *File) AddedLabels() (labels []string) {
 	return labels
 }
 
-func (f *File) merged() textfile.File {
-	text, gap := f.file.Text(), ""
-	for text != "" && !strings.HasSuffix(text+gap, "\n\n") {
-		gap += "\n"
-	}
-	return f.file.Splice(len(text), len(text), gap+f.Added())
-}
-
-// Body parses the file as it would be saved.
-func (f *File) Body() (hcl.Body, hcl.Diagnostics) {
-	file, diags := hclsyntax.ParseConfig([]byte(f.merged().Text()), f.file.Path, hcl.InitialPos)
-	return file.Body, diags
-}
-
-// Save appends the new servers to the file, and changes nothing else in it.
-func (f *File) Save() error {
+// Merged returns the file with the new servers at its end.
+func (f *File) Merged() edit.File {
 	if f.Added() == "" {
-		return nil
+		return f.file
 	}
-	merged := f.merged()
-	if len(merged.Bytes()) > configfile.MaxSize {
-		return fmt.Errorf("%s would be larger than its limit of %d bytes", f.file.Path, configfile.MaxSize)
-	}
-	return merged.Save()
+	return f.file.Append(f.Added())
 }
 
 // Label makes a valid label of any name, with room for a suffix.
@@ -182,10 +175,7 @@ func (b *Block) check() error {
 	if len(text) > configfile.MaxSize {
 		return fmt.Errorf("it is larger than a configuration's limit of %d bytes", configfile.MaxSize)
 	}
-	file, diags := hclsyntax.ParseConfig([]byte(text), "", hcl.InitialPos)
-	if !diags.HasErrors() {
-		_, diags = configfile.Decode(file.Body, "", configfile.Options{})
-	}
+	_, diags := configfile.Parse([]byte(text), "", configfile.Options{})
 	for _, diag := range diags {
 		if diag.Severity == hcl.DiagError {
 			return errors.New(strings.TrimSuffix(diag.Detail, "."))

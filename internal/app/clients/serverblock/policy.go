@@ -27,6 +27,8 @@ type Policy struct {
 	// IdleTimeout is off if zero.
 	IdleTimeout   time.Duration
 	RestartNotice bool
+	// Clients is nil for a server that all of them are to have.
+	Clients []string
 }
 
 // PolicyFor chooses an entry's policy. With share, all but browsers are shared:

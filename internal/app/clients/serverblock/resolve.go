@@ -11,7 +11,7 @@ import (
 	"github.com/mcpherd/mcpherd/internal/app/clients/dialect"
 )
 
-// resolve leaves only literal text and variables, which are all that HCL has.
+// resolve leaves only the kinds of part that HCL has.
 func (b *Block) resolve(text dialect.Text) []dialect.Part {
 	parts := slices.Clone(text.Parts)
 	for i, part := range parts {
@@ -20,9 +20,6 @@ func (b *Block) resolve(text dialect.Text) []dialect.Part {
 			b.notef("%s has text that is not in Unicode's form NFC, and will reach the server in that form", strings.Join(text.Path, "."))
 		case part.Kind == dialect.Workspace && b.entry.Project != "":
 			parts[i] = dialect.Part{Value: b.entry.Project}
-		case part.Kind == dialect.Workspace:
-			parts[i] = dialect.Part{Value: "."}
-			b.notef(`${workspaceFolder} became ".", since the server runs in its client's folder`)
 		case part.Kind == dialect.File:
 			parts[i] = dialect.Part{Kind: dialect.Variable, Value: VariableName("file_" + filepath.Base(part.Value))}
 			b.notef("not carried over: the content of %s; set the variable %s to it", part.Value, parts[i].Value)

@@ -11,10 +11,10 @@ import (
 	"github.com/mcpherd/mcpherd/internal/app/clients/dialect"
 )
 
-// expression writes literal text and variables as HCL.
+// expression writes literal text and references as HCL.
 func expression(parts []dialect.Part) string {
-	if len(parts) == 1 && parts[0].Kind == dialect.Variable {
-		return envCall(parts[0])
+	if len(parts) == 1 && parts[0].Kind != dialect.Literal {
+		return reference(parts[0])
 	}
 	var template, literal string
 	for _, part := range parts {
@@ -22,17 +22,22 @@ func expression(parts []dialect.Part) string {
 			literal += part.Value
 			continue
 		}
-		template += escape(literal, true) + "${" + envCall(part) + "}"
+		template += escape(literal, true) + "${" + reference(part) + "}"
 		literal = ""
 	}
 	return `"` + template + escape(literal, false) + `"`
 }
 
-func envCall(variable dialect.Part) string {
-	if variable.Default == nil {
-		return "env(" + quote(variable.Value) + ")"
+func reference(part dialect.Part) string {
+	switch {
+	case part.Kind == dialect.Workspace:
+		return "workspace"
+	case part.Kind == dialect.Secret:
+		return "secret(" + quote(part.Value) + ")"
+	case part.Default == nil:
+		return "env(" + quote(part.Value) + ")"
 	}
-	return "env(" + quote(variable.Value) + ", " + quote(*variable.Default) + ")"
+	return "env(" + quote(part.Value) + ", " + quote(*part.Default) + ")"
 }
 
 func quote(text string) string { return `"` + escape(text, false) + `"` }

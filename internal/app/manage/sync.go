@@ -1,0 +1,215 @@
+package manage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/app/clients/dialect"
+	"github.com/mcpherd/mcpherd/internal/app/clients/install"
+	"github.com/mcpherd/mcpherd/internal/base/glob"
+)
+
+// Sync gives clients the entries that they lack, and takes out those that lead nowhere.
+func (m Manager) Sync(ctx context.Context) error {
+	s, err := m.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer s.unlock()
+	if !exists(s.ConfigPath) {
+		return fmt.Errorf("there is no %s to bring the clients in step with", s.ConfigPath)
+	}
+	if err := s.findBinary(); err != nil {
+		return err
+	}
+	s.checkClientNames()
+	members := s.members()
+	for _, client := range members {
+		if err := s.reconcile(ctx, client); err != nil {
+			return err
+		}
+	}
+	s.forgetServers()
+	switch {
+	case len(members) == 0:
+		s.sayf("No client is installed; see mcpherd install.")
+	case !slices.ContainsFunc(s.files, (*file).isChanged):
+		s.sayf("Every client is in step with %s.", s.ConfigPath)
+	}
+	return s.commit(ctx, building)
+}
+
+func (s *session) checkClientNames() {
+	for _, server := range s.cfg.Servers {
+		for _, name := range server.Clients {
+			if !slices.ContainsFunc(dialect.Clients(), func(client dialect.Client) bool { return glob.Match(name, string(client)) }) {
+				s.Report.Fail(errors.New(about(s.ConfigPath, server.Label, "%q in its clients is not one that mcpherd knows", name)))
+			}
+		}
+	}
+}
+
+// members are the clients that the configuration has a say in.
+func (s *session) members() []dialect.Client {
+	found := s.machine.Found()
+	return slices.DeleteFunc(dialect.Clients(), func(client dialect.Client) bool {
+		named := slices.ContainsFunc(s.cfg.Servers, func(server config.Server) bool { return glob.MatchAny(server.Clients, string(client)) })
+		recorded, _ := s.store.Files(client)
+		return len(recorded) == 0 && !s.book.has(client) && !(named && slices.Contains(found, client))
+	})
+}
+
+// forgetServers drops the provenance of blocks that are gone, unless an entry awaits them.
+func (s *session) forgetServers() {
+	maps.DeleteFunc(s.book.Servers, func(key string, _ *provenance) bool {
+		return !slices.ContainsFunc(s.cfg.Servers, func(server config.Server) bool { return server.Label == key || server.Name == key }) &&
+			!slices.ContainsFunc(s.files, func(f *file) bool {
+				return slices.ContainsFunc(f.record.Withdrawn, func(w install.Withdrawn) bool { return w.Server == key })
+			})
+	})
+}
+
+// reconcile brings one client in step with the configuration.
+func (s *session) reconcile(ctx context.Context, client dialect.Client) error {
+	files, err := s.filesOf(ctx, client)
+	if err != nil {
+		return err
+	}
+	for _, f := range files {
+		if len(s.links(f.entries()))+len(f.record.Withdrawn) > 0 && !f.isTeams(ctx) {
+			if err := errors.Join(s.reinstate(f), s.mendLinks(f)); err != nil {
+				return err
+			}
+		}
+	}
+	for _, server := range s.cfg.Servers {
+		if err := s.supply(ctx, client, server); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func nameOf(server config.Server) string { return cmp.Or(server.Name, server.Label) }
+
+// leadsTo reports whether a link with this name and --workspace can reach the server.
+func leadsTo(name, workspace string, server config.Server) bool {
+	return name == nameOf(server) &&
+		(workspace == "" || len(server.Workspaces) == 0 || slices.ContainsFunc(server.Workspaces, func(dir string) bool { return isWithin(dir, workspace) }))
+}
+
+func isWithin(dir, path string) bool {
+	below, err := filepath.Rel(install.RealPath(dir), install.RealPath(path))
+	return err == nil && filepath.IsLocal(below)
+}
+
+// profileOf returns the one that the client was installed with. One that has been
+// taken out of the configuration narrows nothing here: the host refuses it.
+func (s *session) profileOf(client dialect.Client) config.Profile {
+	profile, _ := s.cfg.Profile(s.book.Clients[client])
+	return profile
+}
+
+// wants reports whether a client is to be given the server.
+func (s *session) wants(client dialect.Client, server config.Server) bool {
+	switch {
+	case server.Disabled || !s.profileOf(client).HasServer(nameOf(server)):
+		return false
+	case server.Clients != nil:
+		return glob.MatchAny(server.Clients, string(client))
+	}
+	return s.book.has(client) && !s.book.provenanceOf(server).Converted
+}
+
+// objection says why a client cannot keep a link. One that the user made stays for as
+// long as it works.
+func (s *session) objection(client dialect.Client, name, workspace string, added bool) string {
+	servers := slices.DeleteFunc(slices.Clone(s.cfg.Servers), func(server config.Server) bool { return !leadsTo(name, workspace, server) })
+	switch profile := s.profileOf(client); {
+	case len(servers) == 0:
+		return "its server is not in the configuration"
+	case !slices.ContainsFunc(servers, func(server config.Server) bool { return !server.Disabled }):
+		return "its server is turned off"
+	case !profile.HasServer(name):
+		return fmt.Sprintf("its server is not in the profile %q", profile.Name)
+	case added && !slices.ContainsFunc(servers, func(server config.Server) bool { return s.wants(client, server) }):
+		return "its server is not meant for " + string(client)
+	}
+	return ""
+}
+
+func (s *session) reinstate(f *file) error {
+	for _, w := range slices.Backward(slices.Clone(f.record.Withdrawn)) {
+		if s.objection(f.Client, w.Server, w.Workspace, f.record.IsAdded(w.Change.Path)) != "" {
+			continue
+		}
+		d, err := f.record.Reinstate(f.doc, w)
+		if err != nil {
+			return fmt.Errorf("%s: %w", f.Path, err)
+		}
+		if f.touched = true; d != f.doc {
+			f.change(d, Change{Name: w.Change.Before.Key, Added: []string{"the entry as it was"}, Why: "its server is back"})
+		}
+	}
+	return nil
+}
+
+func (s *session) mendLinks(f *file) error {
+	for _, link := range s.links(f.entries()) {
+		var err error
+		if why := s.objection(f.Client, link.Server, link.Workspace, f.record.IsAdded(link.Path)); why != "" && link.Server != "" {
+			err = s.withdraw(f, link, why)
+		} else {
+			err = s.mendCommandLine(f, link)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", f.Path, err)
+		}
+	}
+	return nil
+}
+
+// withdraw keeps an entry that has anything of the user's, in case its server returns.
+func (s *session) withdraw(f *file, link install.Link, why string) error {
+	takeOut := f.record.Withdraw
+	if f.record.IsAdded(link.Path) && link.Node.Equal(f.Client.NewEntry(link.Words(), s.planner.OwnVariables(), link.PassEnv)) {
+		takeOut = f.record.Remove
+	}
+	d, err := takeOut(f.doc, link)
+	if err == nil {
+		f.change(f.record.Prune(d), Change{Name: link.Name, Removed: commandLine(link.Words()), Why: why})
+	}
+	return err
+}
+
+// mendCommandLine never takes a profile away: the user may have put it there.
+func (s *session) mendCommandLine(f *file, link install.Link) error {
+	words, why := link.Words(), ""
+	if command := link.Command; command.IsLiteral() && filepath.IsAbs(command.Written) && !exists(command.Written) {
+		words[0], why = s.planner.Binary, "mcpherd is no longer at "+command.Written
+	}
+	if profile := s.book.Clients[f.Client]; profile != "" && profile != link.Profile {
+		words, why = install.WithProfile(words, profile), fmt.Sprintf("its client has the profile %q", profile)
+	}
+	return f.relink(link, words, why)
+}
+
+func (f *file) relink(link install.Link, words []string, why string) error {
+	if slices.Equal(words, link.Words()) {
+		return nil
+	}
+	d, err := f.record.Relink(f.doc, link, words)
+	if err == nil {
+		f.change(d, Change{Name: link.Name, Removed: commandLine(link.Words()), Added: commandLine(words), Why: why})
+	}
+	return err
+}
+
+func commandLine(words []string) []string { return []string{strings.Join(words, " ")} }
