@@ -112,8 +112,8 @@ func (p *Process) record(found []proc.Process, complete bool) error {
 		}
 		p.entry.Seen, p.unsaved = ids, true
 	}
-	if !p.unsaved {
-		return nil
+	if err := p.entry.Restore(); err != nil || !p.unsaved {
+		return err
 	}
 	err := p.entry.Save()
 	p.unsaved = err != nil

@@ -16,10 +16,13 @@ package ledger
 import (
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -77,6 +80,8 @@ type Entry struct {
 
 	ledger *Ledger
 	lock   *flock.Flock
+	// lastNotes stand in for a file that was deleted with the state folder.
+	lastNotes atomic.Pointer[Notes]
 }
 
 // Begin records a start that is about to happen. Starts with the same key are
@@ -91,7 +96,15 @@ func (l *Ledger) Begin(key, server string, stopGrace time.Duration) (*Entry, err
 	e.lock = flock.New(filepath.Join(e.Dir, ownerLock))
 	l.own.Store(filepath.Base(e.Dir), true)
 
-	err = os.MkdirAll(e.Dir, 0o700)
+	if err := e.create(); err != nil {
+		e.End()
+		return nil, fmt.Errorf("writing the ledger: %w", err)
+	}
+	return e, nil
+}
+
+func (e *Entry) create() error {
+	err := os.MkdirAll(e.Dir, 0o700)
 	if err == nil {
 		err = e.lock.Lock()
 	}
@@ -99,14 +112,22 @@ func (l *Ledger) Begin(key, server string, stopGrace time.Duration) (*Entry, err
 		// Made now, since a sweep may meet a disk that is too full for it.
 		err = os.WriteFile(filepath.Join(e.Dir, sweepLock), nil, 0o600)
 	}
+	if notes := e.lastNotes.Load(); err == nil && notes != nil {
+		err = notes.Write(e.Dir)
+	}
 	if err == nil {
 		err = e.Save()
 	}
-	if err != nil {
-		e.End()
-		return nil, fmt.Errorf("writing the ledger: %w", err)
+	return err
+}
+
+// Restore makes the entry again, if its folder has been deleted.
+func (e *Entry) Restore() error {
+	if _, err := os.Stat(e.Dir); !errors.Is(err, fs.ErrNotExist) {
+		return nil
 	}
-	return e, nil
+	_ = e.lock.Unlock() // Its file is gone.
+	return e.create()
 }
 
 // Save writes the record.
@@ -121,7 +142,7 @@ func (e *Entry) Save() error {
 // Spares reports whether the start may have helpers that outlive it. Unlike the
 // other methods, it is safe for concurrent use.
 func (e *Entry) Spares() bool {
-	notes, err := readNotes(e.Dir)
+	notes, err := e.notes()
 	return len(notes.Spare) > 0 || err != nil
 }
 

@@ -50,12 +50,16 @@ func (n Notes) RemoveContainer(ctx context.Context, dir, logPath, reason string)
 	return ids, err
 }
 
-func readNotes(dir string) (n Notes, _ error) {
-	data, err := readFile(dir, notesFile)
-	if err == nil {
+func (e *Entry) notes() (n Notes, _ error) {
+	data, err := readFile(e.Dir, notesFile)
+	switch last := e.lastNotes.Load(); {
+	case err == nil:
 		_ = json.Unmarshal(data, &n) // Only a power cut damages it, and then there is nothing to go by.
-	} else if !errors.Is(err, fs.ErrNotExist) {
+		e.lastNotes.Store(new(n))
+	case !errors.Is(err, fs.ErrNotExist):
 		return n, fmt.Errorf("%w: %w", ErrUnreadable, err)
+	case last != nil:
+		n = *last
 	}
 	return n, nil
 }

@@ -13,7 +13,7 @@ import (
 
 // Tree describes the processes that the entry may have left running.
 func (e *Entry) Tree() (proc.Tree, error) {
-	notes, err := readNotes(e.Dir)
+	notes, err := e.notes()
 	return proc.Tree{Known: e.Seen, Leader: e.Plugin, Marker: e.Marker, Spare: notes.Spare, Unspared: e.Main}, err
 }
 
@@ -32,7 +32,7 @@ func (e *Entry) Sweep(sweep proc.Sweep) ([]container.ID, error) {
 
 // Containers lists what [Entry.RemoveContainers] would remove.
 func (e *Entry) Containers(ctx context.Context) ([]container.ID, error) {
-	notes, err := readNotes(e.Dir)
+	notes, err := e.notes()
 	if notes.Container == nil {
 		return nil, err
 	}
@@ -42,7 +42,7 @@ func (e *Entry) Containers(ctx context.Context) ([]container.ID, error) {
 // RemoveContainers removes the start's container, if it left one. Unlike a
 // process, a container can outlast a reboot.
 func (e *Entry) RemoveContainers(ctx context.Context) ([]container.ID, error) {
-	notes, err := readNotes(e.Dir)
+	notes, err := e.notes()
 	if err != nil {
 		return nil, err
 	}

@@ -81,19 +81,18 @@ func BenchmarkAllKilled(b *testing.B) {
 
 func timeAfterKillingAll(b *testing.B, transport string) time.Duration {
 	env := testkit.NewEnv(b)
-	start := func(args ...string) *testkit.Peer {
-		cmd := env.Command(args[0], args[1:]...)
-		if os.Geteuid() == 0 {
-			unprivileged(b, env, cmd)
-		}
-		peer := env.StartCommand(cmd)
-		peer.Initialize(`{}`)
-		return peer
+	cmd := env.Command(testkit.Binary(b), append([]string{"run", "--transport", transport, "--", testkit.Server(b)}, worstSeenTree(transport)...)...)
+	if os.Geteuid() == 0 {
+		unprivileged(b, env, cmd)
 	}
-	server := append([]string{testkit.Server(b)}, worstSeenTree(transport)...)
-	host := start(append([]string{testkit.Binary(b), "run", "--transport", transport, "--"}, server...)...)
+	host := env.StartCommand(cmd)
+	host.Initialize(`{}`)
 	plugin := testkit.Find(b, host.Info("info").PPID)
-	decoy := start(testkit.Server(b))
+	// The decoy is the server's program and user, in the host's group.
+	twin := env.Command(cmd.Args[slices.Index(cmd.Args, "--")+1])
+	twin.SysProcAttr = cmd.SysProcAttr
+	decoy := env.StartCommand(twin)
+	decoy.Initialize(`{}`)
 	tree := testkit.Descendants(b, host.Process.PID)
 	tree = slices.DeleteFunc(tree, func(p testkit.Process) bool { return p.Zombie })
 	for _, p := range tree {

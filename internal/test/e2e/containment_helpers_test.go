@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -112,6 +113,22 @@ func awaitRestart(h herd, s *server) {
 // The watchdog's first look usually catches this one. The tests of package proc
 // show that a sweep also catches one that it missed.
 func TestHelperThatKeepsChangingItsPidIsEnded(t *testing.T) {
+	h, lives := withForkLoop(t)
+	h.Kill()
+	awaitGone(t, h.plugin)
+	wantEqual(t, "the helper is alive", lives(), false)
+}
+
+func TestHostThatMissesAForkLoopSaysSo(t *testing.T) {
+	h, lives := withForkLoop(t)
+	deliver(t, syscall.SIGKILL, h.plugin)
+	testkit.Eventually(t, "the helper is ended or reported", func() bool {
+		return !lives() || strings.Contains(h.Stderr(), "may have been missed") || strings.Contains(h.Stderr(), "survived")
+	})
+}
+
+// withForkLoop starts a server whose detached helper forks and exits in a loop.
+func withForkLoop(t *testing.T) (_ herd, lives func() bool) {
 	needsLinux(t)
 	f := newFixture(t)
 	// No census can follow it, but it holds a pipe open for as long as it lives.
@@ -145,9 +162,7 @@ exec "$@"`, hopper))}, s.command...)
 		}
 		return held()
 	})
-	h.Kill()
-	awaitGone(t, h.plugin)
-	wantEqual(t, "the helper is alive", held(), false)
+	return h, held
 }
 
 func TestSparedHelpersOutliveEveryEnd(t *testing.T) {

@@ -175,3 +175,18 @@ func TestRecordIsWrittenOnceThatIsPossibleAgain(t *testing.T) {
 	h.CallTool("echo", `{}`)
 	f.awaitRecorded(helper)
 }
+
+func TestDeletedStateFolderLosesNeitherTheRecordNorWhatToSpare(t *testing.T) {
+	f := newFixture(t)
+	s := f.server("one", "-ignore-eof", "-helper", "name=kept")
+	h := f.herd(f.run(s, "--spare", "*helper name=kept*"), s)
+	wantEqual(t, "moving the ledger away", os.Rename(f.Path("state", "ledger"), f.Path("deleted")), nil)
+	f.awaitRecorded(h.probe())
+	wantEqual(t, "entries that reap takes for a dead host's", len(f.reapJSON()), 0)
+	kept := h.helper("kept")
+	h.killHostAndPlugin()
+	f.AwaitNoProcesses(kept)
+	f.reapJSON()
+	wantAlive(t, kept)
+	deliver(t, syscall.SIGKILL, kept)
+}
