@@ -43,9 +43,12 @@ func (v statusView) render(status hostStatus) {
 			rows[i+1] = append(rows[i+1], printable.Line(cmp.Or(s.Package, "-"), 200))
 		}
 	}
-	info := status.Host
+	info, used := status.Host, humanize.IBytes(memory)
+	if info.Budget.Memory > 0 {
+		used += " of a budget of " + humanize.IBytes(info.Budget.Memory)
+	}
 	fmt.Fprintf(v.out, "mcpherd %s, pid %d, up %s: %s, %s, %s\n\n", info.Version, info.Process.PID,
-		roughly(v.now.Sub(info.Started)), count(info.Clients, "client"), count(processes, "process"), humanize.IBytes(memory))
+		roughly(v.now.Sub(info.Started)), count(info.Clients, "client"), count(processes, "process"), used)
 	v.table(rows)
 
 	switch {
@@ -54,6 +57,9 @@ func (v statusView) render(status hostStatus) {
 	case info.PendingUpgrade != "":
 		v.remark(yellow, "An upgrade to "+info.PendingUpgrade+" is pending",
 			"It waits until no call is in flight and no session's server is running. `mcpherd stop` forces it.")
+	}
+	if info.Budget.Exceeded {
+		v.remark(yellow, "Over the memory budget", "The servers that are in use, or have no idle_timeout, need more. They keep running.")
 	}
 	if info.ConfigError != "" {
 		v.remark(red, "The configuration was refused, and the last good one is in force", info.ConfigError)

@@ -52,6 +52,7 @@ func (s *Server) describe() HostInfo {
 	return HostInfo{
 		Process: self.ID, Version: version.String(), Config: s.place.Config, OnDemand: s.linger > 0, Started: s.started,
 		Clients: s.clientCount(), ConfigError: s.configuration.Problem(), PendingUpgrade: s.successor().Version, Stopping: s.done.Err() != nil,
+		Budget: s.host.Budget(),
 	}
 }
 

@@ -112,6 +112,8 @@ type HostInfo struct {
 	OnDemand bool      `json:"on_demand"`
 	Started  time.Time `json:"started"`
 	Clients  int       `json:"clients"`
+	// Budget is zero if there is none.
+	Budget host.BudgetStatus `json:"budget,omitzero"`
 	// ConfigError is why the file, as it now stands, is not the one in force.
 	ConfigError string `json:"config_error,omitempty"`
 	// PendingUpgrade is the version that takes over once the host is idle.

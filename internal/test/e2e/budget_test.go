@@ -57,12 +57,15 @@ func TestBudgetCutsNoCallAndSaysWhenItCannotBeKept(t *testing.T) {
 	wantEqual(t, "the eager server's starts", eager.Count(testserver.Started), starts)
 }
 
-func TestBudgetComesWithAReload(t *testing.T) {
+func TestBudgetComesWithAReloadAndShowsInStatus(t *testing.T) {
 	d := newDesk(t)
-	s := idling(d.fixture, "one", "")
-	d.configure(s)
+	s, kept := idling(d.fixture, "one", ""), d.server("kept")
+	d.configure(s, kept)
 	d.connect("one").CallTool("echo", `{}`)
-	d.WriteConfig(`budget { memory = "0.001%" }` + "\n" + s.block())
+	d.connect("kept").CallTool("echo", `{}`)
+	d.WriteConfig(`budget { memory = "1MiB" }` + "\n" + blocksOf(s, kept))
 	d.must("reload")
 	awaitStopped(t, s)
+	testkit.Eventually(t, "status says so", func() bool { return d.status().Host.Budget.Exceeded })
+	wantPhrases(t, d.must("status"), "of a budget of 1.0 MiB", "Over the memory budget")
 }
