@@ -13,7 +13,16 @@ import (
 	"github.com/mcpherd/mcpherd/internal/app/clients/install"
 	"github.com/mcpherd/mcpherd/internal/app/clients/locate"
 	"github.com/mcpherd/mcpherd/internal/app/clients/serverblock"
+	"github.com/mcpherd/mcpherd/internal/configfile/edit"
 )
+
+// firstBudget opens a configuration that install creates.
+const firstBudget = `# When all servers together take more, idle ones are stopped early.
+budget {
+  memory = "25%"
+}
+
+`
 
 // A Selection chooses files.
 type Selection struct {
@@ -226,7 +235,11 @@ func (s *session) addServers(conversions []*conversion) error {
 		}
 	}
 	s.planner.Config.Keep(labels)
-	err := s.setConfig(s.planner.Config.Merged())
+	text := s.planner.Config.Merged()
+	if text.Text() != "" && !exists(s.ConfigPath) {
+		text = edit.File{File: text.Splice(0, 0, firstBudget)}
+	}
+	err := s.setConfig(text)
 	for _, plan := range plans {
 		if err == nil {
 			err = s.passAmbient(plan)
