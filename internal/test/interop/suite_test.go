@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -41,12 +40,7 @@ type check struct {
 
 func newSuite(t *testing.T, revision, protocol string) suite {
 	t.Helper()
-	fixture := filepath.Join(t.TempDir(), "fixture")
-	build := exec.Command("go", "build", "-ldflags=-w", "-o", fixture, "github.com/modelcontextprotocol/go-sdk/conformance/everything-server")
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %v\n%s", build, err, output)
-	}
-	return suite{revision, protocol, fixture}
+	return suite{revision, protocol, testkit.Fixture(t)}
 }
 
 // expect runs the required scenarios. All must pass, but for exactly the obstacles.

@@ -33,8 +33,11 @@ var (
 )
 
 var (
-	builtBinary = sync.OnceValues(func() (string, error) { return build("cmd/mcpherd", RaceBuilt()) })
-	builtServer = sync.OnceValues(func() (string, error) { return build("internal/test/testserver/cmd/testserver", false) })
+	builtBinary  = sync.OnceValues(func() (string, error) { return build(module+"/cmd/mcpherd", RaceBuilt()) })
+	builtServer  = sync.OnceValues(func() (string, error) { return build(module+"/internal/test/testserver/cmd/testserver", false) })
+	builtFixture = sync.OnceValues(func() (string, error) {
+		return build("github.com/modelcontextprotocol/go-sdk/conformance/everything-server", false)
+	})
 )
 
 // RaceBuilt reports whether [Binary] has the race detector, as it does if
@@ -57,7 +60,13 @@ func Server(t testing.TB) string {
 // Program is like [Binary] for another main package, such as "examples/demo".
 func Program(t testing.TB, dir string) string {
 	t.Helper()
-	return must(t, func() (string, error) { return build(dir, false) })
+	return must(t, func() (string, error) { return build(path.Join(module, dir), false) })
+}
+
+// Fixture is like [Binary] for the server that the Go SDK runs the conformance suite against.
+func Fixture(t testing.TB) string {
+	t.Helper()
+	return must(t, builtFixture)
 }
 
 func must[T any](t testing.TB, get func() (T, error)) T {
@@ -71,8 +80,8 @@ func must[T any](t testing.TB, get func() (T, error)) T {
 
 // build keeps programs under bin/test by the hash of all that goes into them,
 // so test packages share one build and a running program is never overwritten.
-func build(dir string, race bool) (string, error) {
-	target := []string{"-buildvcs=false", fmt.Sprint("-race=", race), path.Join(module, dir)}
+func build(pkg string, race bool) (string, error) {
+	target := []string{"-buildvcs=false", fmt.Sprint("-race=", race), pkg}
 	root, err := runGo("list", "-m", "-f", "{{.Dir}}")
 	if err != nil {
 		return "", err
@@ -82,7 +91,7 @@ func build(dir string, race bool) (string, error) {
 		return "", err
 	}
 	cache := filepath.Join(root, "bin", "test")
-	program := filepath.Join(cache, hash, path.Base(dir))
+	program := filepath.Join(cache, hash, path.Base(pkg))
 	if runtime.GOOS == "windows" {
 		program += ".exe"
 	}
