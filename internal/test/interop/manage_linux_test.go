@@ -17,8 +17,8 @@ import (
 // A conversation is what a client has shown its model.
 type conversation struct{ Offered, Results []string }
 
-// converse runs one prompt against model.js.
-func (s *setup) converse(client string) (seen conversation) {
+// converse runs one prompt against model.js, which is given the variables.
+func (s *setup) converse(client string, vars ...string) (seen conversation) {
 	s.t.Helper()
 	command := map[string][]string{
 		"claude-code": {
@@ -31,7 +31,7 @@ func (s *setup) converse(client string) (seen conversation) {
 	}[client]
 	cmd := isolated(s.t, s.env, append([]string{program(s.t, "node"), local(s.t, "model.js")}, command...)...)
 	var log strings.Builder
-	cmd.Dir, cmd.Stderr = s.dir, &log
+	cmd.Dir, cmd.Stderr, cmd.Env = s.dir, &log, append(cmd.Env, vars...)
 	output, err := cmd.Output()
 	if err != nil || json.Unmarshal(output, &seen) != nil || len(seen.Offered) == 0 {
 		s.t.Fatalf("%s: %v\n%s%s", client, err, output, &log)
