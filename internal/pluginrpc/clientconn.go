@@ -62,6 +62,11 @@ func (c *clientConn) open(ctx context.Context) error {
 	if file, ok := c.req.Log.(interface{ Name() string }); ok {
 		open.LogFile = []byte(file.Name())
 	}
+	if file, ok := c.req.Log.(interface{ Hidden() []string }); ok {
+		for _, secret := range file.Hidden() {
+			open.Hidden = append(open.Hidden, []byte(secret))
+		}
+	}
 	c.outbox = &outbox{limit: 2 * c.req.MaxMessageSize}
 	go c.readFrames(open)
 

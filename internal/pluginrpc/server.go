@@ -54,7 +54,7 @@ func (s *server) Connect(stream pb.Transport_ConnectServer) error {
 }
 
 func (s *server) serve(open *pb.Open, frames *frameStream) error {
-	log := newLogRelay(frames, string(open.GetLogFile()))
+	log := newLogRelay(frames, open)
 	defer log.Flush(flushPatience)
 	req := requestFromProto(open)
 	req.Log = log

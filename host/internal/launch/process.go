@@ -83,7 +83,7 @@ func (p *Process) Start(ctx context.Context) (shared.Conn, error) {
 		Server: p.spec.Label, Settings: settings,
 		Dir: p.spec.Dir, Env: p.spec.Env.With(proc.MarkerVariable, p.entry.Marker),
 		StateDir: p.launcher.StateDir, RunDir: p.entry.Dir,
-		StopGrace: p.spec.StopGrace, MaxMessageSize: p.spec.MaxMessageSize, Log: p.log,
+		StopGrace: p.spec.StopGrace, MaxMessageSize: p.spec.MaxMessageSize, Log: logs.Stream{File: p.log},
 	})
 	if err != nil {
 		return nil, err
@@ -102,13 +102,16 @@ func (p *Process) Package() string {
 	return p.pkg
 }
 
+// settings reveals the secrets in them, and hides those from the log.
 func (p *Process) settings(ctx context.Context) (json.RawMessage, error) {
-	if p.spec.Reveal == nil {
-		return p.spec.Settings, nil
+	spec := p.spec
+	var secrets []string
+	var err error
+	if spec.Reveal != nil {
+		spec.Settings, secrets, err = spec.Reveal(ctx)
 	}
-	settings, secrets, err := p.spec.Reveal(ctx)
-	p.log.Hide(secrets)
-	return settings, err
+	p.log.Hide(append(secrets, spec.likelySecrets()...))
+	return spec.Settings, err
 }
 
 func (p *Process) startPlugin(ctx context.Context) error {

@@ -24,6 +24,7 @@ func (p *Process) Stop(reason string) error {
 	p.log.Note("stopping: " + reason)
 
 	pluginErr := p.client.Stop()
+	p.log.Flush()
 	p.launcher.countReaped(p.spec.Label, "plugin", countEnded(running, entry.Plugin))
 	err := p.sweep(entry, pluginErr)
 	if p.tripwires != nil {

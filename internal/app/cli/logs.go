@@ -42,8 +42,9 @@ func (a *app) logsCommand() *cobra.Command {
 				return err
 			}
 		}
-		text, log := logs.Follow(path, int(*lines))
+		text, log := logs.Follow(path)
 		defer log.Close()
+		text = logs.LastLines(text, int(*lines))
 		if len(text) == 0 && !*follow {
 			fmt.Fprintln(a.stderr, "Nothing has been logged yet.")
 		}

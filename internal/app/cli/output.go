@@ -1,11 +1,15 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 
 	"golang.org/x/term"
+
+	"github.com/mcpherd/mcpherd/internal/base/printable"
 )
 
 // The colours of a terminal.
@@ -32,11 +36,19 @@ func (s screen) paint(colour, text string) string {
 	return "\x1b[" + colour + "m" + text + "\x1b[0m"
 }
 
-func printJSON[T any](a *app, value T) error {
-	encoder := json.NewEncoder(a.stdout)
+func printJSON[T any](a *app, value T) error { return writeJSON(a.stdout, value, "  ") }
+
+// writeJSON passes on no character that a terminal would act on. With no indent, it writes one line.
+func writeJSON[T any](w io.Writer, value T, indent string) error {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
+	encoder.SetIndent("", indent)
+	err := encoder.Encode(value)
+	if err == nil {
+		_, err = w.Write(printable.JSON(encoded.Bytes()))
+	}
+	return err
 }
 
 // count puts a number before a noun, in the plural unless it is 1.

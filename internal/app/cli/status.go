@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -59,7 +58,7 @@ func (a *app) statusCommand() *cobra.Command {
 func (a *app) printStatus(status hostStatus, asJSON, watching bool) error {
 	switch {
 	case asJSON && watching:
-		return json.NewEncoder(a.stdout).Encode(status)
+		return writeJSON(a.stdout, status, "")
 	case asJSON:
 		return printJSON(a, status)
 	}

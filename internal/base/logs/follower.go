@@ -1,7 +1,6 @@
 package logs
 
 import (
-	"bytes"
 	"io"
 	"os"
 	"slices"
@@ -14,16 +13,11 @@ type Follower struct {
 	file *os.File
 }
 
-// Follow returns the last lines of a log, or with 0 all that is kept, and a
-// Follower for what comes after them.
-func Follow(path string, lines int) ([]byte, *Follower) {
+// Follow returns all that is kept of a log, and a Follower for what comes after that.
+func Follow(path string) ([]byte, *Follower) {
 	older, _ := os.ReadFile(path + olderSuffix)
 	f := &Follower{path: path}
-	text := slices.Concat(older, f.Next())
-	if all := slices.Collect(bytes.Lines(text)); lines > 0 && len(all) > lines {
-		text = bytes.Join(all[len(all)-lines:], nil)
-	}
-	return text, f
+	return slices.Concat(older, f.Next()), f
 }
 
 // Next returns what is new, without waiting for any.

@@ -13,7 +13,7 @@ import (
 
 func TestAFollowerMissesNothingOverARotation(t *testing.T) {
 	log := logs.Open(filepath.Join(t.TempDir(), "a.log"), nil)
-	text, follower := logs.Follow(log.Name(), 0)
+	text, follower := logs.Follow(log.Name())
 	defer follower.Close()
 	fmt.Fprint(log, "first\n")
 	text = append(text, follower.Next()...)
@@ -25,9 +25,9 @@ func TestAFollowerMissesNothingOverARotation(t *testing.T) {
 		t.Errorf("got %d bytes, ending in %q", len(text), text[max(0, len(text)-40):])
 	}
 
-	last, other := logs.Follow(log.Name(), 2)
+	last, other := logs.Follow(log.Name())
 	defer other.Close()
-	if string(last) != "before\nafter the rotation\n" {
+	if last = logs.LastLines(last, 2); string(last) != "before\nafter the rotation\n" {
 		t.Errorf("the last lines are %.60q", last)
 	}
 }

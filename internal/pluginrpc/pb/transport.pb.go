@@ -491,7 +491,9 @@ type Open struct {
 	// The server's log, to which the plugin may append once the host is gone.
 	LogFile []byte `protobuf:"bytes,9,opt,name=log_file,json=logFile,proto3" json:"log_file,omitempty"`
 	// The lifeline is a Unix socket, and the host will take pipes over it.
-	AcceptsPipes  bool `protobuf:"varint,10,opt,name=accepts_pipes,json=acceptsPipes,proto3" json:"accepts_pipes,omitempty"`
+	AcceptsPipes bool `protobuf:"varint,10,opt,name=accepts_pipes,json=acceptsPipes,proto3" json:"accepts_pipes,omitempty"`
+	// Secrets, to be masked in what the plugin appends to log_file.
+	Hidden        [][]byte `protobuf:"bytes,11,rep,name=hidden,proto3" json:"hidden,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -594,6 +596,13 @@ func (x *Open) GetAcceptsPipes() bool {
 		return x.AcceptsPipes
 	}
 	return false
+}
+
+func (x *Open) GetHidden() [][]byte {
+	if x != nil {
+		return x.Hidden
+	}
+	return nil
 }
 
 type Opened struct {
@@ -1055,7 +1064,7 @@ const file_transport_proto_rawDesc = "" +
 	"\amessage\x18\x02 \x01(\v2\x1e.mcpherd.transport.v1.IncomingH\x00R\amessage\x126\n" +
 	"\x06closed\x18\x03 \x01(\v2\x1c.mcpherd.transport.v1.ClosedH\x00R\x06closed\x12-\n" +
 	"\x03log\x18\x04 \x01(\v2\x19.mcpherd.transport.v1.LogH\x00R\x03logB\a\n" +
-	"\x05frame\"\xa2\x02\n" +
+	"\x05frame\"\xba\x02\n" +
 	"\x04Open\x12\x16\n" +
 	"\x06server\x18\x01 \x01(\tR\x06server\x12\x1a\n" +
 	"\bsettings\x18\x02 \x01(\fR\bsettings\x12\x10\n" +
@@ -1067,7 +1076,8 @@ const file_transport_proto_rawDesc = "" +
 	"\x10max_message_size\x18\b \x01(\x03R\x0emaxMessageSize\x12\x19\n" +
 	"\blog_file\x18\t \x01(\fR\alogFile\x12#\n" +
 	"\raccepts_pipes\x18\n" +
-	" \x01(\bR\facceptsPipes\"~\n" +
+	" \x01(\bR\facceptsPipes\x12\x16\n" +
+	"\x06hidden\x18\v \x03(\fR\x06hidden\"~\n" +
 	"\x06Opened\x12\x12\n" +
 	"\x04pids\x18\x01 \x03(\x05R\x04pids\x12\x1d\n" +
 	"\n" +

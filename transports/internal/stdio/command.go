@@ -86,7 +86,7 @@ func (s settings) environment(base environ.Env) (environ.Env, error) {
 	declared := map[string]string{}
 	if s.EnvFile != "" {
 		var err error
-		if declared, err = readEnvFile(s.EnvFile); err != nil {
+		if declared, err = environ.ReadFile(s.EnvFile); err != nil {
 			return nil, err
 		}
 	}

@@ -14,7 +14,11 @@ import (
 )
 
 func TestEnvWinsOverEnvFileAndNeitherOverTheMarker(t *testing.T) {
-	s := settings{EnvFile: writeEnvFile(t, "B=file\nC=file\n"+proc.MarkerVariable+"=file"), Env: map[string]string{"C": "env", proc.MarkerVariable: "env"}}
+	file := filepath.Join(t.TempDir(), ".env")
+	if err := os.WriteFile(file, []byte("B=file\nC=file\n"+proc.MarkerVariable+"=file"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s := settings{EnvFile: file, Env: map[string]string{"C": "env", proc.MarkerVariable: "env"}}
 	env, err := s.environment(environ.Env{"A=base", "B=base", proc.MarkerVariable + "=base"})
 	if want := (environ.Env{"A=base", "B=file", "C=env", proc.MarkerVariable + "=base"}); err != nil || !slices.Equal(env.Sorted(), want) {
 		t.Errorf("got %v, %v", env, err)

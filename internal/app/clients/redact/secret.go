@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/mcpherd/mcpherd/internal/base/lazy"
+	"github.com/mcpherd/mcpherd/internal/base/mask"
 	"github.com/mcpherd/mcpherd/internal/process/cmdline"
 )
 
@@ -17,12 +18,7 @@ import (
 const Mask = "…"
 
 // Name reports whether a flag, variable or header is named like a secret.
-func Name(name string) bool {
-	name = strings.ToLower(name)
-	hints := strings.Fields("token key secret passw pwd auth credential bearer cookie header dsn connection")
-	return strings.HasSuffix(name, "pass") || strings.HasSuffix(name, "_pat") || strings.HasSuffix(name, "-pat") ||
-		slices.ContainsFunc(hints, func(hint string) bool { return strings.Contains(name, hint) })
-}
+func Name(name string) bool { return mask.Named(name) }
 
 // Value reports whether text has a token in it, or a URL with a login or query.
 func Value(text string) bool {

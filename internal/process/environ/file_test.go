@@ -1,4 +1,4 @@
-package stdio
+package environ
 
 import (
 	"maps"
@@ -46,7 +46,7 @@ func TestEnvFileAsPeopleSaveIt(t *testing.T) {
 		"plain": sampleEnv, "CRLF and BOM": "\ufeff" + crlf, "CR": strings.ReplaceAll(sampleEnv, "\n", "\r"),
 		"UTF-16": string(wide), "no last newline": strings.TrimSpace(sampleEnv),
 	} {
-		if got, err := readEnvFile(writeEnvFile(t, content)); err != nil || !maps.Equal(got, want) {
+		if got, err := ReadFile(writeEnvFile(t, content)); err != nil || !maps.Equal(got, want) {
 			t.Errorf("%s: got %q, %v", name, got, err)
 		}
 	}
@@ -61,7 +61,7 @@ func TestEnvFileErrorsNameTheLineButNoSecret(t *testing.T) {
 		"A=secret\xe9":                  "not UTF-8",
 		strings.Repeat("A=1\n", 300000): "too large",
 	} {
-		_, err := readEnvFile(writeEnvFile(t, content))
+		_, err := ReadFile(writeEnvFile(t, content))
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%.30q: got %v, want %q", content, err, want)
 		}

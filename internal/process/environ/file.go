@@ -1,4 +1,4 @@
-package stdio
+package environ
 
 import (
 	"fmt"
@@ -19,9 +19,9 @@ var (
 	unescape        = strings.NewReplacer(`\n`, "\n", `\"`, `"`, `\\`, `\`)
 )
 
-// readEnvFile reads NAME=value lines. The usual libraries will not do: they
+// ReadFile reads NAME=value lines. The usual libraries will not do: they
 // expand a $ inside a password, and quote the file's secrets in their errors.
-func readEnvFile(path string) (map[string]string, error) {
+func ReadFile(path string) (map[string]string, error) {
 	data, err := textfile.Read(path, maxEnvFile)
 	if err != nil {
 		return nil, fmt.Errorf("env_file: %w", err)
