@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/mcpherd/mcpherd/internal/test/testkit"
 	"github.com/mcpherd/mcpherd/internal/test/testserver"
@@ -135,7 +136,7 @@ func TestStalledClientKeepsItsSessionAndIsToldWhatItLost(t *testing.T) {
 
 	client, results := testkit.NewClient(t, stdout, stdin), 0
 	for id := range calls {
-		if answer := client.AwaitResponse([]byte(fmt.Sprint(id))); answer.Error == nil {
+		if answer := client.AwaitResponse(fmt.Append(nil, id)); answer.Error == nil {
 			results++
 		} else {
 			wantError(t, answer, "the call ran", "unread")
@@ -169,6 +170,7 @@ func TestClientsCannotUseUpTheHostsDescriptors(t *testing.T) {
 		defer conn.Close()
 		conns[i] = conn
 	}
+	_ = conns[served].SetDeadline(time.Now().Add(testkit.Patience))
 	fmt.Fprint(conns[served], "GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")
 	refusal, _ := io.ReadAll(conns[served])
 	wantPhrases(t, string(refusal), "503", "limit of open files")

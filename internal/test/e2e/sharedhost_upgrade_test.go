@@ -49,29 +49,50 @@ func TestNoStopOrUpgradeCostsACall(t *testing.T) {
 	s := d.server("s")
 	d.configure(s)
 	load := &numberedLoad{t: t, clients: []*testkit.Peer{d.connect("s"), d.connect("s"), d.connect("s")}, ids: make([][]rawjson.Value, 3)}
-	stop := func(testkit.Process) { d.beginStop() }
-	term := func(host testkit.Process) { deliver(t, syscall.SIGTERM, host) }
-	upgrades := 0
-	upgrade := func(testkit.Process) {
-		upgrades++
-		d.install(upgrades)
-		d.StartCommand(d.connectCommand("project", "s"))
+	// Its calls overlap, so a host that went on admitting them would never be idle.
+	steady, gates := d.connect("s"), 0
+	var open rawjson.Value
+	overlap := func(goOn bool) {
+		last, gate := open, fmt.Sprint("project/gate", gates)
+		gates++
+		if open = nil; goOn {
+			open = steady.BeginTool("wait", fmt.Sprintf(`{"file":"gate%d"}`, gates))
+		}
+		if d.Write(gate, ""); last != nil {
+			wantEqual(t, "an overlapping call", testkit.Text(steady.AwaitResponse(last).Result), "done")
+		}
 	}
-	for _, end := range []func(testkit.Process){stop, upgrade, term, upgrade, stop} {
+	for round, end := range []string{"stop", "upgrade", "TERM", "upgrade", "stop"} {
 		load.send(20)
 		load.awaitResults()
 		host := d.sharedHost()
-		end(host)
+		overlap(end != "upgrade")
+		switch end {
+		case "stop":
+			d.beginStop()
+		case "TERM":
+			deliver(t, syscall.SIGTERM, host)
+		case "upgrade":
+			d.install(round)
+			d.StartCommand(d.connectCommand("project", "s"))
+		}
 		testkit.Eventually(t, "the end of the host", func() bool {
-			load.awaitResults()
 			load.send(20)
+			overlap(end != "upgrade")
+			if end == "upgrade" {
+				load.awaitResults() // It waits for a gap.
+			}
 			return !host.Alive()
 		})
+		overlap(false)
 	}
 	load.awaitResults()
 
 	next := make([]int64, len(load.clients))
 	for _, call := range s.Received(mcp.CallTool) {
+		if !call.Params.Get("name").Is("echo") {
+			continue
+		}
 		c, _ := call.Params.Get("arguments", "client").Int()
 		if n, _ := call.Params.Get("arguments", "n").Int(); n != next[c] {
 			t.Fatalf("client %d's call %d ran in the place of %d", c, n, next[c])
