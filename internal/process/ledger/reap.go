@@ -50,12 +50,12 @@ type Finding struct {
 
 // MayStillRun reports whether processes that the entry names are, or may be, running.
 func (f Finding) MayStillRun() bool {
-	return errors.Is(f.Err, shared.ErrSurvivors) || errors.Is(f.Err, proc.ErrUnreadable) || errors.Is(f.Err, ErrUnreadable)
+	return errors.Is(f.Err, shared.ErrSurvivors) || errors.Is(f.Err, proc.ErrUnreadable)
 }
 
 // Unfinished reports whether the sweep tried and failed, so that another is due.
 func (f Finding) Unfinished() bool {
-	return f.MayStillRun() || errors.Is(f.Err, proc.ErrRestless) || errors.Is(f.Err, container.ErrNotRemoved)
+	return f.MayStillRun() || errors.Is(f.Err, ErrUnreadable) || errors.Is(f.Err, proc.ErrRestless) || errors.Is(f.Err, container.ErrNotRemoved)
 }
 
 // Reap clears what dead hosts left behind, or with dryRun only lists it.

@@ -188,7 +188,7 @@ func TestNotesThatCannotBeReadEndNothing(t *testing.T) {
 	check(t, os.Mkdir(filepath.Join(e.Dir, notesFile), 0o700))
 	e.Abandon()
 	findings := open(t, dir).Reap(t.Context(), false)
-	if len(findings) != 1 || !findings[0].MayStillRun() || !kept.Alive() || !e.Exists() {
+	if len(findings) != 1 || !findings[0].Unfinished() || !kept.Alive() || !e.Exists() {
 		t.Errorf("found %v; the helper is alive: %v; the record is kept: %v", findings, kept.Alive(), e.Exists())
 	}
 }
