@@ -22,7 +22,7 @@ func (a *app) settingsByName(ctx context.Context, name string, flags *remoteFlag
 	if err != nil {
 		return nil, err
 	}
-	return login.Named(login.WithSecrets(ctx, cfg, workingDir()), name)
+	return login.Named(a.serversToLogInTo(ctx, cfg), name)
 }
 
 // settingsByURL describes the server by the flags if they say more than the account,
@@ -50,5 +50,10 @@ func (a *app) serversIfAny(ctx context.Context) []config.Server {
 	if diagnostics.HasErrors() {
 		return nil
 	}
-	return login.WithSecrets(ctx, cfg, workingDir())
+	return a.serversToLogInTo(ctx, cfg)
+}
+
+func (a *app) serversToLogInTo(ctx context.Context, cfg *config.Config) []config.Server {
+	asInstalled := a.asInstalled()
+	return login.WithSecrets(ctx, cfg, func(server string) host.Client { return asInstalled(localClient(server)) })
 }

@@ -23,9 +23,15 @@ func (a *app) reachHost(ctx context.Context, profile string) (*mcpclient.Host, e
 	client.Profile = profile
 	h, err := a.sharedOrPrivate(ctx, place, client)
 	if err == nil {
-		h.Adapt = manage.Manager{ConfigPath: place.Config, Dir: workingDir()}.AsInstalled()
+		h.Adapt = a.asInstalled()
 	}
 	return h, err
+}
+
+// asInstalled gives a client of one server what that server's entry would.
+func (a *app) asInstalled() func(host.Client) host.Client {
+	path, _ := a.configFile() // The caller has loaded it.
+	return manage.Manager{ConfigPath: path, Dir: workingDir()}.AsInstalled()
 }
 
 // sharedOrPrivate uses the shared host if one is running, and otherwise makes its own.

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"os"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/spf13/cobra"
@@ -48,7 +47,7 @@ func (a *app) validateCommand() *cobra.Command {
 		outcome := validation{File: path, Valid: !diagnostics.HasErrors(), Diagnostics: []diagnostic{}}
 		if outcome.Valid {
 			outcome.Servers = len(cfg.Servers)
-			diagnostics = append(diagnostics, unusableServers(cfg)...)
+			diagnostics = append(diagnostics, unusableServers(cfg, a.asInstalled())...)
 		}
 		if *asJSON {
 			err = printJSON(a, outcome.with(diagnostics))
@@ -72,9 +71,10 @@ func (a *app) printValidation(outcome validation, diagnostics hcl.Diagnostics) e
 }
 
 // unusableServers only warns: a client may well have the variables that this shell lacks.
-func unusableServers(cfg *config.Config) (warnings hcl.Diagnostics) {
+func unusableServers(cfg *config.Config, asInstalled func(host.Client) host.Client) (warnings hcl.Diagnostics) {
 	for _, server := range cfg.Servers {
-		_, _, err := secret.Refer(server.Transport, os.Environ(), workingDir())
+		client := asInstalled(localClient(server.WithDefaults().Name))
+		_, _, err := secret.Refer(server.Transport, client.Env, client.Dir)
 		if err = cmp.Or(server.Unusable, err); err != nil && !server.Disabled {
 			warnings = append(warnings, &hcl.Diagnostic{
 				Severity: hcl.DiagWarning, Summary: fmt.Sprintf("Server %q cannot start in this environment", server.Label), Detail: err.Error(),

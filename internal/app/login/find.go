@@ -19,14 +19,15 @@ import (
 )
 
 // WithSecrets returns the servers, with transports that fetch their secrets when they
-// are asked for their settings.
-func WithSecrets(ctx context.Context, cfg *config.Config, workspace string) []config.Server {
+// are asked for their settings. Each has the variables and folder of its client.
+func WithSecrets(ctx context.Context, cfg *config.Config, clientOf func(server string) host.Client) []config.Server {
 	source, servers := secret.Source{Commands: cfg.Secrets}, slices.Clone(cfg.Servers)
 	if dir, err := state.DefaultDir(); err == nil {
 		source.Store = secrets.New(dir)
 	}
 	for i, server := range servers {
-		servers[i].Transport = secret.Revealed{Transport: server.Transport, Source: source, Context: ctx, Env: os.Environ(), Workspace: workspace}
+		client := clientOf(server.WithDefaults().Name)
+		servers[i].Transport = secret.Revealed{Transport: server.Transport, Source: source, Context: ctx, Env: client.Env, Workspace: client.Dir}
 	}
 	return servers
 }

@@ -63,6 +63,9 @@ func (m Manager) Add(ctx context.Context, add Addition) error {
 	}
 
 	for _, client := range s.recipients(add.Clients) {
+		if profile := s.profileOf(client); !profile.HasServer(add.Name) {
+			s.notef("%s: %q: not added, since it is not among the servers of the profile %q", client, add.Name, profile.Name)
+		}
 		if err := s.supply(ctx, client, server); err != nil {
 			return fmt.Errorf("%w; nothing was changed. Mend that, or name the other clients with --client", err)
 		}

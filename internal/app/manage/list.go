@@ -77,7 +77,11 @@ func (s *session) listClient(ctx context.Context, client dialect.Client, list *L
 	source, _ := s.machine.FileFor(client, "")
 	info := ClientInfo{Client: client, Installed: s.book.has(client), Profile: s.book.Clients[client], File: source.Path}
 	for i, server := range s.cfg.Servers {
-		if s.wants(client, server) {
+		hasPlace := len(server.Workspaces) == 0 || slices.ContainsFunc(server.Workspaces, func(dir string) bool {
+			_, ok := s.machine.FileFor(client, dir)
+			return ok && exists(dir)
+		})
+		if hasPlace && s.wants(client, server) {
 			list.Servers[i].Clients[client] = Missing
 		}
 	}

@@ -26,11 +26,11 @@ func (m Manager) Sync(ctx context.Context) error {
 	if !exists(s.ConfigPath) {
 		return fmt.Errorf("there is no %s to bring the clients in step with", s.ConfigPath)
 	}
-	if err := s.findBinary(); err != nil {
-		return err
-	}
 	s.checkClientNames()
 	members := s.members()
+	if err := s.findBinary(); err != nil && len(members) > 0 {
+		return err
+	}
 	for _, client := range members {
 		if err := s.reconcile(ctx, client); err != nil {
 			return err

@@ -21,6 +21,8 @@ type Source struct {
 	// Settings are other JSON files, perhaps absent, in which the user turns
 	// this one's servers on or off.
 	Settings []string
+	// OS is the client's, as runtime.GOOS.
+	OS string
 }
 
 // Open parses the file, and settles its client.
@@ -51,7 +53,9 @@ func (s Source) Entries(d *document.Document) ([]*Entry, error) {
 		for _, node := range table.Members() {
 			if node.Given() {
 				entry := &Entry{Client: s.Client, File: s.Path, Name: node.Key, Path: append(slices.Clone(path), node.Key), Node: node, Project: project}
-				readEntry(entry)
+				if readEntry(entry); s.Client == Gemini && s.OS == "windows" {
+					entry.readPercents()
+				}
 				entries = append(entries, entry)
 			}
 		}

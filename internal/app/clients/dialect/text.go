@@ -137,6 +137,26 @@ func (c Client) braced(inside string) (Part, bool) {
 	return part, isName(part.Value) && (c == ClaudeCode || c == Gemini || c == Hermes)
 }
 
+// readPercents finds each %NAME% in the variables and headers, which Gemini expands
+// there on Windows, and empties if it is unset.
+func (e *Entry) readPercents() {
+	reference := func(text string) (Part, int) {
+		if rest, opens := strings.CutPrefix(text, "%"); opens {
+			if name := leadingName(rest); name != "" && strings.HasPrefix(rest[len(name):], "%") {
+				return Part{Kind: Variable, Value: name, Default: new("")}, len("%" + name + "%")
+			}
+		}
+		return Gemini.reference(text)
+	}
+	for _, pairs := range [][]Pair{e.Env, e.Headers} {
+		for i, pair := range pairs {
+			if pair.Value.Written != "" {
+				pairs[i].Value.Parts = Scan(pair.Value.Written, reference).Parts
+			}
+		}
+	}
+}
+
 // HomeVariable names the variable that holds the home folder on this system.
 func HomeVariable() string {
 	if filepath.Separator == '\\' {

@@ -72,3 +72,20 @@ func TestAClaudeCodePluginsFile(t *testing.T) {
 		t.Errorf("imported as\n%s", got)
 	}
 }
+
+func TestGeminisPercentVariablesAreImportedOnWindows(t *testing.T) {
+	d, _, _ := parse(dialect.Gemini, []byte(`{"mcpServers": {"s": {"command": "x", "args": ["%A%"], "env": {"DATA": "%APPDATA%/5%"}}}}`))
+	for system, want := range map[string]string{"windows": `"${env("APPDATA", "")}/5%"`, "linux": `"%APPDATA%/5%"`} {
+		e := must(dialect.Source{Client: dialect.Gemini, OS: system}.Entries(d))[0]
+		if got := must(serverblock.New(e, serverblock.PolicyFor(e, false))).Text("s", "s"); !strings.Contains(got, want) || !strings.Contains(got, `["%A%"]`) {
+			t.Errorf("%s: got\n%s", system, got)
+		}
+	}
+}
+
+func TestImportKeepsPathsInTheWorkspace(t *testing.T) {
+	got := imported(t, dialect.VSCode, []byte(`{"servers": {"s": {"command": "x", "cwd": "tools", "envFile": "${workspaceFolder}/.env"}}}`))
+	if !strings.Contains(got, `"${workspace}/tools"`) || !strings.Contains(got, `"${workspace}/.env"`) {
+		t.Errorf("got\n%s", got)
+	}
+}

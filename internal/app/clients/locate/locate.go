@@ -180,7 +180,7 @@ func (m Machine) existing(client dialect.Client, paths []string) (sources []dial
 // Named describes the file at an absolute path. The client may be empty, and
 // stays so if the path does not tell it.
 func (m Machine) Named(client dialect.Client, path string) dialect.Source {
-	source := dialect.Source{Client: cmp.Or(client, dialect.ByPath(path)), Path: path}
+	source := dialect.Source{Client: cmp.Or(client, dialect.ByPath(path)), Path: path, OS: m.OS}
 	owner := m.userOf(path)
 	source.Client = cmp.Or(client, owner, source.Client)
 	if owner == "" {
