@@ -75,10 +75,10 @@ func New(cfg *config.Config, options Options) (*Host, error) {
 		return nil, errors.Join(err, launcher.Close())
 	}
 	keeper := budget.New(options.BudgetPolicy, options.Logger)
-	base := resolve.Servers{Dir: options.Dir, Env: options.Env, StateDir: options.StateDir, Secrets: secret.Source{Store: options.Secrets}}
+	base := resolve.Servers{Dir: options.Dir, Env: options.Env, StateDir: options.StateDir, Catalog: catalog.Open(options.StateDir), Secrets: secret.Source{Store: options.Secrets}}
 	g := gateway.New(base.With(servers, cfg), backend.Options{
 		Starter: func(spec launch.Spec) backend.Process { return launcher.New(spec) },
-		Catalog: catalog.Open(options.StateDir), Logger: options.Logger, Observer: keeper.Observe(options.Observer),
+		Logger:  options.Logger, Observer: keeper.Observe(options.Observer),
 		Policies: supervise.Policies{Idle: options.IdlePolicy, Lifecycle: options.LifecyclePolicy, Restart: options.RestartPolicy},
 	})
 	keeper.Set(memory)

@@ -6,8 +6,7 @@ type Schema struct {
 	Fields []Field `json:"fields"`
 
 	// Remote says that the server is reached over a network. The host then
-	// sends keepalives by default, opens with server/discover instead of
-	// initialize, and fills in [Outgoing.Metadata].
+	// sends keepalives by default, and fills in [Outgoing.Metadata].
 	Remote bool `json:"remote,omitempty"`
 }
 

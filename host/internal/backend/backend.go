@@ -44,7 +44,6 @@ type Starter func(launch.Spec) Process
 // Options are what the backends of one host have in common.
 type Options struct {
 	Starter  Starter
-	Catalog  *catalog.Store
 	Policies supervise.Policies
 	Logger   hclog.Logger
 	Observer shared.Observer
@@ -60,16 +59,20 @@ type Backend struct {
 	spec    atomic.Pointer[resolve.Spec]
 	offered offered
 	roots   roots
+	// suspectsDiscover says that the last start failed, and opened with server/discover.
+	suspectsDiscover atomic.Bool
 	// renewing is held while the members' subscriptions are added up.
 	renewing sync.Mutex
 
 	mu      sync.Mutex
 	members map[*Member]struct{}
+	// served are the tools, prompts and resources that have been answered.
+	served map[string]bool
 }
 
 // New returns a backend that is not running. beforeStart may hold each start back.
 func New(spec *resolve.Spec, options Options, beforeStart func(context.Context)) *Backend {
-	b := &Backend{options: options, logger: options.Logger.With("server", spec.Server.Label), members: map[*Member]struct{}{}}
+	b := &Backend{options: options, logger: options.Logger.With("server", spec.Server.Label), members: map[*Member]struct{}{}, served: map[string]bool{}}
 	b.spec.Store(spec)
 	b.roots.known = make(chan struct{})
 	b.Instance = supervise.New(supervise.Config{
@@ -152,4 +155,24 @@ func (b *Backend) soleMember() *Member {
 		return m
 	}
 	return nil
+}
+
+func (b *Backend) learn(change func(*catalog.Traits)) {
+	if err := b.Spec().Record.Learn(change); err != nil {
+		b.logger.Warn("could not write the catalogue", "error", err)
+	}
+}
+
+func (b *Backend) hasServed(subject string) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.served[subject]
+}
+
+func (b *Backend) noteServed(subject string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.served) < maxSubjects {
+		b.served[subject] = true
+	}
 }

@@ -2,9 +2,12 @@ package backend
 
 import (
 	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync/atomic"
 	"time"
 
-	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/host/internal/catalog"
 	"github.com/mcpherd/mcpherd/host/internal/resolve"
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
@@ -31,13 +34,23 @@ type connection struct {
 	// subscribed says that it has been given the subscriptions. backend.renewing guards it.
 	subscribed bool
 
+	// altered says that the server has reported a change since its first call.
+	altered atomic.Bool
+	// fresh is what it offered before any call could change that.
+	fresh atomic.Pointer[catalog.Entry]
+	// fetched are the lists in that which this start gave. The lister alone uses it.
+	fetched map[mcp.List]bool
+	// held counts the questions that wait until it is clear whose they are.
+	held atomic.Int32
+
+	otherEra otherEra
 	workload workload
 	tasks    tasks
 }
 
 func (b *Backend) newConnection() supervise.Server {
 	spec := b.Spec()
-	return &connection{backend: b, spec: spec, process: b.options.Starter(spec.Launch())}
+	return &connection{backend: b, spec: spec, process: b.options.Starter(spec.Launch()), fetched: map[mcp.List]bool{}}
 }
 
 // Start implements [supervise.Server].
@@ -48,10 +61,10 @@ func (c *connection) Start(ctx context.Context) (*upstream.Peer, error) {
 		return nil, log.Quote(err)
 	}
 	c.peer = upstream.New(c.conn, upstream.Options{Remote: c.spec.Server.Schema.Remote, Handler: c, Log: log, Explain: log.Quote})
-	c.lister = upstream.NewLister(c.peer, c.spec.Server.ConnectTimeout, c.backend.publishLists)
+	c.lister = upstream.NewLister(c.peer, c.spec.Server.ConnectTimeout, c.publishLists)
 	c.backend.offered.setConnection(c)
 	go c.peer.Read()
-	if err = c.open(ctx); err != nil && c.peer.Context().Err() == nil {
+	if err = c.open(ctx); err != nil && c.peer.Context().Err() == nil && !errors.Is(err, supervise.ErrStopped) {
 		err = log.Quote(err)
 	}
 	return c.peer, err
@@ -60,19 +73,27 @@ func (c *connection) Start(ctx context.Context) (*upstream.Peer, error) {
 func (c *connection) open(ctx context.Context) error {
 	b := c.backend
 	known := b.Entry()
-	identity, err := c.peer.Handshake(ctx, c.spec.Offer, c.eras(known)...)
+	seen := c.spec.Record.Traits().Version != 0
+	identity, err := c.handshake(ctx, known)
 	if err != nil {
-		c.doubtEra(known)
 		return err
 	}
-	b.publish(func(old *catalog.Entry) *catalog.Entry {
-		entry := &catalog.Entry{Revision: c.peer.Revision(), Identity: identity}
-		if old != nil {
-			entry.Lists = old.Lists
+	declared := c.spec.Record.Traits().Extensions
+	b.learn(func(t *catalog.Traits) {
+		t.Extensions = nil
+		for _, path := range mcp.Extensions(identity.Get("capabilities"), false) {
+			t.Extensions = append(t.Extensions, path[1])
 		}
-		return entry
 	})
-	asksForRoots := c.spec.OffersRoots() && !c.peer.IsModern()
+	if !slices.Equal(declared, c.spec.Record.Traits().Extensions) {
+		b.refitMembers()
+	}
+	fresh := &catalog.Entry{Revision: c.peer.Revision(), Identity: identity}
+	if known != nil {
+		fresh.Lists = known.Lists
+	}
+	c.fresh.Store(b.publish(func(*catalog.Entry) *catalog.Entry { return fresh }))
+	asksForRoots := c.spec.OffersRoots() && !c.peer.IsModern() && (c.spec.AsksForRoots() || !seen || !known.Complete())
 	if asksForRoots {
 		b.Instance.Pause(rootsRequestPatience)
 	}
@@ -89,35 +110,29 @@ func (c *connection) open(ctx context.Context) error {
 	}
 	time.AfterFunc(headStart, c.lister.Run)
 	for _, m := range b.currentMembers() {
-		c.peer.RaiseLevel(ctx, m.Client.Hello().Level)
+		c.raiseLevel(ctx, m.Client.Hello().Level)
 	}
 	return nil
 }
 
-// eras orders the ways to open. Some stdio servers exit or fall silent when
-// server/discover comes first, and some HTTP servers keep a session for
-// every initialize; an era that worked before goes ahead of both rules.
-func (c *connection) eras(known *catalog.Entry) []upstream.Era {
-	switch protocol := c.spec.Server.Protocol; {
-	case protocol == config.ProtocolLegacy:
-		return []upstream.Era{upstream.Legacy}
-	case protocol == config.ProtocolModern:
-		return []upstream.Era{upstream.Modern}
-	case known == nil && c.peer.Remote, known.IsModern() && !known.Doubted:
-		return []upstream.Era{upstream.Modern, upstream.Legacy}
+// publishLists takes the lists that were fetched. One that failed stays as it was.
+// The catalogue gets only what the next start would offer too.
+func (c *connection) publishLists(lists map[mcp.List]catalog.List, reported []mcp.List) {
+	entry := c.backend.publish(func(old *catalog.Entry) *catalog.Entry { return old.With(lists) }, reported...)
+	called := c.workload.latest() > 0
+	maps.DeleteFunc(lists, func(kind mcp.List, _ catalog.List) bool { return called && (c.fetched[kind] || c.altered.Load()) })
+	for kind := range lists {
+		c.fetched[kind] = true
 	}
-	return []upstream.Era{upstream.Legacy, upstream.Modern}
-}
-
-// doubtEra notes that a stdio server that was modern may since have become one
-// that server/discover kills. The note goes to disk: this host may not try again.
-func (c *connection) doubtEra(known *catalog.Entry) {
-	if !c.peer.Remote && known.IsModern() && !known.Doubted {
-		doubted := *known
-		doubted.Doubted = true
-		c.backend.publish(func(*catalog.Entry) *catalog.Entry { return &doubted })
-		if doubted.Listed() {
-			c.backend.save(&doubted)
+	fresh := c.fresh.Load().With(lists)
+	if fresh.Same(entry) {
+		fresh = entry
+	}
+	c.fresh.Store(fresh)
+	// Without its tools, nothing would call the server, and so correct the entry.
+	if _, known := fresh.Lists[mcp.Tools]; known && len(lists) > 0 {
+		if err := c.spec.Save(fresh); err != nil {
+			c.backend.logger.Warn("could not write the catalogue", "error", err)
 		}
 	}
 }
@@ -129,6 +144,9 @@ func (c *connection) Measure(limit uint64) uint64 { return c.process.Measure(lim
 func (c *connection) Stop(reason string) error {
 	defer c.backend.offered.setConnection(nil)
 	c.tasks.drop()
+	if fresh := c.fresh.Load(); fresh.Listed() && c.altered.Load() && reason != "shutdown" {
+		c.backend.publish(func(*catalog.Entry) *catalog.Entry { return fresh })
+	}
 	return c.process.Stop(reason)
 }
 
@@ -136,7 +154,13 @@ func (c *connection) Stop(reason string) error {
 // any so far. Each client is then sent what it wants of that.
 func (b *Backend) RaiseLevel(level mcp.Level) {
 	if c := b.running(); c != nil {
-		c.peer.RaiseLevel(c.peer.Context(), level)
+		c.raiseLevel(c.peer.Context(), level)
+	}
+}
+
+func (c *connection) raiseLevel(ctx context.Context, level mcp.Level) {
+	if !c.peer.IsModern() {
+		c.peer.RaiseLevel(ctx, level)
 	}
 }
 

@@ -1,80 +1,168 @@
 package backend
 
 import (
+	"context"
 	"errors"
 	"slices"
+	"time"
 
+	"github.com/mcpherd/mcpherd/host/internal/catalog"
 	"github.com/mcpherd/mcpherd/host/internal/upstream"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 )
 
-var errWhose = errors.New(`mcpherd cannot tell which client this is for, as the server is shared; ` +
-	`give it scope = "session" or max_concurrent_calls = 1`)
+const (
+	// doubtPatience is how long a question is held until it is clear whose it is.
+	doubtPatience = 10 * time.Second
+	// maxSubjects is how many tools are remembered as asking, or as not.
+	maxSubjects = 1000
+)
 
-// ServerRequest implements [upstream.Handler].
-func (c *connection) ServerRequest(q *upstream.Question, related upstream.Watcher) {
-	if q.Request.Method == mcp.ListRoots && c.spec.OffersRoots() {
-		c.answerRoots(q)
-	} else if withdraw, err := c.ask(Question{Message: q.Request, Reply: q.Reply}, related); err != nil {
-		q.Refuse(err)
-	} else {
-		q.OnWithdrawal(withdraw)
+var errWhose = errors.New(`mcpherd cannot tell which client this is for, as the server is shared. Such calls take turns ` +
+	`from now on, so try again; scope = "session" or max_concurrent_calls = 1 also removes the doubt`)
+
+// An origin is the client that a server's message is for.
+type origin struct {
+	// member is nil where that would be a guess.
+	member *Member
+	// first and last bound the numbers of the requests that may have caused it.
+	first, last uint64
+	// callers could carry it.
+	callers []Caller
+	// later says that there is no member yet, but may be.
+	later bool
+}
+
+func (c *connection) originOf(msg jsonrpc.Message, related upstream.Watcher) (o origin) {
+	if w, ok := related.(*work); ok {
+		m, caller := w.current()
+		return origin{member: m, first: w.number, last: w.number, callers: []Caller{caller}}
 	}
+	if owner, aboutTask := c.tasks.ownerOf(taskID(msg)); aboutTask {
+		if o.member = owner; owner != nil && owner.Client.ID() != 0 {
+			o.callers, _ = c.workload.calls(owner, sinceStart)
+		}
+		return o
+	}
+	o.last = c.workload.latest()
+	if o.member, o.later = c.workload.only(c.backend.soleMember(), o.last, msg.IsRequest()); o.member != nil {
+		o.callers, _ = c.workload.calls(o.member, o.last)
+	}
+	return o
 }
 
 // ServerNotification implements [upstream.Handler].
 func (c *connection) ServerNotification(msg jsonrpc.Message, related upstream.Watcher) {
-	if msg.Method == mcp.ResourceUpdated {
-		c.resourceUpdated(msg)
-		return
+	defer c.tasks.observe(msg.Params, msg.Method == mcp.TaskUpdated)
+	if topic, ok := mcp.TopicOf(msg); ok {
+		c.updated(topic, msg)
+	} else if o := c.originOf(msg, related); o.member != nil && !slices.ContainsFunc(o.callers, func(caller Caller) bool { return caller.Notify(msg) }) {
+		o.member.Client.Notify(msg)
 	}
-	m, callers := c.addressee(msg, related)
-	if m != nil && !slices.ContainsFunc(callers, func(caller Caller) bool { return caller.Notify(msg) }) {
-		m.Client.Notify(msg)
-	}
-	c.tasks.observe(msg.Params, false)
 }
 
 // ListsChanged implements [upstream.Handler]. What a server reports as it starts is no news.
 func (c *connection) ListsChanged(lists []mcp.List, reported bool) {
+	if reported && c.workload.latest() > 0 {
+		c.altered.Store(true)
+	}
 	c.lister.MarkStale(lists, reported && c.backend.running() == c)
 }
 
-// addressee finds the member that a server's message is for, and the calls that
-// could carry it. Where that would be a guess, it finds none.
-func (c *connection) addressee(msg jsonrpc.Message, related upstream.Watcher) (*Member, []Caller) {
-	if w, ok := related.(*work); ok {
-		m, caller := w.current()
-		return m, []Caller{caller}
+// ServerRequest implements [upstream.Handler].
+func (c *connection) ServerRequest(q *upstream.Question, related upstream.Watcher) {
+	o := c.originOf(q.Request, related)
+	if q.Request.Method == mcp.ListRoots && c.spec.OffersRoots() && c.backend.Spec().OffersRoots() {
+		c.answerRoots(q, o)
+		return
 	}
-	m, aboutTask := c.tasks.ownerOf(taskID(msg))
-	if !aboutTask {
-		m = c.workload.only(c.backend.soleMember())
+	if !o.later {
+		c.noteAsking(o, related)
+		c.ask(q, o)
+		return
 	}
-	if m == nil || aboutTask && m.Client.ID() == 0 {
-		return m, nil
+	// If two wait, both suspects may, and only a refusal lets one go on.
+	if c.held.Add(1) > 1 {
+		c.held.Add(-1)
+		c.noteAsking(o, related)
+		q.Refuse(errWhose)
+		return
 	}
-	return m, c.workload.callers(m)
+	go func() {
+		ctx, cancel := context.WithTimeout(c.peer.Context(), doubtPatience)
+		defer cancel()
+		if o.member = c.workload.awaitOnly(ctx, o.last); o.member != nil {
+			o.callers, _ = c.workload.calls(o.member, o.last)
+		}
+		c.held.Add(-1)
+		c.noteAsking(o, related)
+		c.ask(q, o)
+	}()
 }
 
-func (c *connection) ask(q Question, related upstream.Watcher) (Withdraw, error) {
-	m, callers := c.addressee(q.Message, related)
-	if m == nil {
-		return nil, errWhose
+// noteAsking remembers the calls that may have caused a question, if the transport
+// could not say.
+func (c *connection) noteAsking(o origin, related upstream.Watcher) {
+	if _, subjects := c.workload.calls(o.member, o.last); related == nil && len(subjects) > 0 {
+		c.backend.learn(func(t *catalog.Traits) {
+			if len(t.Asking) < maxSubjects {
+				t.Asking = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.Asking, subjects))))
+			}
+		})
 	}
-	hello := m.Client.Hello()
-	if len(callers) > 0 {
-		hello = callers[0].Hello()
+}
+
+// mayAsk reports whether a call is one to keep apart from other clients' work: it
+// has asked before, or it is new, and there is cause for doubt.
+func (c *connection) mayAsk(subject string, client mcp.Client, id uint64) bool {
+	if c.spec.Key.Session != 0 || client.Features()&^mcp.Roots == 0 {
+		return false
 	}
-	if capability := mcp.CapabilityFor(q.Method); capability != "" && !hello.Can(capability) {
-		return nil, jsonrpc.Errorf(jsonrpc.CodeMethodNotFound, `the client does not support %s; `+
-			`with scope = "session" a server is offered only what its client supports (max_concurrent_calls does not change that)`, capability)
+	asking := c.spec.Record.Traits().Asking
+	if _, asks := slices.BinarySearch(asking, subject); asks {
+		return true
 	}
-	for _, caller := range callers {
-		if withdraw, err := caller.Ask(q); err == nil {
-			return withdraw, nil
+	c.workload.mu.Lock()
+	doubt := len(asking) > 0 || c.workload.abandonedByOthers(id)
+	c.workload.mu.Unlock()
+	return doubt && !c.backend.hasServed(subject)
+}
+
+func (c *connection) ask(q *upstream.Question, o origin) {
+	if !q.Open() {
+		return
+	} else if o.member == nil {
+		q.Refuse(errWhose)
+		return
+	}
+	client, hello := o.member.Client, o.member.Client.Hello()
+	if len(o.callers) > 0 {
+		hello = o.callers[0].Hello()
+	}
+	if lacking := mcp.FeaturesFor(q.Request.Method, q.Request.Params) &^ hello.Features(); lacking != 0 {
+		// A server that knew might have done without, so the client gets one that does.
+		if lacking&c.spec.Offer.Features() != 0 && client.ID() != 0 && c.spec.Key.Session == 0 {
+			c.backend.learn(func(t *catalog.Traits) { t.Uses |= lacking })
+			o.member.refit.Store(true)
+		}
+		q.Refuse(jsonrpc.Errorf(jsonrpc.CodeMethodNotFound, "the client does not support %s", lacking))
+		return
+	}
+
+	question := Question{Message: q.Request, Reply: q.Reply}
+	if len(o.callers) > 0 {
+		c.workload.noteQuestion(o.member, asked{q, o.first, o.last})
+	}
+	for _, caller := range o.callers {
+		if withdraw, err := caller.Ask(question); err == nil {
+			q.OnWithdrawal(withdraw)
+			return
 		}
 	}
-	return m.Client.Ask(q)
+	if withdraw, err := client.Ask(question); err != nil {
+		q.Refuse(err)
+	} else {
+		q.OnWithdrawal(withdraw)
+	}
 }

@@ -25,10 +25,14 @@ type Caller interface {
 // A Lease keeps a server running for one call, which may send it several requests.
 // One goroutine uses it.
 type Lease struct {
-	conn   *connection
-	member *Member
-	caller Caller
-	held   *supervise.Lease
+	conn     *connection
+	member   *Member
+	caller   Caller
+	held     *supervise.Lease
+	revision string
+	// next is the work of the first request, until that is sent.
+	next    *work
+	subject string
 
 	request jsonrpc.Message
 	call    *upstream.Call
@@ -39,35 +43,65 @@ type Lease struct {
 	bequeathed bool
 }
 
-// Acquire waits until the server may be called. [Lease.Release] is then due.
-func (b *Backend) Acquire(ctx context.Context, m *Member, caller Caller, claim supervise.Claim) (*Lease, error) {
-	if err := b.Spec().Err; err != nil {
-		return nil, err
+// Acquire waits until the server may be sent the request. [Lease.Release] is then
+// due. After [supervise.ErrReplaced], the client's calls belong elsewhere.
+func (b *Backend) Acquire(ctx context.Context, m *Member, caller Caller, request jsonrpc.Message, claim supervise.Claim) (*Lease, error) {
+	spec := b.Spec()
+	if spec.Err != nil {
+		return nil, spec.Err
+	}
+	if !claim.Urgent && m.refit.Swap(false) {
+		return nil, supervise.ErrReplaced
 	}
 	held, err := b.Instance.Acquire(ctx, claim)
 	if err != nil {
 		return nil, err
 	}
-	if !claim.Urgent && m.Backend() != b {
-		held.Release(false)
-		return nil, supervise.ErrReplaced
+	c, hello := held.Server.(*connection), caller.Hello()
+	l := &Lease{conn: c, member: m, caller: caller, held: held, subject: request.Method}
+	if request.Method != mcp.ReadResource {
+		l.subject = fmt.Sprintf("%.100s %.200s", request.Method, mcp.Subject(request).Text())
 	}
-	l := &Lease{conn: held.Server.(*connection), member: m, caller: caller, held: held}
-	l.conn.peer.RaiseLevel(l.conn.peer.Context(), caller.Hello().Level)
+	if l.revision = l.revisionFor(hello); l.revision != mcp.Modern {
+		c.peer.RaiseLevel(c.peer.Context(), hello.Level)
+	}
+
+	w := l.newWork()
+	w.mayAsk = l.revision != mcp.Modern && !claim.Urgent && mcp.TakesInput(request.Method) && c.mayAsk(l.subject, hello, w.client)
+	if c.workload.enter(ctx, w, true) || ctx.Err() == nil && !m.part(b) && c.workload.enter(ctx, w, false) {
+		l.next = w
+	}
+	if err = context.Cause(ctx); err == nil && (l.next == nil || !claim.Urgent && (m.Backend() != b || b.Spec().AsksForRoots() != spec.AsksForRoots())) {
+		err = supervise.ErrReplaced
+	}
+	if err != nil {
+		l.Release()
+		return nil, err
+	}
 	return l, nil
 }
 
-// Revision returns the one that the server speaks.
-func (l *Lease) Revision() string { return l.conn.peer.Revision() }
+func (l *Lease) newWork() *work {
+	return &work{
+		member: l.member, caller: l.caller, client: l.member.Client.ID(), subject: l.subject,
+		timeout: l.conn.backend.Server().Timeout, keepsQuestions: l.conn.spec.Key.Session != 0,
+	}
+}
+
+// Revision returns the one in which the server is to be called.
+func (l *Lease) Revision() string { return l.revision }
 
 // Send sends a request in the server's revision.
 func (l *Lease) Send(request jsonrpc.Message, params []mcp.ParamHeader) (err error) {
 	c := l.conn
 	l.call.Close()
 	l.request, l.heard = request, c.peer.Heard()
-	l.call, err = c.peer.Send(request, upstream.CallOptions{
-		Params: params, Timeout: c.backend.Server().Timeout, Watcher: c.workload.begin(l.member, l.caller, c.backend.Server().Timeout),
-	})
+	w := l.next
+	if l.next = nil; w == nil {
+		w = l.newWork()
+		c.workload.enter(c.peer.Context(), w, false)
+	}
+	l.call, err = c.peer.Send(request, upstream.CallOptions{Params: params, Timeout: w.timeout, Watcher: w})
 	if f, ok := errors.AsType[*shared.Failure](err); ok && f.Kind == shared.Other && f.NotRun && !c.peer.Remote {
 		err = &shared.Failure{Kind: shared.Unreachable, Message: "it has stopped reading: " + f.Message, NotRun: true}
 		l.held.Unresponsive(err)
@@ -94,6 +128,7 @@ func (l *Lease) Wait(ctx context.Context) (jsonrpc.Message, error) {
 	if c.peer.Remote && mcp.IsModernError(jsonrpc.Code(answer.Err())) {
 		c.lister.MarkStale([]mcp.List{mcp.Tools}, false) // Their header annotations may have changed.
 	}
+	c.backend.noteServed(l.subject)
 	return l.trackTasks(answer), nil
 }
 
@@ -117,6 +152,10 @@ func (l *Lease) Release() {
 		return
 	}
 	l.Return()
+	if l.next != nil {
+		l.next.Ended()
+		l.next = nil
+	}
 	if !l.bequeathed {
 		l.held.Release(l.served)
 	}

@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"sync"
@@ -11,8 +12,8 @@ import (
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 )
 
-// A Client is who a backend serves. Its methods do not wait for the client, and
-// messages are only lent to them.
+// A Client is who a backend serves. Messages are only lent to its methods, which do
+// not wait for the client unless they say so.
 type Client interface {
 	// ID is 0 if it stands for any number of clients, one to a call.
 	ID() uint64
@@ -20,7 +21,11 @@ type Client interface {
 	// Ask and Notify send a message outside any call.
 	Ask(Question) (Withdraw, error)
 	Notify(jsonrpc.Message)
-	ResourceUpdated(jsonrpc.Message)
+	Updated(mcp.Topic, jsonrpc.Message)
+	// FetchRoots waits until the client has given its roots, through the call.
+	FetchRoots(context.Context, Caller)
+	// Refit has its servers resolved again, as more is known of one.
+	Refit()
 	// ListsChanged tells of the lists that differ, and of those that the server
 	// reported. first says that none were known before.
 	ListsChanged(changes, reported []mcp.List, first bool)
@@ -41,31 +46,37 @@ type Withdraw func(params rawjson.Value)
 type Member struct {
 	Client  Client
 	backend atomic.Pointer[Backend]
+	// part moves it to a process apart from the other members, if it can.
+	part func(from *Backend) bool
+	// refit says that its next call is to find its backend anew.
+	refit atomic.Bool
 
 	mu sync.Mutex
-	// watched counts the subscribers of each resource.
-	watched map[string]int
+	// watched counts the subscribers of each topic.
+	watched map[mcp.Topic]int
 	// former are the backends that it has left, and may still have tasks on.
 	former []*Backend
-	// generation is that of the server that it last heard from, if used.
+	// heardFrom is the backend that last answered it, in that generation.
+	heardFrom  *Backend
 	generation int
-	used       bool
-	// replaced is why its server was replaced by another, until it is told.
-	replaced string
+	// joinedIn is its backend's generation when it joined.
+	joinedIn int
+	used     bool
+	// moved is why it last moved.
+	moved string
 }
 
 // NewMember returns a member of no backend yet. lost, if set, is why the server
 // that the client had before is gone.
-func NewMember(client Client, lost string) *Member {
-	return &Member{Client: client, watched: map[string]int{}, replaced: lost, used: lost != ""}
+func NewMember(client Client, lost string, part func(from *Backend) bool) *Member {
+	return &Member{Client: client, part: part, watched: map[mcp.Topic]int{}, moved: lost, used: lost != ""}
 }
 
 // Backend returns the one that it is a member of, or last was.
 func (m *Member) Backend() *Backend { return m.backend.Load() }
 
-// MoveTo makes it a member of b, and of no other. lost, if set, is why the client
-// has thereby lost the state of its server.
-func (m *Member) MoveTo(b *Backend, lost string) {
+// MoveTo makes it a member of b, and of no other.
+func (m *Member) MoveTo(b *Backend, reason string) {
 	b.mu.Lock()
 	b.members[m] = struct{}{}
 	b.mu.Unlock()
@@ -73,17 +84,17 @@ func (m *Member) MoveTo(b *Backend, lost string) {
 
 	m.mu.Lock()
 	old := m.backend.Swap(b)
-	m.generation = generation
+	m.joinedIn = generation
 	if old != nil {
 		m.former = append(slices.DeleteFunc(m.former, func(f *Backend) bool { return f.running() == nil }), old)
-		if m.used && lost != "" {
-			m.replaced = lost
+		if m.heardFrom != nil {
+			m.moved = reason
 		}
 	}
 	m.mu.Unlock()
 	if old != nil {
 		old.remove(m)
-		b.renewLater(m.watchedURIs())
+		b.renewLater(m.topics())
 	}
 }
 
@@ -91,7 +102,7 @@ func (m *Member) MoveTo(b *Backend, lost string) {
 func (m *Member) Leave() {
 	m.Backend().remove(m)
 	for _, c := range m.connections() {
-		c.tasks.disown(m)
+		c.tasks.disown(m, c.backend.Instance)
 	}
 }
 
@@ -99,7 +110,7 @@ func (b *Backend) remove(m *Member) {
 	b.mu.Lock()
 	delete(b.members, m)
 	b.mu.Unlock()
-	b.renewLater(m.watchedURIs())
+	b.renewLater(m.topics())
 }
 
 // connections are those of its running backends, present and former.
@@ -115,7 +126,7 @@ func (m *Member) connections() []*connection {
 	return running
 }
 
-func (m *Member) watchedURIs() []string {
+func (m *Member) topics() []mcp.Topic {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return slices.Collect(maps.Keys(m.watched))
@@ -130,10 +141,25 @@ func (l *Lease) CatchUp() (reason string, hadState bool) {
 	if m.Backend() != l.conn.backend {
 		return "", false // It is a late answer from a server that the client has left.
 	}
-	reason, hadState, m.replaced = m.replaced, m.used, ""
-	if l.held.Generation > m.generation {
+	since, hadState := m.generation, m.used
+	if m.heardFrom != l.conn.backend {
+		since, reason = m.joinedIn, m.moved
+	}
+	if l.held.Generation > since {
 		reason = l.held.Recycled
 	}
-	m.generation, m.used = max(m.generation, l.held.Generation), true
+	m.heardFrom, m.generation, m.used = l.conn.backend, max(since, l.held.Generation), true
 	return reason, hadState
+}
+
+func (m *Member) hasUsed() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.heardFrom == m.Backend()
+}
+
+func (b *Backend) refitMembers() {
+	for _, m := range b.currentMembers() {
+		m.Client.Refit()
+	}
 }

@@ -40,23 +40,10 @@ func (o *offered) setConnection(c *connection) {
 // Entry returns what the server offers, or nil.
 func (b *Backend) Entry() *catalog.Entry {
 	o := &b.offered
-	o.loading.Do(func() { o.entry = b.load() })
+	o.loading.Do(func() { o.entry = b.Spec().Load() })
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.entry
-}
-
-func (b *Backend) load() *catalog.Entry {
-	if spec := b.Spec(); spec.Err == nil {
-		return b.options.Catalog.Load(spec.CatalogKey())
-	}
-	return nil
-}
-
-func (b *Backend) save(entry *catalog.Entry) {
-	if err := b.options.Catalog.Save(b.Spec().CatalogKey(), entry); err != nil {
-		b.logger.Warn("could not write the catalogue", "error", err)
-	}
 }
 
 // publish replaces the entry, and tells the members what has changed in it.
@@ -83,15 +70,6 @@ func (b *Backend) publish(update func(old *catalog.Entry) *catalog.Entry, report
 		}
 	}
 	return entry
-}
-
-// publishLists takes the lists that a start has fetched. One that failed stays as it was.
-func (b *Backend) publishLists(fresh map[mcp.List]catalog.List, reported []mcp.List) {
-	entry := b.publish(func(old *catalog.Entry) *catalog.Entry { return old.With(fresh) }, reported...)
-	// Without its tools, nothing would call the server, and so correct the entry.
-	if _, known := entry.Lists[mcp.Tools]; known {
-		b.save(entry)
-	}
 }
 
 // Freshen has a list fetched again if it may be out of date, and returns what is
@@ -134,7 +112,7 @@ func (b *Backend) Fill() *Fill {
 		return nil
 	}
 	// Another instance, or another host, may have been there since we looked.
-	if entry := b.load(); entry != nil {
+	if entry := b.Spec().Load(); entry != nil {
 		b.publish(func(old *catalog.Entry) *catalog.Entry { return cmp.Or(old, entry) })
 	}
 

@@ -2,10 +2,12 @@ package backend
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"sync"
 	"time"
 
+	"github.com/mcpherd/mcpherd/host/internal/catalog"
 	"github.com/mcpherd/mcpherd/host/internal/upstream"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
@@ -34,15 +36,28 @@ type roots struct {
 	denied *connection
 }
 
-func (c *connection) answerRoots(q *upstream.Question) {
-	r := &c.backend.roots
+func (c *connection) answerRoots(q *upstream.Question, o origin) {
+	b, r := c.backend, &c.backend.roots
 	// A server that asks in the middle of a call waits for the answer itself.
 	settling, resume := c.workload.idle(), func() {}
-	if settling {
-		resume = c.backend.Instance.Pause(2 * rootsHold)
+	first := !b.Spec().AsksForRoots()
+	if settling || first {
+		resume = b.Instance.Pause(2 * rootsHold)
+	}
+	claim := sync.OnceValue(func() *Member { return c.claim(o) })
+	if first && settling {
+		claim() // It has nothing to wait for, and must come before the start's lists.
 	}
 	go func() {
 		defer resume()
+		if first {
+			keeper := claim()
+			defer b.refitMembers()
+			if keeper == nil || keeper.Backend() != b || !b.Spec().OffersRoots() {
+				c.ask(q, origin{member: keeper, first: o.first, last: o.last, callers: o.callers})
+				return
+			}
+		}
 		select {
 		case <-r.known:
 		case <-time.After(rootsHold):
@@ -62,6 +77,32 @@ func (c *connection) answerRoots(q *upstream.Question) {
 	}()
 }
 
+// claim follows the first request for roots. Clients shared the process whatever
+// theirs were; now it stays with the one that it was working for, and the others
+// are to find their own.
+func (c *connection) claim(o origin) (keeper *Member) {
+	ctx, cancel := context.WithTimeout(c.peer.Context(), doubtPatience)
+	defer cancel()
+	if keeper = o.member; o.later {
+		keeper = c.workload.awaitOnly(ctx, o.last)
+		o.callers, _ = c.workload.calls(keeper, o.last)
+	}
+	members := c.backend.currentMembers()
+	for _, m := range members {
+		if o.member == nil && !o.later && (keeper == nil || m.hasUsed()) {
+			keeper = m
+		}
+	}
+	if keeper != nil && len(o.callers) > 0 {
+		keeper.Client.FetchRoots(c.peer.Context(), o.callers[0])
+	}
+	c.backend.learn(func(t *catalog.Traits) { t.Uses |= mcp.Roots })
+	if keeper != nil {
+		keeper.Client.Refit()
+	}
+	return keeper
+}
+
 // SetRoots gives the backend its members' roots. Only a session's own server sees
 // them change; a client of any other moves to another backend.
 func (b *Backend) SetRoots(answer jsonrpc.Message) {
@@ -78,15 +119,18 @@ func (b *Backend) SetRoots(answer jsonrpc.Message) {
 	r.mu.Unlock()
 
 	switch c := b.running(); {
-	case denied != nil && denied == b.offered.connection():
+	case denied != nil && denied == b.offered.connection() && denied.workload.latest() == 0:
 		// Not every server would ask again, and this one has served no call yet.
 		b.Instance.Recycle("")
-	case old.Raw != nil && !bytes.Equal(old.Raw, answer.Raw) && c != nil && !c.peer.IsModern():
+	case c != nil && (denied == c || old.Raw != nil && !bytes.Equal(old.Raw, answer.Raw)):
 		b.Instance.Pause(4 * rootsRequestPatience)
 		c.peer.Post(jsonrpc.Notification(mcp.RootsChanged, nil))
 	}
 }
 
 // TakesRoots reports whether a client's roots must be known before it uses the
-// server. A modern server asks for them call by call.
-func (b *Backend) TakesRoots() bool { return b.Spec().OffersRoots() && !b.Entry().IsModern() }
+// server. Between modern peers they go call by call.
+func (b *Backend) TakesRoots(client mcp.Client) bool {
+	spec := b.Spec()
+	return spec.OffersRoots() && spec.AsksForRoots() && (!client.IsModern() || !b.Entry().IsModern())
+}

@@ -3,7 +3,6 @@ package backend
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
@@ -13,42 +12,42 @@ import (
 // maxSubscriptions is how many resources of one server a client may watch.
 const maxSubscriptions = 10_000
 
-// Watch adds a subscriber to a resource, starting the server if need be.
-func (m *Member) Watch(ctx context.Context, uri string) error {
+// Watch adds a subscriber to a topic, starting the server if need be.
+func (m *Member) Watch(ctx context.Context, topic mcp.Topic) error {
 	b := m.Backend()
 	defer b.Instance.Hold(b.Server().ConnectTimeout)()
 	if err := b.Wake(ctx); err != nil {
 		return err
 	}
-	if m.count(uri, +1) > maxSubscriptions {
-		m.count(uri, -1)
+	if m.count(topic, +1) > maxSubscriptions {
+		m.count(topic, -1)
 		return jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "a client may watch at most %d resources of a server", maxSubscriptions)
 	}
-	err := m.Backend().renew([]string{uri})
+	err := m.Backend().renew([]mcp.Topic{topic})
 	if err != nil {
-		m.Unwatch(uri)
+		m.Unwatch(topic)
 	}
 	return err
 }
 
 // Unwatch undoes one [Member.Watch].
-func (m *Member) Unwatch(uri string) {
-	m.count(uri, -1)
-	_ = m.Backend().renew([]string{uri}) // Its updates are dropped either way.
+func (m *Member) Unwatch(topic mcp.Topic) {
+	m.count(topic, -1)
+	_ = m.Backend().renew([]mcp.Topic{topic}) // Its updates are dropped either way.
 }
 
-// Watches reports whether the client has subscribed to exactly this resource.
-func (m *Member) Watches(uri string) bool {
+// Watches reports whether the client has subscribed to exactly this topic.
+func (m *Member) Watches(topic mcp.Topic) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.watched[uri] > 0
+	return m.watched[topic] > 0
 }
 
-func (m *Member) count(uri string, change int) (resources int) {
+func (m *Member) count(topic mcp.Topic, change int) (topics int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.watched[uri] += change; m.watched[uri] <= 0 {
-		delete(m.watched, uri)
+	if m.watched[topic] += change; m.watched[topic] <= 0 {
+		delete(m.watched, topic)
 	}
 	return len(m.watched)
 }
@@ -59,19 +58,19 @@ func (m *Member) watchesAny() bool {
 	return len(m.watched) > 0
 }
 
-func (b *Backend) renewLater(uris []string) {
-	if len(uris) > 0 {
-		go func() { _ = b.renew(uris) }() // Nobody waits to hear of a refusal.
+func (b *Backend) renewLater(topics []mcp.Topic) {
+	if len(topics) > 0 {
+		go func() { _ = b.renew(topics) }() // Nobody waits to hear of a refusal.
 	}
 }
 
-// renew brings the server in line with its members' wishes for these resources.
-func (b *Backend) renew(uris []string) error {
+// renew brings the server in line with its members' wishes for these topics.
+func (b *Backend) renew(topics []mcp.Topic) error {
 	b.renewing.Lock()
 	defer b.renewing.Unlock()
 	b.Instance.SetSubscribed(slices.ContainsFunc(b.currentMembers(), (*Member).watchesAny))
 	if c := b.offered.connection(); c != nil && c.subscribed {
-		return c.peer.Subscribe(c.peer.Context(), uris, b.isWatched)
+		return c.peer.Subscribe(c.peer.Context(), topics, b.isWatched)
 	}
 	return nil
 }
@@ -81,34 +80,25 @@ func (c *connection) resubscribe(ctx context.Context) {
 	b := c.backend
 	b.renewing.Lock()
 	defer b.renewing.Unlock()
-	var uris []string
+	var topics []mcp.Topic
 	for _, m := range b.currentMembers() {
-		uris = append(uris, m.watchedURIs()...)
+		topics = append(topics, m.topics()...)
 	}
 	c.subscribed = true
-	_ = c.peer.Subscribe(ctx, uris, b.isWatched) // Its subscribers were answered long ago.
+	_ = c.peer.Subscribe(ctx, topics, b.isWatched) // Its subscribers were answered long ago.
 }
 
-func (b *Backend) isWatched(uri string) bool {
-	return slices.ContainsFunc(b.currentMembers(), func(m *Member) bool { return m.Watches(uri) })
+func (b *Backend) isWatched(topic mcp.Topic) bool {
+	return slices.ContainsFunc(b.currentMembers(), func(m *Member) bool { return m.Watches(topic) })
 }
 
-func (c *connection) resourceUpdated(msg jsonrpc.Message) {
+func (c *connection) updated(topic mcp.Topic, msg jsonrpc.Message) {
 	if msg.Params.Get(mcp.Meta, mcp.MetaSubscription) != nil {
 		msg = msg.WithParams(msg.Params.Delete(mcp.Meta, mcp.MetaSubscription))
 	}
 	for _, m := range c.backend.currentMembers() {
-		if c.spec.Server.Scope == config.ScopeSession || Covers(m.watchedURIs(), msg) {
-			m.Client.ResourceUpdated(msg)
+		if c.spec.Server.Scope == config.ScopeSession || topic.Within(m.topics()) {
+			m.Client.Updated(topic, msg)
 		}
 	}
-}
-
-// Covers reports whether an update is of one of the resources, or of a part of one.
-func Covers(subscribed []string, update jsonrpc.Message) bool {
-	uri := update.Params.Get("uri").Text()
-	return slices.ContainsFunc(subscribed, func(whole string) bool {
-		part, ok := strings.CutPrefix(uri, strings.TrimSuffix(whole, "/"))
-		return ok && (part == "" || strings.ContainsAny(part[:1], "/#?"))
-	})
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/host/internal/supervise"
 	"github.com/mcpherd/mcpherd/internal/base/state"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
@@ -16,6 +17,8 @@ const (
 	maxTaskTTL = 24 * time.Hour
 	// resultPatience is how long a finished task's result keeps its server up.
 	resultPatience = time.Minute
+	// orphanPatience is how long a task puts off the idle stop, for its client to return.
+	orphanPatience = 5 * time.Minute
 	// maxTasks is how many tasks are tracked for one server.
 	maxTasks = 10_000
 )
@@ -29,8 +32,10 @@ type tasks struct {
 // A task counts as a call in flight until it finishes, its TTL ends or its client
 // leaves. So does a modern client's gathering of input, under an id of our making.
 type task struct {
-	// owner is nil once it has left.
-	owner *Member
+	// owner is nil once it has left. Whoever then names the task takes it over.
+	owner   *Member
+	created time.Time
+	ended   bool
 	// release lets the server go. It may be called more than once.
 	release func()
 	expiry  *time.Timer
@@ -60,7 +65,7 @@ func (m *Member) Continues(request jsonrpc.Message) *Backend {
 		id = inputID(request, requestState)
 	}
 	for _, c := range m.connections() {
-		if owner, _ := c.tasks.ownerOf(id); owner == m {
+		if owner, known := c.tasks.ownerOf(id); owner == m || known && owner == nil {
 			return c.backend
 		}
 	}
@@ -74,13 +79,13 @@ func (m *Member) IsForeign(request jsonrpc.Message) bool {
 		return false
 	}
 	owner, known := c.tasks.ownerOf(taskID(request))
-	return known && owner != m
+	return known && owner != m && owner != nil
 }
 
 // trackTasks notes what an answer says about tasks, and returns it without the
 // tasks of other clients.
 func (l *Lease) trackTasks(answer jsonrpc.Message) jsonrpc.Message {
-	t, request, result, modern := &l.conn.tasks, l.request, answer.Result, l.conn.peer.IsModern()
+	t, request, result, modern := &l.conn.tasks, l.request, answer.Result, l.revision == mcp.Modern
 	if modern && mcp.TakesInput(request.Method) {
 		t.forget(inputID(request, request.Params.Get("requestState")))
 	}
@@ -96,25 +101,37 @@ func (l *Lease) trackTasks(answer jsonrpc.Message) jsonrpc.Message {
 			return listed
 		}))
 	case mcp.AboutTask(request.Method):
+		if owner, _ := t.ownerOf(taskID(request)); owner == nil && result.Get("status").IsString() {
+			l.bequeath(result)
+		}
 		t.observe(result, modern)
 	case len(answer.Raw) >= jsonrpc.Large:
 	case modern && l.caller.Hello().IsModern() && result.Get("resultType").Is(mcp.InputRequired):
 		timeout := l.conn.backend.Server().Timeout
 		t.add(inputID(request, result.Get("requestState")), l.member, timeout, l.conn.backend.Instance.Hold(timeout))
 	case modern && result.Get("resultType").Is("task"):
-		l.bequeath(result, result.Get("ttlMs"))
+		l.bequeath(result)
 	case !modern && request.Params.Get("task").Exists() && result.Get("task").IsObject():
-		l.bequeath(result.Get("task"), result.Get("task", "ttl"))
+		l.bequeath(result.Get("task"))
 	}
 	return answer
 }
 
-// bequeath moves the lease to the task that its call created.
-func (l *Lease) bequeath(created, ttlMs rawjson.Value) {
-	ttl := maxTaskTTL
-	if ms, ok := ttlMs.Int(); ok && ms < ttl.Milliseconds() {
-		ttl = time.Duration(ms) * time.Millisecond
+// ttlOf reads how long a task is kept from its creation, if its status says.
+func ttlOf(status rawjson.Value) (ttl time.Duration, given bool) {
+	stated := status.Get("ttlMs")
+	if stated == nil {
+		stated = status.Get("ttl")
 	}
+	if ms, ok := stated.Int(); ok && ms < maxTaskTTL.Milliseconds() {
+		return time.Duration(ms) * time.Millisecond, true
+	}
+	return maxTaskTTL, stated != nil
+}
+
+// bequeath moves the lease to the task that its call created, or took over.
+func (l *Lease) bequeath(created rawjson.Value) {
+	ttl, _ := ttlOf(created)
 	l.bequeathed = true
 	l.held.Yield()
 	held, unfollow := l.held, l.call.Follow(l.caller.Progress)
@@ -122,7 +139,7 @@ func (l *Lease) bequeath(created, ttlMs rawjson.Value) {
 		unfollow()
 		held.Release(true)
 	})
-	l.conn.tasks.observe(created, l.conn.peer.IsModern())
+	l.conn.tasks.observe(created, l.revision == mcp.Modern)
 }
 
 func (t *tasks) add(id string, owner *Member, ttl time.Duration, release func()) {
@@ -136,7 +153,7 @@ func (t *tasks) add(id string, owner *Member, ttl time.Duration, release func())
 	if t.byID == nil {
 		t.byID = map[string]*task{}
 	}
-	t.byID[id] = &task{owner: owner, release: release, expiry: time.AfterFunc(ttl, func() { t.forget(id) })}
+	t.byID[id] = &task{owner: owner, created: time.Now(), release: release, expiry: time.AfterFunc(ttl, func() { t.forget(id) })}
 }
 
 func (t *tasks) forget(id string) {
@@ -153,6 +170,11 @@ func (t *tasks) forget(id string) {
 // carries the result; otherwise the client has yet to fetch it.
 func (t *tasks) observe(status rawjson.Value, withResult bool) {
 	id := status.Get("taskId").Text()
+	t.mu.Lock()
+	if ttl, given := ttlOf(status); given && t.byID[id] != nil {
+		t.byID[id].expiry.Reset(time.Until(t.byID[id].created.Add(ttl))) // It may grow.
+	}
+	t.mu.Unlock()
 	switch now := status.Get("status"); {
 	case now.Is("cancelled"), withResult && (now.Is("completed") || now.Is("failed")):
 		t.release(id, 0)
@@ -165,6 +187,7 @@ func (t *tasks) release(id string, after time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if ended := t.byID[id]; ended != nil {
+		ended.ended = true
 		time.AfterFunc(after, ended.release)
 	}
 }
@@ -178,13 +201,18 @@ func (t *tasks) ownerOf(id string) (owner *Member, known bool) {
 	return nil, false
 }
 
-func (t *tasks) disown(m *Member) {
+// disown lets the server be recycled, though not yet for being idle.
+func (t *tasks) disown(m *Member, instance *supervise.Instance) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, owned := range t.byID {
 		if owned.owner == m {
-			owned.release()
+			release := owned.release
 			owned.owner, owned.release = nil, func() {}
+			if !owned.ended {
+				owned.release = instance.Hold(orphanPatience)
+			}
+			release()
 		}
 	}
 }

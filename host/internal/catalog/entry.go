@@ -17,8 +17,6 @@ import (
 type Entry struct {
 	// Revision is the one that was agreed with the server.
 	Revision string `json:"revision"`
-	// Doubted says that a handshake has failed since, so Revision may be wrong.
-	Doubted bool `json:"doubted,omitempty"`
 	// Identity is its result of initialize or server/discover.
 	Identity rawjson.Value `json:"identity"`
 	// Lists is nil until they have been fetched, and lacks any that has only ever failed.
@@ -98,7 +96,7 @@ func (e *Entry) Same(other *Entry) bool {
 	if e == nil || other == nil {
 		return e == other
 	}
-	return e.Revision == other.Revision && e.Doubted == other.Doubted && sameItem(e.Identity, other.Identity) &&
+	return e.Revision == other.Revision && sameItem(e.Identity, other.Identity) &&
 		e.Listed() == other.Listed() && len(e.Changes(other)) == 0 &&
 		maps.EqualFunc(e.Lists, other.Lists, func(a, b List) bool { return sameItem(a.Rest, b.Rest) })
 }

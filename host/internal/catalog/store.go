@@ -37,7 +37,8 @@ type Store struct {
 
 	mu sync.Mutex
 	// loaded lets all users of an entry share one copy of it.
-	loaded map[Key]weak.Pointer[Entry]
+	loaded  map[Key]weak.Pointer[Entry]
+	records map[string]weak.Pointer[Record]
 }
 
 type file struct {
@@ -48,7 +49,7 @@ type file struct {
 
 // Open returns the catalogue in a state folder.
 func Open(stateDir string) *Store {
-	return &Store{dir: filepath.Join(stateDir, "catalog"), loaded: map[Key]weak.Pointer[Entry]{}}
+	return &Store{dir: filepath.Join(stateDir, "catalog"), loaded: map[Key]weak.Pointer[Entry]{}, records: map[string]weak.Pointer[Record]{}}
 }
 
 func (s *Store) path(key Key) string { return filepath.Join(s.dir, key.Hash+".json") }
@@ -112,10 +113,12 @@ func (s *Store) Save(key Key, entry *Entry) error {
 }
 
 func (s *Store) prune() {
-	files, _ := os.ReadDir(s.dir)
-	for _, f := range files {
-		if info, err := f.Info(); err == nil && time.Since(info.ModTime()) > unusedLimit {
-			_ = os.Remove(filepath.Join(s.dir, f.Name()))
+	for _, dir := range []string{s.dir, s.traitsDir()} {
+		files, _ := os.ReadDir(dir)
+		for _, f := range files {
+			if info, err := f.Info(); err == nil && time.Since(info.ModTime()) > unusedLimit {
+				_ = os.Remove(filepath.Join(dir, f.Name()))
+			}
 		}
 	}
 }

@@ -69,7 +69,9 @@ func (s *Session) call(r *request, t turns) {
 		if err != nil {
 			return err
 		}
-		if answer, err = c.Do(waiting, target); err != nil {
+		if answer, err = c.Do(waiting, target); err == nil {
+			s.remember(r, route, target.Backend, answer)
+		} else {
 			err = target.Backend.Blame(err)
 			if jsonrpc.Code(err) != 0 {
 				err = errors.New(err.Error()) // The code is not the server's answer to this request.
@@ -167,6 +169,15 @@ func (s *Session) resume(r *request) bool {
 	switch {
 	case state == rootsState && !s.client.Stateless:
 		r.takeRoots()
+		return false
+	case state == proxy.URLState:
+		for _, response := range r.Params().Get("inputResponses").Members() {
+			if !response.Get("action").Is("accept") {
+				r.fail(errors.New("the server needs the user to visit a URL, and the user did not"))
+				return true
+			}
+		}
+		r.dropInput()
 		return false
 	case !strings.HasPrefix(state, proxy.StatePrefix):
 		return false

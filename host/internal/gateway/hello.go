@@ -27,13 +27,26 @@ func (s *Session) identify(msg jsonrpc.Message) (mcp.Client, error) {
 
 	client, err := mcp.ModernClient(meta)
 	if err == nil && hello.Revision == "" {
-		hello = statelessHello()
-		if !s.client.Stateless {
+		if hello = statelessHello(); s.client.Stateless {
+			hello.Capabilities = Extensions(msg)
+		} else {
 			hello.Info, hello.Capabilities = client.Info.Clone(), client.Capabilities.Clone()
 		}
 		s.greet(hello)
 	}
 	return client, err
+}
+
+// Extensions returns those of the client that sent a modern request. A server learns
+// them as it starts, so clients with others need a stateless session of their own.
+func Extensions(msg jsonrpc.Message) rawjson.Value {
+	capabilities, extensions := msg.Params.Get(mcp.Meta, mcp.MetaCapabilities), rawjson.Value("{}")
+	for _, path := range mcp.Extensions(capabilities, false) {
+		if path[1] != mcp.TasksExtension {
+			extensions = extensions.Set(capabilities.Get(path...), path...)
+		}
+	}
+	return extensions
 }
 
 func statelessHello() mcp.Client {
@@ -55,7 +68,7 @@ func legacyClient(params rawjson.Value) mcp.Client {
 // itself, for which it is started if the catalogue does not have it.
 func (s *Session) introduce(r *request) {
 	if s.client.Server == "" {
-		r.reply(translate.Identity(s.currentView().table.Identity(), r.hello, mcp.OwnInfo()))
+		r.reply(translate.Identity(s.currentView().table.Identity(r.hello), r.hello, mcp.OwnInfo()))
 		return
 	}
 	s.whenKnown(r, "", func(v *view) {

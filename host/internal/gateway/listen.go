@@ -16,12 +16,12 @@ import (
 // subscribe serves a legacy client's resources/subscribe and resources/unsubscribe.
 func (s *Session) subscribe(r *request, t turns) {
 	defer t.keep(nil)
-	uri := r.Params().Get("uri").Text()
+	topic := mcp.Topic{Kind: mcp.ResourceTopic, Name: r.Params().Get("uri").Text()}
 	_, err := s.reach(r, t, func(waiting context.Context, h *pool.Handle, _ routing.Route, _ *backend.Backend) error {
-		if has := h.Member.Watches(uri); r.msg.Method == mcp.Subscribe && !has {
-			return h.Member.Watch(waiting, uri)
+		if has := h.Member.Watches(topic); r.msg.Method == mcp.Subscribe && !has {
+			return h.Member.Watch(waiting, topic)
 		} else if r.msg.Method == mcp.Unsubscribe && has {
-			h.Member.Unwatch(uri)
+			h.Member.Unwatch(topic)
 		}
 		return nil
 	})
@@ -36,9 +36,9 @@ func (s *Session) subscribe(r *request, t turns) {
 // to watch a resource: the lists of a dormant one do not change.
 type listener struct {
 	request *request
-	// filter and uris are what was agreed to.
+	// filter and topics are what was agreed to.
 	filter rawjson.Value
-	uris   []string
+	topics []mcp.Topic
 }
 
 func (s *Session) listen(r *request) {
@@ -53,36 +53,39 @@ func (s *Session) listen(r *request) {
 			l.filter = l.filter.With(list.Filter(), rawjson.Value("true"))
 		}
 	}
-	if asked.Get("resourceSubscriptions") == nil {
+	if asked.Get(mcp.ResourceTopic) == nil && asked.Get(mcp.TaskTopic) == nil {
 		l.open()
 		return
 	}
 	go func() {
-		watched := s.watchAll(r.ctx, asked.Get("resourceSubscriptions"))
-		if l.uris = slices.Sorted(maps.Keys(watched)); len(l.uris) > 0 {
-			l.filter = l.filter.With("resourceSubscriptions", rawjson.Strings(l.uris))
-		}
+		watched := s.watchAll(r.ctx, asked)
+		l.topics = slices.Collect(maps.Keys(watched))
+		l.filter = mcp.WithTopics(l.filter, l.topics)
 		l.open()
 		<-r.ctx.Done()
-		for uri, m := range watched {
-			m.Unwatch(uri)
+		for topic, m := range watched {
+			m.Unwatch(topic)
 		}
 	}()
 }
 
-// watchAll subscribes to the resources that can be had.
-func (s *Session) watchAll(ctx context.Context, uris rawjson.Value) map[string]*backend.Member {
-	// What cannot be routed is left out of the acknowledgement.
+// watchAll subscribes to those of a filter's topics that can be had. The others are
+// left out of the acknowledgement.
+func (s *Session) watchAll(ctx context.Context, filter rawjson.Value) map[mcp.Topic]*backend.Member {
 	_ = s.await(ctx, prepare(s.currentView().handles, mcp.Templates, s.client.Server == ""))
-	v, watched := s.currentView(), map[string]*backend.Member{}
-	for uri := range uris.Elements() {
-		source, ok := v.table.FindResource(uri.Text())
-		if !ok || !uri.IsString() || watched[uri.Text()] != nil {
-			continue
-		}
-		m, entry := v.handles[source].Member, v.table.Sources()[source].Entry
-		if entry != nil && entry.Capabilities().Get("resources", "subscribe").IsTrue() && m.Watch(ctx, uri.Text()) == nil {
-			watched[uri.Text()] = m
+	watched := map[mcp.Topic]*backend.Member{}
+	for kind, like := range map[string]struct{ method, param string }{mcp.ResourceTopic: {mcp.Subscribe, "uri"}, mcp.TaskTopic: {"tasks/get", "taskId"}} {
+		for name := range filter.Get(kind).Elements() {
+			topic := mcp.Topic{Kind: kind, Name: name.Text()}
+			h, _, err := s.route(&request{msg: jsonrpc.Notification(like.method, rawjson.Object(like.param, name))})
+			if err != nil || watched[topic] != nil {
+				continue
+			}
+			entry := h.Backend().Entry()
+			offered := entry != nil && (kind == mcp.TaskTopic && entry.IsModern() || kind == mcp.ResourceTopic && entry.Capabilities().Get("resources", "subscribe").IsTrue())
+			if offered && h.Member.Watch(ctx, topic) == nil {
+				watched[topic] = h.Member
+			}
 		}
 	}
 	return watched
@@ -127,10 +130,12 @@ func (s *Session) tellListeners(msg jsonrpc.Message, wants func(*listener) bool)
 	}
 }
 
-// ResourceUpdated implements [backend.Client].
-func (s *Session) ResourceUpdated(msg jsonrpc.Message) {
-	s.Notify(msg)
-	s.tellListeners(msg, func(l *listener) bool { return backend.Covers(l.uris, msg) })
+// Updated implements [backend.Client].
+func (s *Session) Updated(topic mcp.Topic, msg jsonrpc.Message) {
+	if topic.Kind == mcp.ResourceTopic {
+		s.Notify(msg)
+	}
+	s.tellListeners(msg, func(l *listener) bool { return topic.Within(l.topics) })
 }
 
 // EndListeners closes the session's subscription streams in the graceful way.

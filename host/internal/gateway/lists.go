@@ -37,11 +37,11 @@ func (s *Session) list(r *request, kind mcp.List) {
 		items, sources := v.table.List(kind), v.table.Sources()
 		switch {
 		case s.client.Server == "" || len(sources) == 0 || !sources[0].Entry.Listed():
-			r.reply(rawjson.Object(string(kind), items))
+			r.reply(translate.Callable(rawjson.Object(string(kind), items), r.hello))
 		case !sources[0].Entry.Offers(kind):
 			r.fail(errNoMethod(r.msg.Method))
 		default:
-			r.reply(translate.List(sources[0].Entry, kind, items, r.hello))
+			r.reply(translate.Callable(translate.List(sources[0].Entry, kind, items, r.hello), r.hello))
 		}
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mcpherd/mcpherd/host/internal/backend"
+	"github.com/mcpherd/mcpherd/host/internal/proxy"
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
 	"github.com/mcpherd/mcpherd/host/internal/translate"
 	"github.com/mcpherd/mcpherd/host/internal/upstream"
@@ -61,7 +62,7 @@ func (s *Session) accept(msg jsonrpc.Message, responder Responder, header http.H
 		return r, err
 	}
 	state := msg.Params.Get("requestState")
-	if continues := mcp.AboutTask(msg.Method) || state.Exists() && !state.Is(rootsState); !s.gateway.Admitting() && !continues {
+	if continues := mcp.AboutTask(msg.Method) || state.Exists() && !state.Is(rootsState) && !state.Is(proxy.URLState); !s.gateway.Admitting() && !continues {
 		return r, ErrClosed
 	}
 	if !s.held.Reserve(len(msg.Raw)) {
@@ -106,8 +107,14 @@ func (r *request) Send(msg []byte) bool {
 func (r *request) Answer(response jsonrpc.Message) { response.LendWithID(r.msg.ID, r.finish) }
 
 func (r *request) RequireInput(requests rawjson.Value, state string) {
-	r.reply(rawjson.Object("resultType", rawjson.String(mcp.InputRequired)).
-		With("inputRequests", requests).With("requestState", rawjson.String(state)))
+	r.reply(translate.InputRequired(requests, state))
+}
+
+// dropInput makes a retry the request that it was at first.
+func (r *request) dropInput() {
+	params := r.Params().Delete("inputResponses").Delete("requestState")
+	r.msg.Raw = r.msg.Raw.Set(params, "params")
+	r.msg.Params = r.msg.Raw.Get("params")
 }
 
 func (r *request) finish(answer []byte) {

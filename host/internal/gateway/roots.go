@@ -50,7 +50,7 @@ func (r *roots) current() jsonrpc.Message {
 }
 
 func (s *Session) needsRoots(h *pool.Handle) bool {
-	takes := h.Backend().TakesRoots()
+	takes := h.Backend().TakesRoots(s.Hello())
 	s.roots.mu.Lock()
 	defer s.roots.mu.Unlock()
 	return takes && !s.roots.fresh
@@ -67,7 +67,7 @@ func (s *Session) awaitRoots(ctx context.Context, r *request, h *pool.Handle) er
 	// A cancelled request has no stream to ask on, and failing to ask would stick.
 	for s.needsRoots(h) && ctx.Err() == nil {
 		select {
-		case <-s.fetchRoots(r).Done():
+		case <-s.fetchRoots(r.Ask).Done():
 		case <-ctx.Done():
 		}
 	}
@@ -76,8 +76,8 @@ func (s *Session) awaitRoots(ctx context.Context, r *request, h *pool.Handle) er
 
 // prefetchRoots asks ahead of the first call, where there is a stream to ask on.
 func (s *Session) prefetchRoots() {
-	if s.client.Duplex && !s.Hello().IsModern() && slices.ContainsFunc(s.currentView().handles, s.needsRoots) {
-		s.fetchRoots(nil)
+	if s.client.Duplex && s.initialized.Load() && slices.ContainsFunc(s.currentView().handles, s.needsRoots) {
+		s.fetchRoots(s.Ask)
 	}
 }
 
@@ -92,8 +92,18 @@ func (r *roots) beginAsking() (asking *rootsRequest, isNew bool) {
 	return r.asking, isNew
 }
 
-// fetchRoots asks a legacy client for its roots, on via's stream if there is one.
-func (s *Session) fetchRoots(via *request) (settled context.Context) {
+// FetchRoots implements [backend.Client].
+func (s *Session) FetchRoots(ctx context.Context, caller backend.Caller) {
+	if !s.client.Stateless && caller.Hello().Can("roots") {
+		select {
+		case <-s.fetchRoots(caller.Ask).Done():
+		case <-ctx.Done():
+		}
+	}
+}
+
+// fetchRoots asks the client for its roots, unless that has been done.
+func (s *Session) fetchRoots(ask func(backend.Question) (backend.Withdraw, error)) (settled context.Context) {
 	asking, isNew := s.roots.beginAsking()
 	if !isNew {
 		return asking.settled
@@ -106,7 +116,9 @@ func (s *Session) fetchRoots(via *request) (settled context.Context) {
 		timeout.Stop()
 		s.setRoots(asking, answer, true)
 	}
-	if _, err := s.ask(backend.Question{Message: jsonrpc.Request(rawjson.Int(0), mcp.ListRoots, nil), Reply: reply}, via); err != nil {
+	if _, err := ask(backend.Question{Message: jsonrpc.Request(rawjson.Int(0), mcp.ListRoots, nil), Reply: reply}); err != nil && s.Hello().IsModern() {
+		s.rootsChanged() // Its next call can be asked.
+	} else if err != nil {
 		reply(jsonrpc.ErrorResponse(nil, err))
 	}
 	return asking.settled
@@ -135,7 +147,7 @@ func (s *Session) setRoots(asking *rootsRequest, answer jsonrpc.Message, heard b
 func (s *Session) rootsChanged() {
 	s.roots.mu.Lock()
 	overtaken := s.roots.asking
-	s.roots.fresh, s.roots.asking = false, nil
+	s.roots.answer, s.roots.fresh, s.roots.asking = jsonrpc.Message{}, false, nil
 	s.roots.mu.Unlock()
 	s.prefetchRoots()
 	if overtaken != nil {
@@ -157,7 +169,5 @@ func (r *request) takeRoots() {
 	}
 	asking, _ := r.session.roots.beginAsking()
 	r.session.setRoots(asking, answer, true)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.msg = r.msg.WithParams(r.Params().Delete("inputResponses").Delete("requestState"))
+	r.dropInput()
 }

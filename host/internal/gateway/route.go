@@ -3,6 +3,7 @@ package gateway
 import (
 	"slices"
 
+	"github.com/mcpherd/mcpherd/host/internal/backend"
 	"github.com/mcpherd/mcpherd/host/internal/pool"
 	"github.com/mcpherd/mcpherd/host/internal/routing"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
@@ -16,7 +17,7 @@ func (s *Session) candidates(r *request) []*pool.Handle {
 	}
 	subject := routing.SubjectOf(r.msg)
 	return slices.DeleteFunc(slices.Clone(s.currentView().handles), func(h *pool.Handle) bool {
-		return s.client.Server != "" || subject.List == "" ||
+		return s.client.Server != "" ||
 			subject.Prefixed() && !routing.MayOffer(h.Backend().Server().Tools.Prefix, subject.Name.Text())
 	})
 }
@@ -28,24 +29,41 @@ func (s *Session) route(r *request) (*pool.Handle, routing.Route, error) {
 		h, err := s.routeOther(r.msg, v)
 		return h, routing.Route{}, err
 	}
-	route, err := v.table.Route(subject, r.hello.IsModern())
+	var hint routing.Hint
+	if s.client.Server == "" && subject.List == mcp.Resources {
+		hint.Linked = s.links.Source(subject.Name.Text())
+	} else if app := s.lastApp.Load(); app != nil {
+		hint.App = *app
+	}
+	route, err := v.table.Route(subject, hint, r.hello.IsModern())
 	if err != nil {
 		return nil, route, err
 	}
 	return v.handles[route.Source], route, nil
 }
 
-// routeOther sends a request about a task to the server that has it, and one
-// that we do not know to the only server there is.
+// routeOther sends a request about a task to the server that has it, and any other
+// to the only server that it can be for.
 func (s *Session) routeOther(msg jsonrpc.Message, v *view) (*pool.Handle, error) {
 	aboutTask := mcp.AboutTask(msg.Method) && msg.Params.Get("taskId").IsString()
-	for _, h := range v.handles {
-		if aboutTask && h.Member.Continues(msg) != nil || s.client.Server != "" && (!aboutTask || !h.Member.IsForeign(msg)) {
-			return h, nil
-		}
+	if i := slices.IndexFunc(v.handles, func(h *pool.Handle) bool { return aboutTask && h.Member.Continues(msg) != nil }); i >= 0 {
+		return v.handles[i], nil
 	}
-	if aboutTask {
+	switch source, ok := v.table.FindMethod(msg.Method); {
+	case ok && (!aboutTask || !v.handles[source].Member.IsForeign(msg)):
+		return v.handles[source], nil
+	case aboutTask:
 		return nil, jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "Task not found")
 	}
 	return nil, errNoMethod(msg.Method)
+}
+
+// remember notes what an answer says about where later requests belong.
+func (s *Session) remember(r *request, route routing.Route, b *backend.Backend, answer jsonrpc.Message) {
+	if v, label := s.currentView(), b.Server().Label; len(v.handles) > 1 {
+		s.links.Note(answer.Result, label)
+		if v.table.IsApp(routing.SubjectOf(r.msg), route) {
+			s.lastApp.Store(&label)
+		}
+	}
 }

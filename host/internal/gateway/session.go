@@ -9,7 +9,9 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/mcpherd/mcpherd/host/internal/backend"
 	"github.com/mcpherd/mcpherd/host/internal/proxy"
+	"github.com/mcpherd/mcpherd/host/internal/routing"
 	"github.com/mcpherd/mcpherd/internal/lines/backlog"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
@@ -52,6 +54,9 @@ type Session struct {
 	suspended proxy.Suspended
 	questions questions
 	roots     roots
+	// links and lastApp are what tells apart servers that are offered as one.
+	links   routing.Links
+	lastApp atomic.Pointer[string]
 
 	// binding is held while the view is replaced by one with other handles.
 	binding sync.Mutex
@@ -191,18 +196,20 @@ func (s *Session) notification(msg jsonrpc.Message) {
 		s.questions.progress(msg)
 	case mcp.RootsChanged:
 		s.rootsChanged()
+		// One that has asked before hears once the new roots are in.
+		s.post(msg, func(b *backend.Backend) bool { return b.Spec().Key.Session != 0 && !b.Spec().AsksForRoots() })
 	default:
 		// A request without its id must not slip past filters and accounting.
 		if strings.HasPrefix(msg.Method, "notifications/") {
-			s.post(msg)
+			s.post(msg, func(*backend.Backend) bool { return true })
 		}
 	}
 }
 
 // post passes a notification to the servers that run, after the requests before it.
-func (s *Session) post(msg jsonrpc.Message) {
+func (s *Session) post(msg jsonrpc.Message, to func(*backend.Backend) bool) {
 	for _, h := range s.currentView().handles {
-		if h.Backend().Instance.Running() == nil || !s.held.Reserve(len(msg.Raw)) {
+		if !to(h.Backend()) || h.Backend().Instance.Running() == nil || !s.held.Reserve(len(msg.Raw)) {
 			continue
 		}
 		turn, kept := h.TakeTurn(), msg.Clone()

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/mcpherd/mcpherd/host/config"
-	"github.com/mcpherd/mcpherd/host/internal/backend"
 	"github.com/mcpherd/mcpherd/host/internal/pool"
 	"github.com/mcpherd/mcpherd/host/internal/resolve"
 	"github.com/mcpherd/mcpherd/host/internal/routing"
@@ -75,6 +74,12 @@ func (s *Session) rebind() {
 	}
 }
 
+// Refit implements [backend.Client].
+func (s *Session) Refit() {
+	s.rebind()
+	s.prefetchRoots()
+}
+
 // bind gives the session a handle on each server that it now sees. The caller
 // holds s.binding.
 func (s *Session) bind(hello mcp.Client) {
@@ -96,7 +101,7 @@ func (s *Session) bind(hello mcp.Client) {
 	for _, server := range servers.VisibleTo(client) {
 		h, spec := unused[server.Label], servers.Resolve(server, client)
 		if h == nil {
-			h = s.gateway.Pool.Join(backend.NewMember(s, lost), spec)
+			h = s.gateway.Pool.Join(s, spec, lost)
 		} else {
 			h.Update(spec)
 		}

@@ -60,8 +60,8 @@ type Handler struct {
 
 	mu       sync.Mutex
 	sessions map[string]*session
-	// stateless holds, for each endpoint, the one session of all modern clients.
-	stateless map[endpoint]*gateway.Session
+	// stateless holds, the sessions of modern clients.
+	stateless map[audience]*gateway.Session
 }
 
 // New returns a handler. settings.Token must be set, unless NoAuth is.
@@ -74,7 +74,7 @@ func New(g *gateway.Gateway, settings config.Listener, limits Limits) *Handler {
 			Resume: cmp.Or(limits.Resume, 2*time.Minute),
 		},
 		unread:   backlog.NewBudget(func() int { return 2 * g.MaxMessageSize() }, stallPatience),
-		sessions: map[string]*session{}, stateless: map[endpoint]*gateway.Session{},
+		sessions: map[string]*session{}, stateless: map[audience]*gateway.Session{},
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcpherd/mcpherd/host/internal/gateway"
+	"github.com/mcpherd/mcpherd/internal/base/state"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
@@ -109,7 +110,7 @@ func (h *Handler) postModern(out *reply, at endpoint, msg jsonrpc.Message) error
 	if err := checkModern(out.request.Header, msg); err != nil {
 		return err
 	}
-	s, err := h.statelessSession(at)
+	s, err := h.statelessSession(at, msg)
 	if err != nil {
 		return err
 	}
@@ -165,15 +166,26 @@ func modernStatus(answer []byte) int {
 	return http.StatusOK
 }
 
-func (h *Handler) statelessSession(at endpoint) (*gateway.Session, error) {
+// An audience is the modern clients that one session stands for.
+type audience struct {
+	endpoint
+	extensions string
+}
+
+func (h *Handler) statelessSession(at endpoint, msg jsonrpc.Message) (*gateway.Session, error) {
+	const maxAudiences = 1000
+	key := audience{at, state.Hash(string(gateway.Extensions(msg)))}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if s := h.stateless[at]; s != nil {
+	if s := h.stateless[key]; s != nil {
 		return s, nil
+	}
+	if len(h.stateless) >= maxAudiences {
+		return nil, refuse(http.StatusServiceUnavailable, "clients have come with more than %d sets of extensions", maxAudiences)
 	}
 	s, err := h.gateway.Open(gateway.Client{Server: at.server, Profile: at.profile, Stateless: true})
 	if err == nil {
-		h.stateless[at] = s
+		h.stateless[key] = s
 	}
 	return s, err
 }

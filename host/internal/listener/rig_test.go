@@ -51,9 +51,9 @@ func newRig(t *testing.T, settings config.Listener, limits listener.Limits) *rig
 	}
 	schema, _ := launch.BuiltinSchema(config.StdioDirect)
 	servers := []*resolve.Server{{Server: cfg.Servers[0].WithDefaults(), Plugin: config.Plugin{Name: config.StdioDirect}, Schema: schema}}
-	g := gateway.New(&resolve.Servers{All: servers, Dir: env.Dir, Env: env.Vars(), StateDir: env.StateDir}, backend.Options{
+	g := gateway.New(&resolve.Servers{All: servers, Dir: env.Dir, Env: env.Vars(), StateDir: env.StateDir, Catalog: catalog.Open(env.StateDir)}, backend.Options{
 		Policies: supervise.Policies{Idle: shared.IdleTimeout{}, Lifecycle: shared.Recycle{}, Restart: shared.Backoff{}},
-		Starter:  func(spec launch.Spec) backend.Process { return launcher.New(spec) }, Catalog: catalog.Open(env.StateDir), Logger: logger,
+		Starter:  func(spec launch.Spec) backend.Process { return launcher.New(spec) }, Logger: logger,
 	})
 	t.Cleanup(func() {
 		g.Close()

@@ -3,6 +3,7 @@ package pool
 import (
 	"container/list"
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/mcpherd/mcpherd/host/internal/backend"
@@ -13,17 +14,21 @@ import (
 type Handle struct {
 	Member *backend.Member
 	pool   *Pool
-	// slot is guarded by pool.mu.
-	slot *slot
+	// These are guarded by pool.mu. spec is nil once it is closed.
+	spec  *resolve.Spec
+	slot  *slot
+	apart int
 
 	mu sync.Mutex
 	// turns holds a *Turn for each request that is on its way to the server.
 	turns list.List
 }
 
-// Join gives a client the backend for its spec. [Handle.Close] is then due.
-func (p *Pool) Join(member *backend.Member, spec *resolve.Spec) *Handle {
-	h := &Handle{Member: member, pool: p}
+// Join gives a client the backend for its spec. [Handle.Close] is then due. lost, if
+// set, is why the server that the client had before is gone.
+func (p *Pool) Join(client backend.Client, spec *resolve.Spec, lost string) *Handle {
+	h := &Handle{pool: p}
+	h.Member = backend.NewMember(client, lost, h.part)
 	h.Update(spec)
 	return h
 }
@@ -39,28 +44,64 @@ func (h *Handle) Update(spec *resolve.Spec) {
 	h.Backend().SetRoots(spec.Client.Roots)
 }
 
+// part moves the client to another process than from, and reports whether it could.
+func (h *Handle) part(from *backend.Backend) bool {
+	p := h.pool
+	p.mu.Lock()
+	spec, s := h.spec, h.slot
+	others := slices.DeleteFunc(p.all(), func(other *slot) bool {
+		return other.key.Apart == 0 || other.key.Settings != s.key.Settings || other.key.Dir != s.key.Dir
+	})
+	able := spec != nil && len(others) < maxApart
+	if able && s.backend == from {
+		h.apart, s.crowded = h.apart+1, true
+		p.place(h, spec)
+	}
+	p.mu.Unlock()
+	if able {
+		h.Backend().SetRoots(spec.Client.Roots)
+	}
+	return able
+}
+
 func (p *Pool) place(h *Handle, spec *resolve.Spec) {
-	old, rootless := h.slot, spec.Key
-	rootless.Roots = ""
-	if old != nil && p.slots[rootless] == old && p.slots[spec.Key] == nil {
-		// It was started for its lists, and is the first comer's to keep. The
-		// other clients will move out if their roots turn out to differ.
-		delete(p.slots, rootless)
-		old.key, p.slots[spec.Key] = spec.Key, old
-		old.backend.Configure(spec)
+	old, reason := h.slot, reasonClientChanged
+	if old != nil && old.key.Settings != spec.Key.Settings {
+		h.apart, reason = 0, ReasonReload
 	}
-	s := p.slotFor(spec)
-	if s == old {
-		return
+	h.spec = spec
+	s := p.slotFor(p.choose(h))
+	if s != old {
+		h.slot, s.handles[h] = s, struct{}{}
+		h.Member.MoveTo(s.backend, reason)
+		p.leave(h, old, reason)
 	}
-	h.slot, s.handles[h] = s, struct{}{}
-	if old == nil || old.key.Settings == s.key.Settings {
-		h.Member.MoveTo(s.backend, "")
-		p.leave(h, old, reasonClientChanged)
-	} else {
-		h.Member.MoveTo(s.backend, ReasonReload)
-		p.leave(h, old, ReasonReload)
+}
+
+// choose picks, of the processes that the client could use, the one that it has, or
+// else one that there is.
+func (p *Pool) choose(h *Handle) *resolve.Spec {
+	keys, old := h.spec.Keys(), h.slot
+	for i := range keys {
+		keys[i].Apart = h.apart
 	}
+	held := old != nil && p.slots[old.key] == old
+	if held && slices.Contains(keys, old.key) {
+		return h.spec.For(old.key)
+	}
+	if i := slices.IndexFunc(keys, func(key resolve.Key) bool { return p.slots[key] != nil }); i >= 0 {
+		return h.spec.For(keys[i])
+	}
+	for _, key := range keys {
+		if spec := h.spec.For(key); held && spec.Refines(old.backend.Spec()) {
+			// It is the first comer's to keep. The others will move out if they differ.
+			delete(p.slots, old.key)
+			old.key, p.slots[key] = key, old
+			old.backend.Configure(spec)
+			return spec
+		}
+	}
+	return h.spec.For(keys[0])
 }
 
 func (p *Pool) leave(h *Handle, s *slot, reason string) {
@@ -75,6 +116,7 @@ func (h *Handle) Close(reason string) {
 	h.Member.Leave()
 	h.pool.mu.Lock()
 	defer h.pool.mu.Unlock()
+	h.spec = nil
 	h.pool.leave(h, h.slot, reason)
 }
 

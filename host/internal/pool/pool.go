@@ -20,6 +20,8 @@ const (
 	// overlapAfter is the longest that a start waits for the calls of the server
 	// that it replaces. Two at once are a risk, but to go on waiting fails calls.
 	overlapAfter = 20 * time.Second
+	// maxApart is how many more processes a server gets to keep questions apart.
+	maxApart = 16
 )
 
 // The reasons for ending or replacing a server. They become metric labels and
@@ -56,7 +58,9 @@ type slot struct {
 	handles map[*Handle]struct{}
 	// pinned keeps an eager server that has no clients.
 	pinned bool
-	linger *time.Timer
+	// crowded says that a client has moved out of the way of work there.
+	crowded bool
+	linger  *time.Timer
 	// reason is why it was retired, and gone is closed once it has no process.
 	reason string
 	gone   chan struct{}
@@ -72,7 +76,7 @@ func New(options backend.Options) *Pool {
 // slotFor finds or makes the slot for a spec.
 func (p *Pool) slotFor(spec *resolve.Spec) *slot {
 	if s := p.slots[spec.Key]; s != nil {
-		if s.backend.Server() != spec.Server {
+		if old := s.backend.Spec(); old.Server != spec.Server || old.AsksForRoots() != spec.AsksForRoots() {
 			s.backend.Configure(spec)
 		}
 		return s
@@ -105,8 +109,8 @@ func (p *Pool) vacate(s *slot, reason string) {
 		return
 	}
 	spec := s.backend.Spec()
-	awaitsRoots := spec.OffersRoots() && s.key.Roots == "" && s.backend.Instance.Status().Calls == 0
-	if s.key.Session != 0 || spec.Err != nil || awaitsRoots {
+	awaitsRoots := spec.OffersRoots() && spec.AsksForRoots() && s.key.Roots == "" && s.backend.Instance.Status().Calls == 0
+	if s.key.Session != 0 || spec.Err != nil || awaitsRoots || s.crowded {
 		p.retire(s, reason)
 		return
 	}
@@ -166,7 +170,7 @@ func (p *Pool) awaitPredecessors(ctx context.Context, s *slot) {
 	for old := range p.retired {
 		samePlace := old.key.Session == s.key.Session && old.key.Dir == s.key.Dir || old.backend.Server().Scope != server.Scope
 		switch {
-		case old == s:
+		case old == s, old.crowded:
 		case old.learning && old.key.Settings == s.key.Settings:
 			waits[old.gone] = ctx
 		case old.number < s.number && old.backend.Server().Label == server.Label && samePlace && !old.learning:
@@ -218,8 +222,8 @@ func (p *Pool) Reload(servers *resolve.Servers) {
 		case !known:
 		case spec == nil || spec.Key.Settings != s.key.Settings:
 			p.retire(s, ReasonReload)
-		case spec.Key == s.key:
-			s.backend.Configure(spec)
+		default:
+			s.backend.Configure(spec.For(s.key))
 			s.pinned = false
 			p.vacate(s, ReasonReload)
 		}

@@ -85,7 +85,7 @@ func (c *Call) Do(waiting context.Context, target Target) (jsonrpc.Message, erro
 	ctx := c.first.Context()
 	for reconnected := false; ; reconnected = true {
 		var err error
-		if c.lease, err = target.Backend.Acquire(waiting, target.Member, c, target.Claim); err != nil {
+		if c.lease, err = target.Backend.Acquire(waiting, target.Member, c, target.Message, target.Claim); err != nil {
 			return jsonrpc.Message{}, err
 		}
 		answer, err := c.exchange(ctx, target.Message)
@@ -118,10 +118,9 @@ func (c *Call) exchange(ctx context.Context, msg jsonrpc.Message) (answer jsonrp
 	for throttled := 0; ; throttled++ {
 		if err = c.lease.Send(msg, c.target.Params); err == nil {
 			c.target.Sent()
-			answer, err = c.lease.Wait(ctx)
-		}
-		if err != nil && ctx.Err() != nil {
-			return answer, fmt.Errorf("the call was cut off, and its outcome is unknown: %v", context.Cause(ctx)) //nolint:errorlint // It must not pass for one that was not sent.
+			if answer, err = c.lease.Wait(ctx); err != nil && ctx.Err() != nil && notRun(err) == nil {
+				return answer, fmt.Errorf("the call was cut off, and its outcome is unknown: %v", context.Cause(ctx)) //nolint:errorlint // It must not pass for one that was not sent.
+			}
 		}
 		f := notRun(err)
 		if f == nil || f.Kind != shared.Throttled || throttled == maxThrottles || f.RetryAfter > maxThrottleWait || !awake.Sleep(ctx, max(f.RetryAfter, time.Second)) {
@@ -135,6 +134,11 @@ func (c *Call) exchange(ctx context.Context, msg jsonrpc.Message) (answer jsonrp
 func (c *Call) translate(answer jsonrpc.Message) (jsonrpc.Message, error) {
 	from, to, method := c.lease.Revision(), c.hello.Revision, c.target.Message.Method
 	toModern := to == mcp.Modern && from != mcp.Modern
+	if toModern && c.hello.Features()&mcp.URLs != 0 && mcp.TakesInput(method) {
+		if required := translate.URLsRequired(answer, URLState); required != nil {
+			return jsonrpc.Response(answer.ID, translate.ModernResult(required, method, c.target.ServerInfo())), nil
+		}
+	}
 	if answer.Error.Exists() || !answer.Result.IsObject() {
 		return translate.Error(answer, toModern), nil
 	}

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -59,8 +60,8 @@ func (c *Call) inputRound(ctx context.Context, requests rawjson.Value) (response
 	replies := make(chan reply, asked)
 	for key, input := range requests.Members() {
 		question := translate.Question(key.Text(), input)
-		if !c.hello.Can(mcp.CapabilityFor(question.Method)) {
-			return nil, fmt.Errorf("it asked for %q, which the client does not support", question.Method)
+		if needed := mcp.FeaturesFor(question.Method, question.Params); needed == 0 || needed&^c.hello.Features() != 0 {
+			return nil, fmt.Errorf("it asked for %q, which the client does not support", cmp.Or(needed.String(), question.Method))
 		}
 		withdraw, err := c.first.Ask(backend.Question{Message: question, Reply: func(msg jsonrpc.Message) {
 			if msg.IsResponse() {

@@ -18,8 +18,13 @@ import (
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 )
 
-// StatePrefix starts every requestState that mcpherd makes.
-const StatePrefix = "mcpherd:"
+const (
+	// StatePrefix starts every requestState that mcpherd makes.
+	StatePrefix = "mcpherd:"
+	// URLState marks the retry of a call that a legacy server refused until the user
+	// had been to a URL. It is to be sent as it was at first.
+	URLState = StatePrefix + "url"
+)
 
 // maxQuestions is how many a call may have open.
 const maxQuestions = 1000

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/host/internal/catalog"
 	"github.com/mcpherd/mcpherd/internal/configfile/secret"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
 	"github.com/mcpherd/mcpherd/shared"
@@ -26,6 +27,7 @@ type Servers struct {
 	// Env supplies the variables that a client's environment lacks.
 	Env      environ.Env
 	StateDir string
+	Catalog  *catalog.Store
 	Secrets  secret.Source
 	// Profiles are by name. A client whose profile is not among them sees no servers.
 	Profiles map[string]*config.Profile

@@ -12,7 +12,6 @@ import (
 	"github.com/mcpherd/mcpherd/internal/base/state"
 	"github.com/mcpherd/mcpherd/internal/configfile/secret"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
-	"github.com/mcpherd/mcpherd/internal/remote/logins"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
@@ -43,6 +42,13 @@ type Spec struct {
 	Offer mcp.Client
 	// Err is why it cannot be started.
 	Err error
+	// Record has what the server has been seen to do.
+	Record *catalog.Record
+
+	// lacks are the features that the client lacks, and mustLack those that its
+	// server must therefore not be offered.
+	lacks, mustLack mcp.Features
+	asksForRoots    bool
 
 	servers  *Servers
 	settings json.RawMessage
@@ -61,7 +67,7 @@ type Spec struct {
 
 // Resolve works out a client's spec for one of the servers. It reads the disk.
 func (s *Servers) Resolve(server *Server, client Client) *Spec {
-	spec := &Spec{Server: server, Client: client, Offer: offerFor(server.Scope, client.Hello), servers: s, dir: s.Dir}
+	spec := &Spec{Server: server, Client: client, servers: s, dir: s.Dir}
 	if server.Scope != config.ScopeGlobal {
 		spec.dir = cmp.Or(client.Dir, s.Dir)
 	}
@@ -80,7 +86,9 @@ func (s *Servers) Resolve(server *Server, client Client) *Spec {
 		spec.identity = state.Hash(slices.Concat([]string{server.Plugin.Name, server.Plugin.Command, string(spec.settings)}, spec.declared, spec.files)...)
 	}
 	spec.revision = spec.currentRevision()
-	spec.Key = spec.key()
+	spec.Record = s.Catalog.Record(spec.identity)
+	spec.offer()
+	spec.completeKey()
 	return spec
 }
 
@@ -93,15 +101,6 @@ func (s *Spec) Launch() launch.Spec {
 	return launch.Spec{
 		Label: s.Server.Label, Key: state.Hash(s.identity), Plugin: s.Server.Plugin, Settings: s.settings, Dir: s.dir, Env: env.Sorted(),
 		StopGrace: max(s.Server.Lifecycle.StopGrace, 0), MaxMessageSize: s.Server.MaxMessageSize, Reveal: s.reveal,
-	}
-}
-
-// CatalogKey reads the disk at each use, as the files and the login may change.
-func (s *Spec) CatalogKey() catalog.Key {
-	login := logins.CurrentID(s.servers.StateDir, s.settings)
-	return catalog.Key{
-		Hash:  state.Hash(s.identity, string(s.Server.Protocol), s.Offer.Revision, string(s.Offer.Capabilities), login),
-		Stamp: stamp(s.files),
 	}
 }
 

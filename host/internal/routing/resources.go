@@ -34,6 +34,9 @@ func (t *Table) FindResource(uri string) (source int, ok bool) {
 			return route.Source, true
 		}
 	}
+	if source, ok := t.pages[uri]; ok {
+		return source, true
+	}
 	var best template
 	for _, candidate := range t.templates {
 		if len(candidate.glob) > len(best.glob) && glob.Match(candidate.glob, uri) {

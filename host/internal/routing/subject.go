@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
@@ -39,13 +40,23 @@ func SubjectOf(msg jsonrpc.Message) Subject {
 // Prefixed reports whether the combined list puts the server's prefix on the name.
 func (s Subject) Prefixed() bool { return s.List == mcp.Tools || s.List == mcp.Prompts }
 
+// A Hint is what a client's earlier requests say about where its next belongs.
+type Hint struct {
+	// Linked is the label of the server that linked to the resource, and App that
+	// of the App that was last used.
+	Linked, App string
+}
+
 // Route finds a subject's server, or returns the error for a client of that era.
-func (t *Table) Route(subject Subject, modern bool) (Route, error) {
+func (t *Table) Route(subject Subject, hint Hint, modern bool) (Route, error) {
 	name := subject.Name.Text()
 	if !subject.Name.IsString() {
 		return Route{}, jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "params.%s must be a string", subject.path)
 	}
 	if subject.List == mcp.Resources {
+		if source := slices.IndexFunc(t.sources, func(s Source) bool { return s.Server.Label == hint.Linked }); source >= 0 && hint.Linked != "" {
+			return Route{Source: source, Name: name}, nil
+		}
 		if source, ok := t.FindResource(name); ok {
 			return Route{Source: source, Name: name}, nil
 		}
@@ -56,6 +67,9 @@ func (t *Table) Route(subject Subject, modern bool) (Route, error) {
 		return Route{}, missing
 	}
 	route, ok := t.Find(subject.List, name)
+	if !ok && subject.List == mcp.Tools {
+		route, ok = t.findAppTool(name, hint.App)
+	}
 	switch noun := strings.TrimSuffix(string(subject.List), "s"); {
 	case !ok:
 		return route, jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "Unknown %s: %.200s", noun, name)

@@ -46,7 +46,10 @@ type Table struct {
 	lists     map[mcp.List]rawjson.Value
 	routes    map[mcp.List]map[string]Route
 	templates []template
-	problems  map[int][]string
+	// pages has the source of each App's page, and appTools their tools by own name.
+	pages    map[string]int
+	appTools map[string][]Route
+	problems map[int][]string
 }
 
 // Sources returns what the table was built from, which the caller must not change.
@@ -64,6 +67,9 @@ func build(sources []Source, combined bool) *Table {
 	t := &Table{sources: sources, combined: combined, lists: map[mcp.List]rawjson.Value{}, routes: map[mcp.List]map[string]Route{}, problems: map[int][]string{}}
 	for _, list := range mcp.Lists() {
 		items := t.collect(list)
+		if combined && list == mcp.Tools {
+			t.indexApps(items)
+		}
 		names := t.publicNames(list, items)
 		t.routes[list] = make(map[string]Route, len(items))
 		var listed []rawjson.Value

@@ -20,7 +20,7 @@ func (i *Instance) settle(failure error) error {
 	i.lastError = failure
 	if f, ok := errors.AsType[*shared.Failure](failure); ok && f.Kind == shared.NeedsLogin {
 		i.state, i.wanted = NeedsLogin, false
-		return failure
+		return nil // A call that has come since may follow a login.
 	}
 
 	i.failures++

@@ -20,10 +20,19 @@ const (
 	ReasonUnresponsive   = "unresponsive"
 )
 
+var (
+	// ErrStopped is wrapped by the cause of a start that was called off.
+	ErrStopped = errors.New("the server was stopped")
+	// ErrStartAgain is a start's error that is no failure: another follows at once.
+	ErrStartAgain error = stopOrder("")
+)
+
 // A stopOrder is the cause of a stop that is no failure of the server.
 type stopOrder string
 
 func (o stopOrder) Error() string { return fmt.Sprintf("the server was stopped (%s)", o.reason()) }
+
+func (stopOrder) Is(target error) bool { return target == ErrStopped }
 
 func (o stopOrder) reason() string { return cmp.Or(string(o), "restart") }
 

@@ -78,6 +78,24 @@ func Error(msg jsonrpc.Message, toModern bool) jsonrpc.Message {
 	return msg
 }
 
+// URLsRequired turns a legacy server's error that asks for visits to URLs into a
+// modern result. It returns nil for any other answer.
+func URLsRequired(answer jsonrpc.Message, state string) rawjson.Value {
+	var requests rawjson.Value
+	for n, params := range slices.Collect(answer.Error.Get("data", "elicitations").Elements()) {
+		requests = requests.With(fmt.Sprint("url-", n+1), InputRequest(mcp.Elicit, params))
+	}
+	if requests == nil || jsonrpc.Code(answer.Err()) != mcp.CodeURLElicitation {
+		return nil
+	}
+	return InputRequired(requests, state)
+}
+
+// InputRequired is the result that asks a modern client for input.
+func InputRequired(requests rawjson.Value, state string) rawjson.Value {
+	return rawjson.Object("resultType", rawjson.String(mcp.InputRequired)).With("inputRequests", requests).With("requestState", rawjson.String(state))
+}
+
 // InputRequest turns a legacy server's request into one of a modern result's. It
 // always has params: the schema lets roots/list go without, but the Go SDK's client does not.
 func InputRequest(method string, params rawjson.Value) rawjson.Value {

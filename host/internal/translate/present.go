@@ -1,6 +1,8 @@
 package translate
 
 import (
+	"bytes"
+
 	"github.com/mcpherd/mcpherd/host/internal/catalog"
 	"github.com/mcpherd/mcpherd/host/internal/routing"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
@@ -49,4 +51,18 @@ func List(entry *catalog.Entry, kind mcp.List, items rawjson.Value, client mcp.C
 		return legacyResult(result).Map(string(mcp.Tools), routing.ForLegacyClient)
 	}
 	return result
+}
+
+// Callable drops the tools of a list result that a modern client could not call: those
+// that require a task in the legacy way.
+func Callable(result rawjson.Value, client mcp.Client) rawjson.Value {
+	if !client.IsModern() || !bytes.Contains(result, []byte("taskSupport")) {
+		return result
+	}
+	return result.Map(string(mcp.Tools), func(tool rawjson.Value) rawjson.Value {
+		if tool.Get("execution", "taskSupport").Is("required") {
+			return nil
+		}
+		return tool
+	})
 }

@@ -19,11 +19,15 @@ const probePatience = 10 * time.Second
 // Request sends a request of the host's own, and waits for its result. The
 // server's refusal is a [*jsonrpc.Error].
 func (p *Peer) Request(ctx context.Context, method string, params rawjson.Value) (rawjson.Value, error) {
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
 	if self := p.self.Load(); self.IsModern() {
 		params = self.Stamp(params)
+	}
+	return p.request(ctx, method, params)
+}
+
+func (p *Peer) request(ctx context.Context, method string, params rawjson.Value) (rawjson.Value, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
 	}
 	call, err := p.Send(jsonrpc.Request(rawjson.Int(0), method, params), CallOptions{})
 	if err != nil {

@@ -31,8 +31,8 @@ type settings struct {
 	// changing is held while the server is asked, so that changes reach it in order.
 	changing sync.Mutex
 	level    mcp.Level
-	// uris is nil until the first subscription.
-	uris map[string]bool
+	// topics is nil until the first subscription.
+	topics map[mcp.Topic]bool
 	// stream is a modern server's one subscriptions/listen, which endStream ends.
 	stream    *Call
 	endStream context.CancelFunc
@@ -45,9 +45,9 @@ func (p *Peer) RequestWithin(ctx context.Context, patience time.Duration, method
 	return p.Request(ctx, method, params)
 }
 
-// RaiseLevel gives a legacy server the log level, if it is more verbose than any so far.
+// RaiseLevel gives a server that speaks a legacy revision the log level, if it is more verbose than any so far.
 func (p *Peer) RaiseLevel(ctx context.Context, level mcp.Level) {
-	if level == "" || p.IsModern() || !p.identity().Capabilities().Get("logging").Exists() {
+	if level == "" || !p.identity().Capabilities().Get("logging").Exists() {
 		return
 	}
 	s := &p.settings
@@ -56,32 +56,34 @@ func (p *Peer) RaiseLevel(ctx context.Context, level mcp.Level) {
 	if s.level == "" || !s.level.Admits(level) {
 		s.level = level
 		// A server that refuses logs as it would have anyway.
-		_, _ = p.RequestWithin(ctx, settingPatience, mcp.SetLevel, rawjson.Object("level", rawjson.String(string(level))))
+		ctx, cancel := context.WithTimeout(ctx, settingPatience)
+		defer cancel()
+		_, _ = p.request(ctx, mcp.SetLevel, rawjson.Object("level", rawjson.String(string(level))))
 	}
 }
 
-// Subscribe has the server report on each of the resources that is wanted, and
+// Subscribe has the server report on each of the topics that is wanted, and
 // no longer on the others, and returns its last refusal. The first call also has a
 // modern server report changes to its lists.
-func (p *Peer) Subscribe(ctx context.Context, uris []string, wanted func(uri string) bool) (refusal error) {
+func (p *Peer) Subscribe(ctx context.Context, topics []mcp.Topic, wanted func(mcp.Topic) bool) (refusal error) {
 	s := &p.settings
 	s.changing.Lock()
 	defer s.changing.Unlock()
-	changed := s.uris == nil
+	changed := s.topics == nil
 	if changed {
-		s.uris = map[string]bool{}
+		s.topics = map[mcp.Topic]bool{}
 	}
-	for _, uri := range uris {
-		want := wanted(uri)
-		if want == s.uris[uri] {
+	for _, topic := range topics {
+		want := wanted(topic)
+		if want == s.topics[topic] {
 			continue
 		}
 		changed = true
-		delete(s.uris, uri)
-		if err := p.subscribeOne(ctx, uri, want); want && err != nil {
+		delete(s.topics, topic)
+		if err := p.subscribeOne(ctx, topic, want); want && err != nil {
 			refusal = err
 		} else if want {
-			s.uris[uri] = true
+			s.topics[topic] = true
 		}
 	}
 	if changed && p.IsModern() {
@@ -90,15 +92,15 @@ func (p *Peer) Subscribe(ctx context.Context, uris []string, wanted func(uri str
 	return refusal
 }
 
-func (p *Peer) subscribeOne(ctx context.Context, uri string, want bool) error {
-	if p.IsModern() {
+func (p *Peer) subscribeOne(ctx context.Context, topic mcp.Topic, want bool) error {
+	if p.IsModern() || topic.Kind != mcp.ResourceTopic {
 		return nil
 	}
 	method := mcp.Unsubscribe
 	if want {
 		method = mcp.Subscribe
 	}
-	_, err := p.RequestWithin(ctx, settingPatience, method, rawjson.Object("uri", rawjson.String(uri)))
+	_, err := p.RequestWithin(ctx, settingPatience, method, rawjson.Object("uri", rawjson.String(topic.Name)))
 	return err
 }
 
@@ -120,10 +122,7 @@ func (p *Peer) listen(ctx context.Context) {
 			filter = filter.With(list.Filter(), rawjson.Value("true"))
 		}
 	}
-	if len(s.uris) > 0 {
-		filter = filter.With("resourceSubscriptions", rawjson.Strings(slices.Sorted(maps.Keys(s.uris))))
-	}
-	if filter == nil {
+	if filter = mcp.WithTopics(filter, slices.Collect(maps.Keys(s.topics))); filter == nil {
 		return
 	}
 

@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"regexp"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/internal/remote/oauth/oauthtest"
 	"github.com/mcpherd/mcpherd/internal/test/testkit"
+	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 )
 
 // guardedServer has the tools "read" and "write", each of which takes the scope
@@ -27,10 +30,12 @@ func guardedServer(t *testing.T) *oauthtest.Server {
 	}
 	handler := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{Stateless: true})
 	return oauthtest.New(t, handler, func(r *http.Request) string {
-		if r.Header.Get("Mcp-Method") == "tools/list" {
-			return "read"
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		if msg := jsonrpc.Split(body); msg.Method != "tools/list" {
+			return msg.Params.Get("name").Text()
 		}
-		return r.Header.Get("Mcp-Name")
+		return "read"
 	})
 }
 

@@ -72,7 +72,7 @@ func TestRootsDivideAWorkspace(t *testing.T) {
 
 func TestLateAnswerDoesNotBringOldRootsBack(t *testing.T) {
 	f := newFixture(t)
-	client := f.hub(f.server("s")).stdio("s").legacy(`{"roots":{"listChanged":true}}`)
+	client := f.hub(f.server("s", "-roots")).stdio("s").legacy(`{"roots":{"listChanged":true}}`)
 	first := client.AwaitMethod(mcp.ListRoots)
 	client.Notify(mcp.RootsChanged, "")
 	client.respond(client.AwaitMethod(mcp.ListRoots), rootsResult("file:///new"))
@@ -103,31 +103,19 @@ func TestClientsWithOneIDAndTokenStayApart(t *testing.T) {
 	})
 }
 
-func TestRequestThatCouldBeForEitherClientIsRefused(t *testing.T) {
+func TestAnotherClientsCancelledCallDoesNotFailAQuestion(t *testing.T) {
 	f := newFixture(t)
 	s := f.server("s")
 	h := f.hub(s)
 	busy, asking := h.stdio("s").legacy(`{"elicitation":{}}`), h.stdio("s").legacy(`{"elicitation":{}}`)
 	id := busy.BeginTool("wait", "")
 	s.AwaitReceived(mcp.CallTool, 1)
-	wantError(t, asking.TryTool("elicit", ""), "scope", "max_concurrent_calls")
-	asking.CallTool("log", "")
-
-	// The server may still be at work on a call that it has not answered.
 	busy.Cancel(id)
 	s.Await(testserver.Cancelled, 1)
-	wantError(t, asking.TryTool("elicit", ""), "scope", "max_concurrent_calls")
-	busy.wantSilence(t)
-	asking.wantSilence(t)
-}
 
-func TestModernHTTPCallsCountAsDifferentClients(t *testing.T) {
-	f := newFixture(t)
-	s := f.server("s")
-	h := f.hub(s)
-	h.http("s").modern(`{"elicitation":{}}`).BeginTool("wait", "")
-	s.AwaitReceived(mcp.CallTool, 1)
-	wantError(t, h.http("s").modern(`{"elicitation":{}}`).TryTool("elicit", ""), "scope", "max_concurrent_calls")
+	asking.Answer(mcp.Elicit, `{"action":"accept"}`)
+	wantEqual(t, "the answer", testkit.Text(asking.CallTool("elicit", "")), `{"action":"accept"}`)
+	busy.wantSilence(t)
 }
 
 func TestClientIsNotAskedWhatItCannotAnswer(t *testing.T) {

@@ -118,16 +118,21 @@ func TestWhatAStrictClientWouldRejectIsDropped(t *testing.T) {
 	client.wantSilence(t)
 }
 
-func TestServerThatAProbeWouldKillIsNeverProbed(t *testing.T) {
+func TestServerThatAProbeKillsIsProbedOnlyOnce(t *testing.T) {
 	t.Parallel()
 	for _, fault := range []string{"exit", "mute"} {
 		t.Run(fault, func(t *testing.T) {
 			f := newFixture(t)
 			s := f.server("s", "-on", "server/discover="+fault)
-			client := f.hub(s).stdio("s").modern("{}")
-			client.Result(mcp.Discover, "")
-			client.CallTool("echo", "")
-			wantEqual(t, "probes", len(s.Received(mcp.Discover)), 0)
+			s.serverHCL = `connect_timeout = "9s"`
+			for range 2 {
+				h := f.hub(s)
+				client := h.stdio("s").modern("{}")
+				client.Result(mcp.Discover, "")
+				client.CallTool("echo", "")
+				_ = h.Close()
+			}
+			wantEqual(t, "probes", len(s.Received(mcp.Discover)), 1)
 		})
 	}
 }
@@ -145,9 +150,6 @@ func TestEraIsRememberedUntilItFails(t *testing.T) {
 	wantEqual(t, "tries of initialize", len(s.Received(mcp.Initialize)), 1)
 
 	f.Write("flags", "-on\nserver/discover=exit\n")
-	h := f.hub(s)
-	wantError(t, h.stdio("s").legacy("").TryTool("info", ""), "server/discover")
-	_ = h.Close()
 	wantEqual(t, "after a downgrade", revision(), mcp.LatestLegacy)
 }
 

@@ -53,6 +53,7 @@ const (
 	LogMessage      = "notifications/message"
 	RootsChanged    = "notifications/roots/list_changed"
 	ResourceUpdated = "notifications/resources/updated"
+	TaskUpdated     = "notifications/tasks"
 	Acknowledged    = "notifications/subscriptions/acknowledged"
 )
 
