@@ -50,6 +50,9 @@ func (p *Process) Stop(reason string) error {
 
 // sweep ends what outlived the plugin, which stopped with pluginErr.
 func (p *Process) sweep(entry *ledger.Entry, pluginErr error) error {
+	if entry.Plugin.PID == 0 {
+		return nil // It never ran.
+	}
 	tree, err := entry.Tree()
 	if err != nil {
 		return err

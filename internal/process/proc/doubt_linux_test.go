@@ -95,6 +95,18 @@ func TestSearchNoticesAProcessThatItCouldNotIdentify(t *testing.T) {
 	}
 }
 
+// Another user's processes look like this one, and there may be thousands.
+func TestSearchStopsRereadingAProcessThatShowsNoEnvironment(t *testing.T) {
+	child, _ := shell(t, "exec env -i sh -c 'unset PWD; echo $$; kill -STOP $$'", 1)
+	s := newSearch(Tree{Marker: rand.Text()})
+	if s.look(); s.settled[child.PID] {
+		t.Error("it was given up at first sight")
+	}
+	if s.look(); !s.settled[child.PID] {
+		t.Error("it would be read at every look")
+	}
+}
+
 func TestSweepSaysWhenNoLookWasCalm(t *testing.T) {
 	looks := 0
 	_, doubt := (&Sweep{}).search(func() sighting {

@@ -17,7 +17,8 @@ type search struct {
 	Tree
 	// settled holds the pids that cannot bear the marker: strangers, and the dead.
 	settled map[int]bool
-	// blank holds the pids that showed no environment, as one in mid-exec does.
+	// blank holds the pids that showed no environment. That may be for being in
+	// mid-exec, so each is read once more.
 	blank map[int]bool
 	// sighting is the look in progress.
 	sighting
@@ -143,7 +144,9 @@ func (s *search) bearsMarker(p Process) bool {
 		s.settled[p.PID] = true
 	case !p.Alive():
 		s.settled[p.PID], s.stirred = true, true
-	case !s.blank[p.PID]:
+	case s.blank[p.PID]:
+		s.settled[p.PID] = true
+	default:
 		s.blank[p.PID], s.stirred = true, true
 	}
 	return false
