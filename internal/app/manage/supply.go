@@ -11,12 +11,14 @@ import (
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/app/clients/dialect"
 	"github.com/mcpherd/mcpherd/internal/app/clients/install"
+	"github.com/mcpherd/mcpherd/internal/app/clients/locate"
 	"github.com/mcpherd/mcpherd/internal/base/lazy"
 )
 
-// supply gives a client an entry for a server, wherever it ought to have one and has not.
-func (s *session) supply(ctx context.Context, client dialect.Client, server config.Server) error {
-	if !s.wants(client, server) || server.Unusable != nil {
+// supply gives a client an entry for each server, wherever it ought to have one and has not.
+func (s *session) supply(ctx context.Context, client dialect.Client, servers ...config.Server) error {
+	servers = slices.DeleteFunc(slices.Clone(servers), func(server config.Server) bool { return !s.wants(client, server) || server.Unusable != nil })
+	if len(servers) == 0 {
 		return nil
 	}
 	files, err := s.filesOf(ctx, client)
@@ -27,22 +29,29 @@ func (s *session) supply(ctx context.Context, client dialect.Client, server conf
 	for _, f := range files {
 		links = append(links, s.links(f.entries())...)
 	}
-	projects := server.Workspaces
-	if len(projects) == 0 {
-		projects = []string{""}
-	}
-	for _, project := range projects {
-		has := slices.ContainsFunc(links, func(link install.Link) bool {
-			place := cmp.Or(link.Workspace, link.Project)
-			return (link.Server == "" || link.Server == nameOf(server)) && (place == "" || project != "" && install.RealPath(place) == install.RealPath(project))
-		})
-		if !has && (project == "" || exists(project)) {
+	for _, server := range servers {
+		for _, project := range lacking(server, links) {
 			if err := s.addEntry(ctx, client, server, project); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// lacking returns the server's projects that no link covers. For a server that has
+// none, the one project is "".
+func lacking(server config.Server, links []install.Link) []string {
+	projects := slices.Clone(server.Workspaces)
+	if len(projects) == 0 {
+		projects = []string{""}
+	}
+	return slices.DeleteFunc(projects, func(project string) bool {
+		return project != "" && !exists(project) || slices.ContainsFunc(links, func(link install.Link) bool {
+			place := cmp.Or(link.Workspace, link.Project)
+			return (link.Server == "" || link.Server == nameOf(server)) && (place == "" || project != "" && install.RealPath(place) == install.RealPath(project))
+		})
+	})
 }
 
 // Codex takes no other characters in a server's name, and models none in a tool's.
@@ -67,8 +76,9 @@ func (s *session) addEntry(ctx context.Context, client dialect.Client, server co
 		return err
 	}
 	inFile := ""
-	if client == dialect.ClaudeCode {
-		inFile = project
+	if client == dialect.ClaudeCode && project != "" {
+		// To Claude Code, a whole repository is one project.
+		inFile = cmp.Or(locate.Repository(project), project)
 	}
 	path := append(client.Table(f.doc.Root, inFile), name)
 	switch {

@@ -62,7 +62,8 @@ func (s *session) members() []dialect.Client {
 	return slices.DeleteFunc(dialect.Clients(), func(client dialect.Client) bool {
 		named := slices.ContainsFunc(s.cfg.Servers, func(server config.Server) bool { return glob.MatchAny(server.Clients, string(client)) })
 		recorded, _ := s.store.Files(client)
-		return len(recorded) == 0 && !s.book.has(client) && !(named && slices.Contains(found, client))
+		isMember := len(recorded) > 0 || s.book.has(client) || named && slices.Contains(found, client)
+		return !isMember
 	})
 }
 
@@ -89,12 +90,7 @@ func (s *session) reconcile(ctx context.Context, client dialect.Client) error {
 			}
 		}
 	}
-	for _, server := range s.cfg.Servers {
-		if err := s.supply(ctx, client, server); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.supply(ctx, client, s.cfg.Servers...)
 }
 
 func nameOf(server config.Server) string { return cmp.Or(server.Name, server.Label) }

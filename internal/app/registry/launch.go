@@ -181,7 +181,7 @@ func (l launch) entry(form *Form) (*dialect.Entry, error) {
 	if l.Type == "nuget" {
 		words = append(words, plain("--yes", "--")...) // dnx reads its own flags anywhere before that.
 	}
-	e.Command, e.Args = words[0], append(words[1:], after...)
+	e.Command, e.Args = words[0], slices.Concat(words[1:], after)
 	return e, nil
 }
 

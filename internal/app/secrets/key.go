@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	// KeyringVariable, if "off", keeps a new store's key out of the keyring.
+	// KeyringVariable set to "off" keeps a new store's key out of the keyring.
 	KeyringVariable = "MCPHERD_KEYRING"
 	keyringService  = "mcpherd"
 	// keyringLimit leaves time to answer the keyring's prompt.

@@ -79,7 +79,7 @@ func TestACommandLeavesNoProcess(t *testing.T) {
 
 func TestValuesAsShellsPipeThem(t *testing.T) {
 	for raw, want := range map[string]string{
-		"t0ken": "t0ken", "t0ken\n": "t0ken", "\ufefft0ken\r\n": "t0ken", "\xff\xfet\x000\x00\r\x00\n\x00": "t0", " a\nb \n": " a\nb ",
+		"t0ken": "t0ken", "t0ken\n": "t0ken", "\ufefft0ken\r\n": "t0ken", "\xff\xfet\x000\x00\r\x00\n\x00": "t0", "a\n b \n": "a\n b ",
 	} {
 		if got, err := secret.Decode(strings.NewReader(raw)); got != want {
 			t.Errorf("%q: got %q, %v", raw, got, err)

@@ -14,7 +14,7 @@ import (
 // Where there is a repository and git gives no answer, it is taken to.
 func Tracked(ctx context.Context, path string) bool {
 	path = realPath(path)
-	if !inRepository(path) {
+	if Repository(filepath.Dir(path)) == "" {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
@@ -26,11 +26,12 @@ func Tracked(ctx context.Context, path string) bool {
 	return err != nil || len(listed) > 0
 }
 
-func inRepository(path string) bool {
-	for dir := filepath.Dir(path); dir != path; path, dir = dir, filepath.Dir(dir) {
+// Repository returns the top folder of the git repository that holds dir, or "".
+func Repository(dir string) string {
+	for below := ""; dir != below; below, dir = dir, filepath.Dir(dir) {
 		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
-			return true
+			return dir
 		}
 	}
-	return false
+	return ""
 }
