@@ -107,9 +107,9 @@ func (b *bench) clients() {
 		b.stock(s)
 		file.Entries[s.name] = entry{s.npx()[0], s.npx()[1:]}
 	}
-	own, count := b.crowd(servers, file)
-	header("Ten clients", "Processes", "PSS", "Ratio")
-	row("Each with its own `npx`", fmt.Sprint(count), mebibytes(own), "")
+	own := b.crowd(servers, file)
+	header("Ten clients", "Processes", "PSS in use", "Ratio", "After "+nodeRest.String(), "Ratio")
+	row("Each with its own `npx`", fmt.Sprint(own.processes), mebibytes(own.inUse), "", mebibytes(own.rested), "")
 
 	path := filepath.Join(b.dir, ".cursor", "mcp.json")
 	check(os.MkdirAll(filepath.Dir(path), 0o700))
@@ -120,28 +120,49 @@ func (b *bench) clients() {
 		var installed clientFile
 		check(json.Unmarshal(must(os.ReadFile(path)), &installed))
 		host := b.serveSocket()
-		hosted, count := func() (float64, int) {
+		hosted := func() footprint {
 			defer b.complete(b.mcpherd, "uninstall", "cursor")
 			defer host.stop()
 			return b.crowd(servers, installed, host)
 		}()
-		row("After `"+install+"`", fmt.Sprint(count), mebibytes(hosted), times(hosted, own))
+		row("After `"+install+"`", fmt.Sprint(hosted.processes), mebibytes(hosted.inUse), times(hosted.inUse, own.inUse),
+			mebibytes(hosted.rested), times(hosted.rested, own.rested))
 	}
 }
 
-// crowd returns the memory and the number of all processes but the clients.
-func (b *bench) crowd(servers []realServer, file clientFile, processes ...*process) (memory float64, count int) {
-	for range 10 {
-		for _, s := range servers {
-			e := file.Entries[s.name]
-			p, _ := b.use(s, append([]string{e.Command}, e.Args...)...)
-			defer p.stop()
-			processes = append(processes, p)
-		}
+// nodeRest gives an idle Node time to return the memory of its start.
+const nodeRest = 30 * time.Second
+
+// A footprint is that of all processes but the clients.
+type footprint struct {
+	processes     int
+	inUse, rested float64
+}
+
+// crowd starts all entries at once, so that all processes are of one age.
+func (b *bench) crowd(servers []realServer, file clientFile, hosts ...*process) (f footprint) {
+	var entries []*process
+	for _, s := range slices.Repeat(servers, 10) {
+		e := file.Entries[s.name]
+		p := b.start(append([]string{e.Command}, e.Args...)...)
+		defer p.stop()
+		entries = append(entries, p)
 	}
-	time.Sleep(quiet)
-	for _, p := range processes {
-		count += len(proc.Descendants(p.ID))
+	var clients []*stdioClient
+	for i, p := range entries {
+		clients = append(clients, newStdioClient(p))
+		clients[i].send("tools/call", servers[i%len(servers)].call)
 	}
-	return ownPSS(processes...), count
+	for _, c := range clients {
+		c.receive()
+	}
+
+	all := append(entries, hosts...)
+	f.inUse = ownPSS(all...)
+	time.Sleep(nodeRest)
+	f.rested = ownPSS(all...)
+	for _, p := range all {
+		f.processes += len(proc.Descendants(p.ID))
+	}
+	return f
 }
