@@ -4,11 +4,8 @@ package interop
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -41,8 +38,8 @@ type crowd struct {
 	entries map[crowdServer][]*testkit.Peer
 }
 
-// newCrowd starts all entries at once, either as the servers or as connect.
-func newCrowd(t testing.TB, shared bool) *crowd {
+// newCrowd starts all entries at once.
+func newCrowd(t testing.TB) *crowd {
 	c := &crowd{Env: testkit.NewEnv(t), t: t, entries: map[crowdServer][]*testkit.Peer{}}
 	c.Write("note.txt", note)
 	var config strings.Builder
@@ -57,9 +54,7 @@ func newCrowd(t testing.TB, shared bool) *crowd {
 			commands[s] = append(commands[s], c.Dir)
 		}
 		config.WriteString(stdioServer(s.name, commands[s], fmt.Sprintf("lifecycle { idle_timeout = %q }", crowdIdle)))
-		if shared {
-			commands[s] = []string{testkit.Binary(t), "connect", s.name}
-		}
+		commands[s] = []string{testkit.Binary(t), "connect", s.name}
 	}
 	c.WriteConfig(config.String())
 	t.Cleanup(func() { c.Run(testkit.Binary(t), "stop") })
@@ -104,7 +99,7 @@ func TestTenClientsRunThreeTreesAndNoneWhenIdle(t *testing.T) {
 	for _, s := range crowdServers() {
 		installed(t, "mcp-server-"+s.name)
 	}
-	c := newCrowd(t, true)
+	c := newCrowd(t)
 	c.work()
 	for _, s := range crowdServers() {
 		if servers := c.processesWith("mcp-server-" + s.name); len(servers) != 1 {
@@ -121,40 +116,4 @@ func TestTenClientsRunThreeTreesAndNoneWhenIdle(t *testing.T) {
 
 	c.awaitIdle()
 	c.work()
-}
-
-// report gives the sum of the proportional set sizes of all the crowd's processes.
-func (c *crowd) report(b *testing.B, when string) {
-	pss := regexp.MustCompile(`(?m)^Pss: +(\d+) kB`)
-	processes, total := c.Processes(), 0
-	for _, p := range processes {
-		rollup, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", p.PID))
-		match := pss.FindSubmatch(rollup)
-		if match == nil {
-			b.Fatalf("no PSS for %v: %v", p, err)
-		}
-		kilobytes, _ := strconv.Atoi(string(match[1]))
-		total += kilobytes
-	}
-	b.ReportMetric(float64(total)/1024, "MiB-"+when)
-	b.ReportMetric(float64(len(processes)), "processes-"+when)
-}
-
-// BenchmarkTenClientsMemory counts everything but the clients themselves: servers,
-// plugins, the host and every connect. Run it with -benchtime 1x.
-func BenchmarkTenClientsMemory(b *testing.B) {
-	for _, way := range []string{"direct", "connect"} {
-		b.Run(way, func(b *testing.B) {
-			c := newCrowd(b, way == "connect")
-			c.work()
-			b.ReportMetric(0, "ns/op")
-			c.report(b, "used")
-			if way == "connect" {
-				c.awaitIdle()
-			} else {
-				time.Sleep(crowdIdle) // Both are measured after the same rest.
-			}
-			c.report(b, "idle")
-		})
-	}
 }
