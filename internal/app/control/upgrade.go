@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/process/proc"
 )
 
 // idleCheck is how often a host with an upgrade pending looks whether it is idle.
@@ -60,9 +61,15 @@ func (s *Server) upgradeWhenIdle() {
 // accepts reports whether a build can load the file that we could not, which may
 // have been written for it.
 func (s *Server) accepts(build Build) bool {
-	ctx, cancel := context.WithTimeout(s.done, answerPatience)
-	defer cancel()
-	return exec.CommandContext(ctx, build.Path, "validate", s.place.Config).Run() == nil
+	child, err := proc.Start(exec.Command(build.Path, "validate", s.place.Config), proc.SameGroup)
+	if err != nil {
+		return false
+	}
+	defer child.Reap()
+	if !child.ExitedWithin(answerPatience) {
+		child.Signal(proc.Kill)
+	}
+	return child.Exit().Success
 }
 
 // isBusy judges for a host of the first release, which would yield at any time.

@@ -101,7 +101,15 @@ func TestProblemMendedOutsideTheFileLeavesStatus(t *testing.T) {
 	wantEqual(t, "the problem", d.status().Host.ConfigError, "")
 }
 
+// needsSpeed is for a test that must pass a limit which cannot be set below 64 MiB.
+func needsSpeed(t *testing.T) {
+	if testkit.RaceBuilt() {
+		t.Skip("the race detector makes messages of this size too slow")
+	}
+}
+
 func TestRaisedMessageLimitReachesAConnectedClient(t *testing.T) {
+	needsSpeed(t)
 	d := newDesk(t)
 	s := d.server("s")
 	d.configure(s)
@@ -114,6 +122,7 @@ func TestRaisedMessageLimitReachesAConnectedClient(t *testing.T) {
 }
 
 func TestStalledClientKeepsItsSessionAndIsToldWhatItLost(t *testing.T) {
+	needsSpeed(t)
 	d := newDesk(t)
 	s := d.server("s", "-serial")
 	d.configure(s)
