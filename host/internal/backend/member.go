@@ -46,6 +46,8 @@ type Withdraw func(params rawjson.Value)
 type Member struct {
 	Client  Client
 	backend atomic.Pointer[Backend]
+	// untold is the reason for a restart that its model has yet to hear of.
+	untold atomic.Pointer[string]
 	// part moves it to a process apart from the other members, if it can.
 	part func(from *Backend) bool
 	// refit says that its next call is to find its backend anew.

@@ -63,7 +63,7 @@ func (s *Session) call(r *request, t turns) {
 		target := proxy.Target{
 			Member: h.Member, Backend: cmp.Or(continued, h.Backend()), Message: route.Rename(r.msg), Params: route.Params,
 			Claim:      supervise.Claim{Since: r.arrived, Urgent: continued != nil || mcp.AboutTask(r.msg.Method)},
-			ServerInfo: s.serverInfo, Sent: func() { t.keep(nil) },
+			ServerInfo: s.serverInfo, Output: s.listedOutput(r, route), Sent: func() { t.keep(nil) },
 		}
 		err := r.check(route, target.Backend.Server().MaxMessageSize)
 		if err != nil {

@@ -34,6 +34,9 @@ func (s *Session) list(r *request, kind mcp.List) {
 	}
 	s.whenKnown(r, kind, func(v *view) {
 		s.listed.Store(true)
+		if kind == mcp.Tools {
+			s.listedTools.Store(v.table)
+		}
 		items, sources := v.table.List(kind), v.table.Sources()
 		switch {
 		case s.client.Server == "" || len(sources) == 0 || !sources[0].Entry.Listed():

@@ -65,6 +65,8 @@ type Session struct {
 	initialized atomic.Bool
 	// listed says that it has seen a list, and so can miss a latecomer.
 	listed atomic.Bool
+	// listedTools is the table from which it last listed its tools.
+	listedTools atomic.Pointer[routing.Table]
 
 	mu sync.Mutex
 	// hello is how the client introduced itself; Revision is empty until it has.

@@ -49,6 +49,8 @@ type Target struct {
 	// Message has the server's own names in it.
 	Message jsonrpc.Message
 	Params  []mcp.ParamHeader
+	// Output is the outputSchema that the client knows the tool by.
+	Output rawjson.Value
 	// ServerInfo is what the client knows the server by.
 	ServerInfo func() rawjson.Value
 	// Sent is called once the request is on its way, and may be called again.
@@ -143,7 +145,12 @@ func (c *Call) translate(answer jsonrpc.Message) (jsonrpc.Message, error) {
 		return translate.Error(answer, toModern), nil
 	}
 	restart, hadState := c.lease.CatchUp()
-	if restart == "" && !toModern && to >= from {
+	member := c.target.Member
+	if restart != "" && hadState && c.target.Backend.Server().Lifecycle.RestartNotice {
+		member.OweNotice(restart)
+	}
+	mayTell := method == mcp.CallTool && member.OwesNotice()
+	if restart == "" && !mayTell && !toModern && to >= from {
 		return answer, nil
 	}
 	// A large result has only been routed so far, and editing takes a sound one.
@@ -153,7 +160,12 @@ func (c *Call) translate(answer jsonrpc.Message) (jsonrpc.Message, error) {
 	}
 	result := translate.Result(raw.Get("result"), method, from, to, c.target.ServerInfo())
 	if restart != "" {
-		result = translate.NoteRestart(result, restart, hadState && c.target.Backend.Server().Lifecycle.RestartNotice && method == mcp.CallTool)
+		result = translate.NoteRestart(result, restart)
+	}
+	if mayTell && translate.ReachesModel(result) {
+		if reason, owed := member.TakeNotice(); owed {
+			result = translate.TellModel(result, reason, c.target.Output)
+		}
 	}
 	return jsonrpc.Split(raw.Set(result, "result")), nil
 }

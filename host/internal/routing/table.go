@@ -35,6 +35,8 @@ type Route struct {
 	// Name is the server's own name for it.
 	Name   string
 	Params []mcp.ParamHeader
+	// Output is a tool's outputSchema, as it is listed.
+	Output rawjson.Value
 	// Withheld, if set, says why it must not be called.
 	Withheld error
 }
@@ -111,7 +113,7 @@ func (t *Table) collect(list mcp.List) []item {
 			case list != mcp.Tools:
 				items = append(items, it)
 			case source.allows(it.Name, json):
-				items = append(items, t.checkTool(it))
+				items = append(items, t.withRoomForNotice(t.checkTool(it)))
 			}
 		}
 	}

@@ -114,16 +114,6 @@ func Question(key string, input rawjson.Value) jsonrpc.Message {
 	return jsonrpc.Request(rawjson.Int(0), input.Get("method").Text(), params)
 }
 
-// NoteRestart adds word of a restart to a result, and with tellModel to its content too.
-func NoteRestart(result rawjson.Value, reason string, tellModel bool) rawjson.Value {
-	if content := result.Get("content"); tellModel && content.IsArray() {
-		notice := textBlock(fmt.Sprintf("Note: this server was restarted before this call (%s). "+
-			"Whatever it held in memory from earlier calls, such as open pages or sessions, is gone.", reason))
-		result = result.Set(rawjson.Array(append(slices.Collect(content.Elements()), notice)...), "content")
-	}
-	return result.Set(rawjson.Object("reason", rawjson.String(reason)), mcp.Meta, "mcpherd/recycled")
-}
-
 func textBlock(text string) rawjson.Value {
 	return rawjson.Object("type", rawjson.String("text")).With("text", rawjson.String(text))
 }

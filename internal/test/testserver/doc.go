@@ -69,6 +69,7 @@
 //
 //	-tools A,B       offer only these tools; a name not listed below acts as echo
 //	-read-only A,B   give these tools a readOnlyHint
+//	-output-schema S give each tool this outputSchema
 //	-generate N      add N tools, tool_0 and so on, that act as echo
 //	-malformed       add a null entry, and tools with a bad or missing name or schema
 //	-prompts A,B     the prompts ("greet"); each takes the argument "name"

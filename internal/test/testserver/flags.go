@@ -30,7 +30,7 @@ type options struct {
 	tools, prompts, resources, templates []string
 	readOnly                             []string
 	generate, page                       int
-	paging                               string
+	paging, outputSchema                 string
 	malformed, roots                     bool
 	rootsDelay                           time.Duration
 }
@@ -88,6 +88,7 @@ func (o *options) flagSet() *flag.FlagSet {
 
 	commaList(f, &o.tools, "tools", stockToolNames()...)
 	commaList(f, &o.readOnly, "read-only")
+	f.StringVar(&o.outputSchema, "output-schema", "", "")
 	f.IntVar(&o.generate, "generate", 0, "")
 	f.BoolVar(&o.malformed, "malformed", false, "")
 	commaList(f, &o.prompts, "prompts", "greet")

@@ -74,6 +74,9 @@ func (r *request) toolEntries() (entries []rawjson.Value) {
 		if slices.Contains(r.opts.readOnly, name) {
 			entry = entry.Set(rawjson.Value("true"), "annotations", "readOnlyHint")
 		}
+		if r.opts.outputSchema != "" {
+			entry = entry.With("outputSchema", rawjson.Value(r.opts.outputSchema))
+		}
 		entries = append(entries, entry)
 	}
 	if r.opts.malformed {
