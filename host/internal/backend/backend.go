@@ -47,6 +47,8 @@ type Options struct {
 	Policies supervise.Policies
 	Logger   hclog.Logger
 	Observer shared.Observer
+	// Learnt is told when a backend's server has first asked for roots.
+	Learnt func(*Backend)
 }
 
 // A Backend is one instance of a server.

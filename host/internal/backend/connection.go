@@ -12,6 +12,7 @@ import (
 	"github.com/mcpherd/mcpherd/host/internal/resolve"
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
 	"github.com/mcpherd/mcpherd/host/internal/upstream"
+	"github.com/mcpherd/mcpherd/host/internal/workload"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/shared"
@@ -44,7 +45,7 @@ type connection struct {
 	held atomic.Int32
 
 	otherEra otherEra
-	workload workload
+	workload workload.Load[*Member, Caller]
 	tasks    tasks
 }
 
@@ -86,7 +87,7 @@ func (c *connection) open(ctx context.Context) error {
 		}
 	})
 	if !slices.Equal(declared, c.spec.Record.Traits().Extensions) {
-		b.refitMembers()
+		b.RefitMembers()
 	}
 	fresh := &catalog.Entry{Revision: c.peer.Revision(), Identity: identity}
 	if known != nil {
@@ -119,7 +120,7 @@ func (c *connection) open(ctx context.Context) error {
 // The catalogue gets only what the next start would offer too.
 func (c *connection) publishLists(lists map[mcp.List]catalog.List, reported []mcp.List) {
 	entry := c.backend.publish(func(old *catalog.Entry) *catalog.Entry { return old.With(lists) }, reported...)
-	called := c.workload.latest() > 0
+	called := c.workload.Latest() > 0
 	maps.DeleteFunc(lists, func(kind mcp.List, _ catalog.List) bool { return called && (c.fetched[kind] || c.altered.Load()) })
 	for kind := range lists {
 		c.fetched[kind] = true

@@ -3,6 +3,7 @@ package backend
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -36,6 +37,13 @@ func (c *connection) handshake(ctx context.Context, known *catalog.Entry) (rawjs
 		return c.peer.Handshake(ctx, spec.Offer, upstream.Legacy)
 	case protocol == config.ProtocolModern:
 		return c.peer.Handshake(ctx, spec.Offer, upstream.Modern)
+	case c.peer.Remote && known == nil && !spec.Client.Hello.IsModern():
+		// A modern server may object to initialize, and server/discover costs no session.
+		identity, err := c.peer.Handshake(ctx, spec.Offer, upstream.Modern, upstream.Legacy)
+		if revisions := slices.Collect(identity.Get("supportedVersions").Elements()); !slices.ContainsFunc(revisions, func(r rawjson.Value) bool { return mcp.IsLegacy(r.Text()) }) {
+			return identity, err
+		}
+		return c.peer.Handshake(ctx, spec.Offer, upstream.Legacy, upstream.Modern)
 	case spec.IsLegacyOnly() || !spec.Client.Hello.IsModern() && !known.IsModern():
 		identity, err := c.peer.Handshake(ctx, spec.Offer, upstream.Legacy, upstream.Modern)
 		if c.peer.IsModern() && err == nil || err != nil && c.backend.suspectsDiscover.Load() {
@@ -87,7 +95,7 @@ func (l *Lease) revisionFor(client mcp.Client) string {
 	other := &c.otherEra
 	other.trying.Lock()
 	defer other.trying.Unlock()
-	if !other.tried && c.workload.idle() {
+	if !other.tried && c.workload.Idle() {
 		var err error
 		other.tried = true
 		other.revision, err = c.peer.OpenOtherEra(c.spec.Offer)

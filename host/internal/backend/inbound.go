@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/host/internal/catalog"
 	"github.com/mcpherd/mcpherd/host/internal/upstream"
+	"github.com/mcpherd/mcpherd/host/internal/workload"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 )
@@ -22,11 +23,17 @@ const (
 var errWhose = errors.New(`mcpherd cannot tell which client this is for, as the server is shared. Such calls take turns ` +
 	`from now on, so try again; scope = "session" or max_concurrent_calls = 1 also removes the doubt`)
 
+type work = workload.Work[*Member, Caller]
+
+// ID implements [workload.Party].
+func (m *Member) ID() uint64 { return m.Client.ID() }
+
 // An origin is the client that a server's message is for.
 type origin struct {
 	// member is nil where that would be a guess.
 	member *Member
 	// first and last bound the numbers of the requests that may have caused it.
+	// They are 0 if a task did.
 	first, last uint64
 	// callers could carry it.
 	callers []Caller
@@ -36,18 +43,18 @@ type origin struct {
 
 func (c *connection) originOf(msg jsonrpc.Message, related upstream.Watcher) (o origin) {
 	if w, ok := related.(*work); ok {
-		m, caller := w.current()
-		return origin{member: m, first: w.number, last: w.number, callers: []Caller{caller}}
+		number, m, caller := w.Origin()
+		return origin{member: m, first: number, last: number, callers: []Caller{caller}}
 	}
 	if owner, aboutTask := c.tasks.ownerOf(taskID(msg)); aboutTask {
 		if o.member = owner; owner != nil && owner.Client.ID() != 0 {
-			o.callers, _ = c.workload.calls(owner, sinceStart)
+			o.callers, _ = c.workload.Calls(owner, workload.Any)
 		}
 		return o
 	}
-	o.last = c.workload.latest()
-	if o.member, o.later = c.workload.only(c.backend.soleMember(), o.last, msg.IsRequest()); o.member != nil {
-		o.callers, _ = c.workload.calls(o.member, o.last)
+	o.last = c.workload.Latest()
+	if o.member, o.later = c.workload.Only(c.backend.soleMember(), o.last, msg.IsRequest()); o.member != nil {
+		o.callers, _ = c.workload.Calls(o.member, o.last)
 	}
 	return o
 }
@@ -64,7 +71,7 @@ func (c *connection) ServerNotification(msg jsonrpc.Message, related upstream.Wa
 
 // ListsChanged implements [upstream.Handler]. What a server reports as it starts is no news.
 func (c *connection) ListsChanged(lists []mcp.List, reported bool) {
-	if reported && c.workload.latest() > 0 {
+	if reported && c.workload.Latest() > 0 {
 		c.altered.Store(true)
 	}
 	c.lister.MarkStale(lists, reported && c.backend.running() == c)
@@ -92,8 +99,8 @@ func (c *connection) ServerRequest(q *upstream.Question, related upstream.Watche
 	go func() {
 		ctx, cancel := context.WithTimeout(c.peer.Context(), doubtPatience)
 		defer cancel()
-		if o.member = c.workload.awaitOnly(ctx, o.last); o.member != nil {
-			o.callers, _ = c.workload.calls(o.member, o.last)
+		if o.member = c.workload.AwaitOnly(ctx, o.last); o.member != nil {
+			o.callers, _ = c.workload.Calls(o.member, o.last)
 		}
 		c.held.Add(-1)
 		c.noteAsking(o, related)
@@ -104,7 +111,7 @@ func (c *connection) ServerRequest(q *upstream.Question, related upstream.Watche
 // noteAsking remembers the calls that may have caused a question, if the transport
 // could not say.
 func (c *connection) noteAsking(o origin, related upstream.Watcher) {
-	if _, subjects := c.workload.calls(o.member, o.last); related == nil && len(subjects) > 0 {
+	if _, subjects := c.workload.Calls(o.member, o.last); related == nil && len(subjects) > 0 {
 		c.backend.learn(func(t *catalog.Traits) {
 			if len(t.Asking) < maxSubjects {
 				t.Asking = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.Asking, subjects))))
@@ -115,7 +122,7 @@ func (c *connection) noteAsking(o origin, related upstream.Watcher) {
 
 // mayAsk reports whether a call is one to keep apart from other clients' work: it
 // has asked before, or it is new, and there is cause for doubt.
-func (c *connection) mayAsk(subject string, client mcp.Client, id uint64) bool {
+func (c *connection) mayAsk(subject string, client mcp.Client, m *Member) bool {
 	if c.spec.Key.Session != 0 || client.Features()&^mcp.Roots == 0 {
 		return false
 	}
@@ -123,9 +130,8 @@ func (c *connection) mayAsk(subject string, client mcp.Client, id uint64) bool {
 	if _, asks := slices.BinarySearch(asking, subject); asks {
 		return true
 	}
-	c.workload.mu.Lock()
-	doubt := len(asking) > 0 || c.workload.abandonedByOthers(id)
-	c.workload.mu.Unlock()
+	// Modern HTTP clients move together, so one's cancellation must not cost all their state.
+	doubt := len(asking) > 0 || !c.peer.Remote && c.workload.RecentlyAbandoned(m.ID()) && (m.ID() != 0 || !m.hasUsed())
 	return doubt && !c.backend.hasServed(subject)
 }
 
@@ -151,8 +157,8 @@ func (c *connection) ask(q *upstream.Question, o origin) {
 	}
 
 	question := Question{Message: q.Request, Reply: q.Reply}
-	if len(o.callers) > 0 {
-		c.workload.noteQuestion(o.member, asked{q, o.first, o.last})
+	if len(o.callers) > 0 && o.last > 0 {
+		c.workload.NoteQuestion(o.member, q, o.first, o.last)
 	}
 	for _, caller := range o.callers {
 		if withdraw, err := caller.Ask(question); err == nil {

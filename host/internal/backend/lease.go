@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
 	"github.com/mcpherd/mcpherd/host/internal/upstream"
+	"github.com/mcpherd/mcpherd/host/internal/workload"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/shared"
@@ -66,10 +67,12 @@ func (b *Backend) Acquire(ctx context.Context, m *Member, caller Caller, request
 		c.peer.RaiseLevel(c.peer.Context(), hello.Level)
 	}
 
-	w := l.newWork()
-	w.mayAsk = l.revision != mcp.Modern && !claim.Urgent && mcp.TakesInput(request.Method) && c.mayAsk(l.subject, hello, w.client)
-	if c.workload.enter(ctx, w, true) || ctx.Err() == nil && !m.part(b) && c.workload.enter(ctx, w, false) {
-		l.next = w
+	options := l.workOptions()
+	options.Since = claim.Since
+	options.MayAsk = l.revision != mcp.Modern && !claim.Urgent && mcp.TakesInput(request.Method) && c.mayAsk(l.subject, hello, m)
+	if l.next = c.workload.Enter(ctx, m, caller, options); l.next == nil && ctx.Err() == nil && !m.part(b) {
+		options.Regardless = true
+		l.next = c.workload.Enter(ctx, m, caller, options)
 	}
 	if err = context.Cause(ctx); err == nil && (l.next == nil || !claim.Urgent && (m.Backend() != b || b.Spec().AsksForRoots() != spec.AsksForRoots())) {
 		err = supervise.ErrReplaced
@@ -81,11 +84,8 @@ func (b *Backend) Acquire(ctx context.Context, m *Member, caller Caller, request
 	return l, nil
 }
 
-func (l *Lease) newWork() *work {
-	return &work{
-		member: l.member, caller: l.caller, client: l.member.Client.ID(), subject: l.subject,
-		timeout: l.conn.backend.Server().Timeout, keepsQuestions: l.conn.spec.Key.Session != 0,
-	}
+func (l *Lease) workOptions() workload.Options {
+	return workload.Options{Subject: l.subject, Timeout: l.conn.backend.Server().Timeout, KeepsQuestions: l.conn.spec.Key.Session != 0}
 }
 
 // Revision returns the one in which the server is to be called.
@@ -98,10 +98,9 @@ func (l *Lease) Send(request jsonrpc.Message, params []mcp.ParamHeader) (err err
 	l.request, l.heard = request, c.peer.Heard()
 	w := l.next
 	if l.next = nil; w == nil {
-		w = l.newWork()
-		c.workload.enter(c.peer.Context(), w, false)
+		w = c.workload.Enter(c.peer.Context(), l.member, l.caller, l.workOptions())
 	}
-	l.call, err = c.peer.Send(request, upstream.CallOptions{Params: params, Timeout: w.timeout, Watcher: w})
+	l.call, err = c.peer.Send(request, upstream.CallOptions{Params: params, Timeout: c.backend.Server().Timeout, Watcher: w})
 	if f, ok := errors.AsType[*shared.Failure](err); ok && f.Kind == shared.Other && f.NotRun && !c.peer.Remote {
 		err = &shared.Failure{Kind: shared.Unreachable, Message: "it has stopped reading: " + f.Message, NotRun: true}
 		l.held.Unresponsive(err)

@@ -52,6 +52,7 @@ type Member struct {
 	part func(from *Backend) bool
 	// refit says that its next call is to find its backend anew.
 	refit atomic.Bool
+	left  atomic.Bool
 
 	mu sync.Mutex
 	// watched counts the subscribers of each topic.
@@ -102,6 +103,7 @@ func (m *Member) MoveTo(b *Backend, reason string) {
 
 // Leave releases all that the client holds.
 func (m *Member) Leave() {
+	m.left.Store(true)
 	m.Backend().remove(m)
 	for _, c := range m.connections() {
 		c.tasks.disown(m, c.backend.Instance)
@@ -158,10 +160,4 @@ func (m *Member) hasUsed() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.heardFrom == m.Backend()
-}
-
-func (b *Backend) refitMembers() {
-	for _, m := range b.currentMembers() {
-		m.Client.Refit()
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -39,10 +40,10 @@ type roots struct {
 func (c *connection) answerRoots(q *upstream.Question, o origin) {
 	b, r := c.backend, &c.backend.roots
 	// A server that asks in the middle of a call waits for the answer itself.
-	settling, resume := c.workload.idle(), func() {}
+	settling, resume := c.workload.Idle(), func() {}
 	first := !b.Spec().AsksForRoots()
 	if settling || first {
-		resume = b.Instance.Pause(2 * rootsHold)
+		resume = b.Instance.Pause(time.Minute)
 	}
 	claim := sync.OnceValue(func() *Member { return c.claim(o) })
 	if first && settling {
@@ -52,7 +53,7 @@ func (c *connection) answerRoots(q *upstream.Question, o origin) {
 		defer resume()
 		if first {
 			keeper := claim()
-			defer b.refitMembers()
+			defer b.RefitMembers()
 			if keeper == nil || keeper.Backend() != b || !b.Spec().OffersRoots() {
 				c.ask(q, origin{member: keeper, first: o.first, last: o.last, callers: o.callers})
 				return
@@ -84,8 +85,8 @@ func (c *connection) claim(o origin) (keeper *Member) {
 	ctx, cancel := context.WithTimeout(c.peer.Context(), doubtPatience)
 	defer cancel()
 	if keeper = o.member; o.later {
-		keeper = c.workload.awaitOnly(ctx, o.last)
-		o.callers, _ = c.workload.calls(keeper, o.last)
+		keeper = c.workload.AwaitOnly(ctx, o.last)
+		o.callers, _ = c.workload.Calls(keeper, o.last)
 	}
 	members := c.backend.currentMembers()
 	for _, m := range members {
@@ -100,13 +101,14 @@ func (c *connection) claim(o origin) (keeper *Member) {
 	if keeper != nil {
 		keeper.Client.Refit()
 	}
+	c.backend.options.Learnt(c.backend)
 	return keeper
 }
 
 // SetRoots gives the backend its members' roots. Only a session's own server sees
 // them change; a client of any other moves to another backend.
 func (b *Backend) SetRoots(answer jsonrpc.Message) {
-	if answer.Raw == nil || !b.Spec().OffersRoots() {
+	if spec := b.Spec(); answer.Raw == nil || !spec.OffersRoots() || !spec.AsksForRoots() {
 		return
 	}
 	r := &b.roots
@@ -119,7 +121,7 @@ func (b *Backend) SetRoots(answer jsonrpc.Message) {
 	r.mu.Unlock()
 
 	switch c := b.running(); {
-	case denied != nil && denied == b.offered.connection() && denied.workload.latest() == 0:
+	case denied != nil && denied == b.offered.connection() && denied.workload.Latest() == 0:
 		// Not every server would ask again, and this one has served no call yet.
 		b.Instance.Recycle("")
 	case c != nil && (denied == c || old.Raw != nil && !bytes.Equal(old.Raw, answer.Raw)):
@@ -133,4 +135,14 @@ func (b *Backend) SetRoots(answer jsonrpc.Message) {
 func (b *Backend) TakesRoots(client mcp.Client) bool {
 	spec := b.Spec()
 	return spec.OffersRoots() && spec.AsksForRoots() && (!client.IsModern() || !b.Entry().IsModern())
+}
+
+// RefitMembers has the clients' servers resolved again. Those who have used this one
+// go first, and so keep it.
+func (b *Backend) RefitMembers() {
+	members := b.currentMembers()
+	users := slices.DeleteFunc(slices.Clone(members), func(m *Member) bool { return !m.hasUsed() })
+	for _, m := range append(users, slices.DeleteFunc(members, (*Member).hasUsed)...) {
+		m.Client.Refit()
+	}
 }

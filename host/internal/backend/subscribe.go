@@ -1,7 +1,9 @@
 package backend
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/mcpherd/mcpherd/host/config"
@@ -12,28 +14,34 @@ import (
 // maxSubscriptions is how many resources of one server a client may watch.
 const maxSubscriptions = 10_000
 
-// Watch adds a subscriber to a topic, starting the server if need be.
-func (m *Member) Watch(ctx context.Context, topic mcp.Topic) error {
+// Watch adds a subscriber to each topic, starting the server if need be, and returns
+// those that it has been added to, and why not to the last of the others.
+func (m *Member) Watch(ctx context.Context, topics ...mcp.Topic) (watched []mcp.Topic, refusal error) {
 	b := m.Backend()
 	defer b.Instance.Hold(b.Server().ConnectTimeout)()
 	if err := b.Wake(ctx); err != nil {
-		return err
+		return nil, err
 	}
-	if m.count(topic, +1) > maxSubscriptions {
-		m.count(topic, -1)
-		return jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "a client may watch at most %d resources of a server", maxSubscriptions)
+	if m.count(topics, +1) > maxSubscriptions {
+		m.count(topics, -1)
+		return nil, jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "a client may watch at most %d resources of a server", maxSubscriptions)
 	}
-	err := m.Backend().renew([]mcp.Topic{topic})
-	if err != nil {
-		m.Unwatch(topic)
+	refusals := m.Backend().renew(topics)
+	m.Unwatch(slices.Collect(maps.Keys(refusals))...)
+	for _, topic := range topics {
+		if refusal = cmp.Or(refusals[topic], refusal); refusals[topic] == nil {
+			watched = append(watched, topic)
+		}
 	}
-	return err
+	return watched, refusal
 }
 
-// Unwatch undoes one [Member.Watch].
-func (m *Member) Unwatch(topic mcp.Topic) {
-	m.count(topic, -1)
-	_ = m.Backend().renew([]mcp.Topic{topic}) // Its updates are dropped either way.
+// Unwatch undoes a [Member.Watch].
+func (m *Member) Unwatch(topics ...mcp.Topic) {
+	if len(topics) > 0 {
+		m.count(topics, -1)
+		m.Backend().renew(topics)
+	}
 }
 
 // Watches reports whether the client has subscribed to exactly this topic.
@@ -43,11 +51,13 @@ func (m *Member) Watches(topic mcp.Topic) bool {
 	return m.watched[topic] > 0
 }
 
-func (m *Member) count(topic mcp.Topic, change int) (topics int) {
+func (m *Member) count(topics []mcp.Topic, change int) (watched int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.watched[topic] += change; m.watched[topic] <= 0 {
-		delete(m.watched, topic)
+	for _, topic := range topics {
+		if m.watched[topic] += change; m.watched[topic] <= 0 {
+			delete(m.watched, topic)
+		}
 	}
 	return len(m.watched)
 }
@@ -60,12 +70,12 @@ func (m *Member) watchesAny() bool {
 
 func (b *Backend) renewLater(topics []mcp.Topic) {
 	if len(topics) > 0 {
-		go func() { _ = b.renew(topics) }() // Nobody waits to hear of a refusal.
+		go b.renew(topics)
 	}
 }
 
 // renew brings the server in line with its members' wishes for these topics.
-func (b *Backend) renew(topics []mcp.Topic) error {
+func (b *Backend) renew(topics []mcp.Topic) (refusals map[mcp.Topic]error) {
 	b.renewing.Lock()
 	defer b.renewing.Unlock()
 	b.Instance.SetSubscribed(slices.ContainsFunc(b.currentMembers(), (*Member).watchesAny))
@@ -85,7 +95,7 @@ func (c *connection) resubscribe(ctx context.Context) {
 		topics = append(topics, m.topics()...)
 	}
 	c.subscribed = true
-	_ = c.peer.Subscribe(ctx, topics, b.isWatched) // Its subscribers were answered long ago.
+	c.peer.Subscribe(ctx, topics, b.isWatched)
 }
 
 func (b *Backend) isWatched(topic mcp.Topic) bool {

@@ -107,8 +107,9 @@ func (l *Lease) trackTasks(answer jsonrpc.Message) jsonrpc.Message {
 		t.observe(result, modern)
 	case len(answer.Raw) >= jsonrpc.Large:
 	case modern && l.caller.Hello().IsModern() && result.Get("resultType").Is(mcp.InputRequired):
-		timeout := l.conn.backend.Server().Timeout
-		t.add(inputID(request, result.Get("requestState")), l.member, timeout, l.conn.backend.Instance.Hold(timeout))
+		id := inputID(request, result.Get("requestState"))
+		l.leaveTo(id, l.conn.backend.Server().Timeout, func() {})
+		t.release(id, l.conn.backend.Server().Timeout) // Nobody else will take it up.
 	case modern && result.Get("resultType").Is("task"):
 		l.bequeath(result)
 	case !modern && request.Params.Get("task").Exists() && result.Get("task").IsObject():
@@ -132,14 +133,21 @@ func ttlOf(status rawjson.Value) (ttl time.Duration, given bool) {
 // bequeath moves the lease to the task that its call created, or took over.
 func (l *Lease) bequeath(created rawjson.Value) {
 	ttl, _ := ttlOf(created)
+	l.leaveTo(created.Get("taskId").Text(), ttl, l.call.Follow(l.caller.Progress))
+	l.conn.tasks.observe(created, l.revision == mcp.Modern)
+}
+
+func (l *Lease) leaveTo(id string, ttl time.Duration, unfollow func()) {
+	held, m := l.held, l.member
 	l.bequeathed = true
-	l.held.Yield()
-	held, unfollow := l.held, l.call.Follow(l.caller.Progress)
-	l.conn.tasks.add(created.Get("taskId").Text(), l.member, ttl, func() {
+	held.Yield()
+	l.conn.tasks.add(id, m, ttl, func() {
 		unfollow()
 		held.Release(true)
 	})
-	l.conn.tasks.observe(created, l.revision == mcp.Modern)
+	if m.left.Load() {
+		l.conn.tasks.disown(m, l.conn.backend.Instance)
+	}
 }
 
 func (t *tasks) add(id string, owner *Member, ttl time.Duration, release func()) {

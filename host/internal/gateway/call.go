@@ -101,9 +101,9 @@ func (s *Session) reach(r *request, t turns, use use) (*backend.Backend, error) 
 		b := h.Backend()
 		limit := b.Server().ConnectTimeout + b.Server().Timeout
 		waiting, cancel := awake.WithTimeout(r.ctx, limit, errWaited)
-		if continued := h.Member.Continues(r.msg); continued != nil && first {
+		_, route, _ := s.route(r)
+		if continued := h.Member.Continues(route.Rename(r.msg)); continued != nil && first {
 			t.keep(nil)
-			_, route, _ := s.route(r)
 			err = use(waiting, h, route, continued)
 		} else {
 			err = s.inTurn(waiting, r, h, t, use)
@@ -136,13 +136,15 @@ func (s *Session) inTurn(waiting context.Context, r *request, h *pool.Handle, t 
 		return err
 	}
 	// The lists and the filters may be new by now.
+	b := h.Backend()
+	listed := b.Entry().Listed()
 	now, route, err := s.route(r)
 	switch {
 	case now == h:
 		return use(waiting, h, route, nil)
 	case now == nil && !slices.Contains(s.currentView().handles, h):
 		return h.Backend().Blame(cmp.Or(context.Cause(s.life), errRemoved))
-	case now == nil && h.Backend().Entry().Listed():
+	case now == nil && listed && h.Backend() == b:
 		return err
 	}
 	return supervise.ErrReplaced
@@ -155,8 +157,8 @@ func (s *Session) find(r *request) (*pool.Handle, error) {
 		return h, nil
 	}
 	subject := routing.SubjectOf(r.msg)
-	failure := s.await(r.ctx, prepare(s.candidates(r), subject.List, !subject.Prefixed()))
-	if h, _, err = s.route(r); err != nil && (subject.Prefixed() || r.ctx.Err() != nil) {
+	v, failure := s.await(r.ctx, prepare(s.candidates(r), subject.List, !subject.Prefixed()))
+	if h, _, err = s.routeIn(v, r); err != nil && (subject.Prefixed() || r.ctx.Err() != nil) {
 		err = cmp.Or(failure, err)
 	}
 	return h, err

@@ -107,3 +107,21 @@ func TestAListenerHearsOfItsTasks(t *testing.T) {
 		w.want("updates", []int{len(c.heard(mcp.TaskUpdated)), len(other.heard(mcp.TaskUpdated))}, "[1 0]")
 	}, server("s", kind{Eras: "modern"}))
 }
+
+func TestOneListenCostsTheServerOneListen(t *testing.T) {
+	inWorld(t, func(w *world) {
+		c, uris := w.modern("s", "{}"), `"x:0"`
+		for n := range 499 {
+			uris += fmt.Sprintf(`,"x:%d"`, n+1)
+		}
+		request := c.begin(mcp.Listen, fmt.Sprintf(`{"notifications":{%q:[%s]}}`, mcp.ResourceTopic, uris))
+		pass(time.Minute)
+		size, listens := 0, w.started()[0].received(mcp.Listen)
+		for _, msg := range listens {
+			size += len(msg.Raw)
+		}
+		if len(listens) > 3 {
+			t.Fatalf("%d bytes became %d streams and %d bytes", len(request.request.Raw), len(listens), size)
+		}
+	}, server("s", kind{Eras: "modern"}))
+}

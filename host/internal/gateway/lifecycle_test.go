@@ -237,3 +237,49 @@ func TestWaitingCallsAreBoundedInBytesAndTime(t *testing.T) {
 		w.wantIn("the end of a wait", calls[7].await().Error, "waited 6m0s for its turn")
 	}, with(plain, func(s *config.Server) { s.MaxConcurrentCalls = 1 }))
 }
+
+func TestATaskOfARemovedServerGoesWithItsClient(t *testing.T) {
+	inWorld(t, func(w *world) {
+		c := w.legacy("", "{}")
+		call := c.begin(mcp.CallTool, fmt.Sprintf(`{"name":"s__t","task":{},"arguments":{"Takes":2000000000,"Answer":%q}}`, aTask))
+		pass(time.Second)
+		w.reload()
+		call.result()
+		c.session.Close()
+		pass(time.Hour)
+		w.want("processes, and whether the host is busy", []any{len(w.alive()), w.g.Busy()}, "[0 false]")
+	}, plain)
+}
+
+const needsInput = `"result":{"resultType":"input_required","requestState":"x","inputRequests":{"q":{"method":"elicitation/create","params":{"message":"?"}}}}`
+
+func TestAModernServerOutlastsItsClientsAbsence(t *testing.T) {
+	inWorld(t, func(w *world) {
+		c := w.modern("s", forms)
+		call := c.call("t", order{Answer: needsInput})
+		call.result()
+		busy := w.g.Busy()
+		w.reload(server("s", kind{Eras: "modern", Version: 2}))
+		pass(time.Second)
+		call.retry(accept).result()
+		_, runs := w.history()
+		w.want("whether the host was busy, and the process of the retry", []any{busy, runs[1].on.pid}, "[true 1]")
+	}, server("s", kind{Eras: "modern"}))
+}
+
+func TestARetryPassesADrainOnEveryEndpoint(t *testing.T) {
+	for endpoint, name := range map[string]string{"s": "t", "": "s__t"} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, func(w *world) {
+				c := w.modern(endpoint, forms)
+				c.call(name, order{Takes: 30 * time.Second})
+				call := c.call(name, order{Answer: needsInput})
+				call.result()
+				w.reload(server("s", kind{Eras: "modern", Version: 2}))
+				call.retry(accept).result()
+				_, runs := w.history()
+				w.want("the process of the retry", runs[2].on.pid, 1)
+			}, server("s", kind{Eras: "modern"}))
+		})
+	}
+}

@@ -19,7 +19,8 @@ func (s *Session) subscribe(r *request, t turns) {
 	topic := mcp.Topic{Kind: mcp.ResourceTopic, Name: r.Params().Get("uri").Text()}
 	_, err := s.reach(r, t, func(waiting context.Context, h *pool.Handle, _ routing.Route, _ *backend.Backend) error {
 		if has := h.Member.Watches(topic); r.msg.Method == mcp.Subscribe && !has {
-			return h.Member.Watch(waiting, topic)
+			_, err := h.Member.Watch(waiting, topic)
+			return err
 		} else if r.msg.Method == mcp.Unsubscribe && has {
 			h.Member.Unwatch(topic)
 		}
@@ -59,34 +60,37 @@ func (s *Session) listen(r *request) {
 	}
 	go func() {
 		watched := s.watchAll(r.ctx, asked)
-		l.topics = slices.Collect(maps.Keys(watched))
+		l.topics = slices.Concat(slices.Collect(maps.Values(watched))...)
 		l.filter = mcp.WithTopics(l.filter, l.topics)
 		l.open()
 		<-r.ctx.Done()
-		for topic, m := range watched {
-			m.Unwatch(topic)
+		for m, topics := range watched {
+			m.Unwatch(topics...)
 		}
 	}()
 }
 
 // watchAll subscribes to those of a filter's topics that can be had. The others are
 // left out of the acknowledgement.
-func (s *Session) watchAll(ctx context.Context, filter rawjson.Value) map[mcp.Topic]*backend.Member {
-	_ = s.await(ctx, prepare(s.currentView().handles, mcp.Templates, s.client.Server == ""))
-	watched := map[mcp.Topic]*backend.Member{}
+func (s *Session) watchAll(ctx context.Context, filter rawjson.Value) map[*backend.Member][]mcp.Topic {
+	_, _ = s.await(ctx, prepare(s.currentView().handles, mcp.Templates, s.client.Server == ""))
+	watched, seen := map[*backend.Member][]mcp.Topic{}, map[mcp.Topic]bool{}
 	for kind, like := range map[string]struct{ method, param string }{mcp.ResourceTopic: {mcp.Subscribe, "uri"}, mcp.TaskTopic: {"tasks/get", "taskId"}} {
 		for name := range filter.Get(kind).Elements() {
 			topic := mcp.Topic{Kind: kind, Name: name.Text()}
 			h, _, err := s.route(&request{msg: jsonrpc.Notification(like.method, rawjson.Object(like.param, name))})
-			if err != nil || watched[topic] != nil {
+			if err != nil || seen[topic] {
 				continue
 			}
 			entry := h.Backend().Entry()
 			offered := entry != nil && (kind == mcp.TaskTopic && entry.IsModern() || kind == mcp.ResourceTopic && entry.Capabilities().Get("resources", "subscribe").IsTrue())
-			if offered && h.Member.Watch(ctx, topic) == nil {
-				watched[topic] = h.Member
+			if seen[topic] = true; offered {
+				watched[h.Member] = append(watched[h.Member], topic)
 			}
 		}
+	}
+	for m, topics := range watched {
+		watched[m], _ = m.Watch(ctx, topics...)
 	}
 	return watched
 }

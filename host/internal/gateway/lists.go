@@ -54,15 +54,15 @@ func (s *Session) list(r *request, kind mcp.List) {
 func (s *Session) whenKnown(r *request, kind mcp.List, answer func(*view)) {
 	combined := s.client.Server == ""
 	p := prepare(s.currentView().handles, kind, combined)
-	if len(p.fills)+len(p.refreshes) == 0 {
-		answer(s.currentView())
+	if v := s.currentView(); len(p.fills)+len(p.refreshes) == 0 && p.stands() {
+		answer(v)
 		return
 	}
 	go func() {
-		if err := s.await(r.ctx, p); err != nil && (!combined || r.ctx.Err() != nil) {
+		if v, err := s.await(r.ctx, p); err != nil && (!combined || r.ctx.Err() != nil || s.life.Err() != nil) {
 			r.fail(err)
 		} else {
-			answer(s.currentView())
+			answer(v)
 		}
 	}()
 }
@@ -70,7 +70,9 @@ func (s *Session) whenKnown(r *request, kind mcp.List, answer func(*view)) {
 // A preparation is what must happen before some servers' list is complete.
 type preparation struct {
 	handles []*pool.Handle
-	kind    mcp.List
+	// backends are those that the handles had.
+	backends []*backend.Backend
+	kind     mcp.List
 	// impatient does not wait long, nor at all for servers that are failing.
 	impatient bool
 	fills     []*backend.Fill
@@ -81,6 +83,7 @@ func prepare(handles []*pool.Handle, kind mcp.List, impatient bool) preparation 
 	p := preparation{handles: handles, kind: kind, impatient: impatient}
 	for _, h := range handles {
 		b := h.Backend()
+		p.backends = append(p.backends, b)
 		failing := b.Instance.Failing() || b.Instance.State() == supervise.Stopping
 		if fill := b.Fill(); fill != nil && (!impatient || !failing) {
 			p.fills = append(p.fills, fill)
@@ -93,9 +96,29 @@ func prepare(handles []*pool.Handle, kind mcp.List, impatient bool) preparation 
 	return p
 }
 
-// await returns why a server's list is still unknown. A server that is replaced
-// meanwhile is waited for anew.
-func (s *Session) await(ctx context.Context, p preparation) (failure error) {
+// stands reports whether no handle has moved since.
+func (p preparation) stands() bool {
+	return slices.EqualFunc(p.handles, p.backends, func(h *pool.Handle, b *backend.Backend) bool { return h.Backend() == b })
+}
+
+// await returns the view once the preparation is done, and why a server's list is
+// still unknown. A server that is replaced meanwhile is waited for anew.
+func (s *Session) await(ctx context.Context, p preparation) (*view, error) {
+	for {
+		failure := p.wait(ctx)
+		if errors.Is(failure, supervise.ErrReplaced) {
+			if err := s.catchUp(); err != nil {
+				return s.currentView(), err
+			}
+		} else if v := s.currentView(); p.stands() {
+			return v, failure
+		}
+		current := s.currentView().handles
+		p = prepare(slices.DeleteFunc(slices.Clone(p.handles), func(h *pool.Handle) bool { return !slices.Contains(current, h) }), p.kind, p.impatient)
+	}
+}
+
+func (p preparation) wait(ctx context.Context) (failure error) {
 	for _, fill := range p.fills {
 		limited, cancel := ctx, func() {}
 		if p.impatient {
@@ -104,12 +127,7 @@ func (s *Session) await(ctx context.Context, p preparation) (failure error) {
 		err := fill.Wait(limited, p.kind != "")
 		cancel()
 		if errors.Is(err, supervise.ErrReplaced) {
-			if err = s.catchUp(); err != nil {
-				return err
-			}
-			current := s.currentView().handles
-			kept := slices.DeleteFunc(slices.Clone(p.handles), func(h *pool.Handle) bool { return !slices.Contains(current, h) })
-			return s.await(ctx, prepare(kept, p.kind, p.impatient))
+			return err
 		} else if err != nil {
 			failure = err
 		}

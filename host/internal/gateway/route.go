@@ -24,7 +24,11 @@ func (s *Session) candidates(r *request) []*pool.Handle {
 
 // route finds the request's server in the lists as they are now.
 func (s *Session) route(r *request) (*pool.Handle, routing.Route, error) {
-	v, subject := s.currentView(), routing.SubjectOf(r.msg)
+	return s.routeIn(s.currentView(), r)
+}
+
+func (s *Session) routeIn(v *view, r *request) (*pool.Handle, routing.Route, error) {
+	subject := routing.SubjectOf(r.msg)
 	if subject.List == "" {
 		h, err := s.routeOther(r.msg, v)
 		return h, routing.Route{}, err

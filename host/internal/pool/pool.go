@@ -70,7 +70,18 @@ type slot struct {
 
 // New returns an empty pool.
 func New(options backend.Options) *Pool {
-	return &Pool{options: options, slots: map[resolve.Key]*slot{}, retired: map[*slot]struct{}{}}
+	p := &Pool{options: options, slots: map[resolve.Key]*slot{}, retired: map[*slot]struct{}{}}
+	p.options.Learnt = p.refitKin
+	return p
+}
+
+// refitKin has the clients of a server's other processes part too, before those ask.
+func (p *Pool) refitKin(asker *backend.Backend) {
+	for _, b := range p.Backends() {
+		if b != asker && b.Spec().Record == asker.Spec().Record {
+			b.RefitMembers()
+		}
+	}
 }
 
 // slotFor finds or makes the slot for a spec.

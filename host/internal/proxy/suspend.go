@@ -78,12 +78,20 @@ func (c *Call) Ask(q backend.Question) (backend.Withdraw, error) {
 	}, nil
 }
 
-// suspend sends the client away for the open questions, if it is here and there are any.
+// suspend sends a client that is here away for the open questions. If there are none,
+// it gets the answer that came while it was away, if one did.
 func (c *Call) suspend() {
 	c.mu.Lock()
 	request, a := c.request, c.away
 	if request == nil || len(a.open) == 0 {
+		kept := request != nil && c.over
+		if kept {
+			c.request = nil
+		}
 		c.mu.Unlock()
+		if kept {
+			request.Answer(a.answer)
+		}
 		return
 	}
 	var requests rawjson.Value
@@ -112,7 +120,7 @@ func (s *Suspended) Resume(state, method string, retry Request) bool {
 	}
 
 	c.mu.Lock()
-	a, over := c.away, c.over
+	a := c.away
 	a.timer.Stop()
 	var replies []func()
 	for key, response := range retry.Params().Get("inputResponses").Members() {
@@ -121,21 +129,14 @@ func (s *Suspended) Resume(state, method string, retry Request) bool {
 			delete(a.open, key.Text())
 		}
 	}
-	if !over {
-		c.request = retry
-	}
+	c.request = retry
 	c.mu.Unlock()
 
 	context.AfterFunc(retry.Context(), func() { c.first.Cancel(context.Cause(retry.Context())) })
 	for _, reply := range replies {
 		reply()
 	}
-	if over {
-		c.stopWaiting()
-		retry.Answer(a.answer)
-	} else {
-		c.suspend()
-	}
+	c.suspend()
 	return true
 }
 

@@ -168,7 +168,7 @@ func (c *Call) abandon(params rawjson.Value) bool {
 	p.mu.Lock()
 	_, open := p.pending[c.seq]
 	delete(p.pending, c.seq)
-	if open && !p.Remote && len(p.abandoned) < maxAbandoned {
+	if open && len(p.abandoned) < maxAbandoned {
 		p.abandoned[c.seq] = c.watcher
 	}
 	p.mu.Unlock()
@@ -176,11 +176,7 @@ func (c *Call) abandon(params rawjson.Value) bool {
 		return false
 	}
 	c.timer.Stop()
-	if p.Remote {
-		c.watcher.Ended() // Whatever else the call causes would come on its own stream.
-	} else {
-		c.watcher.Abandoned()
-	}
+	c.watcher.Abandoned()
 	if c.method != mcp.Initialize {
 		p.Post(jsonrpc.Notification(mcp.Cancelled, params.Set(rawjson.Int(int64(c.seq)), "requestId")))
 	}

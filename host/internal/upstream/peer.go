@@ -61,7 +61,7 @@ type Peer struct {
 
 	mu      sync.Mutex
 	pending map[uint64]*Call
-	// abandoned are the calls that a server on a shared stream may still answer.
+	// abandoned are the calls that were cancelled, and may still be answered.
 	abandoned map[uint64]Watcher
 	followed  map[uint64]func(jsonrpc.Message)
 	questions map[string]*Question

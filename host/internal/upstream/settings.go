@@ -63,12 +63,13 @@ func (p *Peer) RaiseLevel(ctx context.Context, level mcp.Level) {
 }
 
 // Subscribe has the server report on each of the topics that is wanted, and
-// no longer on the others, and returns its last refusal. The first call also has a
+// no longer on the others, and returns its refusals. The first call also has a
 // modern server report changes to its lists.
-func (p *Peer) Subscribe(ctx context.Context, topics []mcp.Topic, wanted func(mcp.Topic) bool) (refusal error) {
+func (p *Peer) Subscribe(ctx context.Context, topics []mcp.Topic, wanted func(mcp.Topic) bool) map[mcp.Topic]error {
 	s := &p.settings
 	s.changing.Lock()
 	defer s.changing.Unlock()
+	refusals := map[mcp.Topic]error{}
 	changed := s.topics == nil
 	if changed {
 		s.topics = map[mcp.Topic]bool{}
@@ -81,7 +82,7 @@ func (p *Peer) Subscribe(ctx context.Context, topics []mcp.Topic, wanted func(mc
 		changed = true
 		delete(s.topics, topic)
 		if err := p.subscribeOne(ctx, topic, want); want && err != nil {
-			refusal = err
+			refusals[topic] = err
 		} else if want {
 			s.topics[topic] = true
 		}
@@ -89,7 +90,7 @@ func (p *Peer) Subscribe(ctx context.Context, topics []mcp.Topic, wanted func(mc
 	if changed && p.IsModern() {
 		p.listen(ctx)
 	}
-	return refusal
+	return refusals
 }
 
 func (p *Peer) subscribeOne(ctx context.Context, topic mcp.Topic, want bool) error {

@@ -22,10 +22,10 @@ func TestConformanceModernClientLegacyServer(t *testing.T) {
 	obstacles := map[string]obstacle{
 		"server-stateless": because(handshake, "sep-2575-server-rejects-undeclared-capability", "sep-2575-missing-capability-http-400"),
 
-		input + "capability-check":        because(handshake, "sep-2322-respect-client-capabilities"),
+		input + "capability-check":        {byChance: true}, // It depends on which of two requests the fixture sends first.
 		input + "basic-elicitation":       because(unnamed, "sep-2322-elicitation-incomplete"),
 		input + "multiple-input-requests": because(singly, "sep-2322-multiple-inputs-incomplete"),
-		input + "multi-round":             because(oneRound, "sep-2322-multi-round-r1"),
+		input + "multi-round":             because(oneRound, "sep-2322-multi-round-r2"),
 	}
 	newSuite(t, modern, "legacy").expect(t, 32, 37, obstacles)
 }

@@ -29,9 +29,13 @@ type suite struct {
 type obstacle struct {
 	checks []string
 	reason string
+	// byChance says that the scenario may pass, which does not count.
+	byChance bool
 }
 
-func because(reason string, checks ...string) obstacle { return obstacle{checks, reason} }
+func because(reason string, checks ...string) obstacle {
+	return obstacle{checks: checks, reason: reason}
+}
 
 // A check is an entry in one of the suite's result files.
 type check struct {
@@ -49,7 +53,7 @@ func (s suite) expect(t *testing.T, passes, total int, obstacles map[string]obst
 	results, required := s.run(t, "--requirements", s.revision), s.required(t)
 	passed := 0
 	for _, scenario := range required {
-		if judge(t, scenario, results[scenario], obstacles[scenario]) {
+		if !obstacles[scenario].byChance && judge(t, scenario, results[scenario], obstacles[scenario]) {
 			passed++
 		}
 	}
