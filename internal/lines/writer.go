@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"runtime"
 	"sync"
 	"time"
 
@@ -45,6 +46,9 @@ type writer struct {
 
 func newWriter(w io.WriteCloser, account *backlog.Account) *writer {
 	l := &writer{w: w, account: account}
+	if runtime.GOOS == "windows" {
+		return l // A write to a pipe that times out there may not say how much of it left.
+	}
 	if d, ok := w.(interface{ SetWriteDeadline(time.Time) error }); ok && d.SetWriteDeadline(time.Time{}) == nil {
 		l.setDeadline = d.SetWriteDeadline
 	}
