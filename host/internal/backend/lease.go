@@ -63,8 +63,12 @@ func (b *Backend) Acquire(ctx context.Context, m *Member, caller Caller, request
 	if request.Method != mcp.ReadResource {
 		l.subject = fmt.Sprintf("%.100s %.200s", request.Method, mcp.Subject(request).Text())
 	}
-	if l.revision = l.revisionFor(hello); l.revision != mcp.Modern {
-		c.peer.RaiseLevel(c.peer.Context(), hello.Level)
+	if l.revision = l.revisionFor(hello); l.revision != mcp.Modern && hello.Level != "" {
+		if b.soleMember() == m && c.workload.Idle() {
+			c.peer.SetLevel(c.peer.Context(), hello.Level)
+		} else {
+			c.peer.RaiseLevel(c.peer.Context(), hello.Level) // Others may want more.
+		}
 	}
 
 	options := l.workOptions()

@@ -236,7 +236,7 @@ func (s *Session) setLevel(r *request) {
 	s.hello.Level = level
 	s.mu.Unlock()
 	for _, h := range s.currentView().handles {
-		go h.Backend().RaiseLevel(level)
+		go func() { h.Backend().RaiseLevel(s.Hello().Level) }()
 	}
 	r.reply(rawjson.Value("{}"))
 }

@@ -46,14 +46,19 @@ func (p *Peer) RequestWithin(ctx context.Context, patience time.Duration, method
 }
 
 // RaiseLevel gives a server that speaks a legacy revision the log level, if it is more verbose than any so far.
-func (p *Peer) RaiseLevel(ctx context.Context, level mcp.Level) {
+func (p *Peer) RaiseLevel(ctx context.Context, level mcp.Level) { p.setLevel(ctx, level, false) }
+
+// SetLevel is [Peer.RaiseLevel] that may lower it too.
+func (p *Peer) SetLevel(ctx context.Context, level mcp.Level) { p.setLevel(ctx, level, true) }
+
+func (p *Peer) setLevel(ctx context.Context, level mcp.Level, mayLower bool) {
 	if level == "" || !p.identity().Capabilities().Get("logging").Exists() {
 		return
 	}
 	s := &p.settings
 	s.changing.Lock()
 	defer s.changing.Unlock()
-	if s.level == "" || !s.level.Admits(level) {
+	if s.level == "" || !s.level.Admits(level) || mayLower && s.level != level {
 		s.level = level
 		// A server that refuses logs as it would have anyway.
 		ctx, cancel := context.WithTimeout(ctx, settingPatience)
