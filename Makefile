@@ -44,6 +44,7 @@ SEED   ?= 1
 GATEWAYS := internal/test/bench/gateways
 SERVERS  := internal/test/bench/servers
 INTEROP  := internal/test/interop
+TWIN     := internal/test/twin
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 TARGETS ?= $(foreach os,linux darwin windows,$(os)-amd64 $(os)-arm64)
@@ -150,13 +151,13 @@ check-generated: $(GENERATORS)
 	@diff -ru internal/pluginrpc/pb .tools/generated/internal/pluginrpc/pb || \
 		{ echo 'The generated code is out of date: run "make generate".' >&2; exit 1; }
 
-interop: $(NODE)/installed $(PNPM)/installed $(UV)/installed $(INTEROP)/node_modules/.package-lock.json $(INTEROP)/provider/node_modules/.package-lock.json
-	PATH="$(CURDIR)/$(NODE)/bin:$(CURDIR)/$(PNPM)/bin:$(CURDIR)/$(UV)/bin:$$PATH" go test -tags interop -count=1 ./$(INTEROP)
+interop: $(NODE)/installed $(PNPM)/installed $(UV)/installed $(INTEROP)/node_modules/.package-lock.json $(INTEROP)/provider/node_modules/.package-lock.json $(TWIN)/node_modules/.package-lock.json
+	PATH="$(CURDIR)/$(NODE)/bin:$(CURDIR)/$(PNPM)/bin:$(CURDIR)/$(UV)/bin:$$PATH" go test -tags interop -count=1 -p 1 ./$(INTEROP) ./$(TWIN)
 
-tools: .tools/bin/golangci-lint $(ACTIONLINT)/installed $(APIDIFF)/apidiff $(GENERATORS) $(NOMAD)/installed $(PNPM)/installed $(UV)/installed $(INTEROP)/node_modules/.package-lock.json $(INTEROP)/provider/node_modules/.package-lock.json
+tools: .tools/bin/golangci-lint $(ACTIONLINT)/installed $(APIDIFF)/apidiff $(GENERATORS) $(NOMAD)/installed $(PNPM)/installed $(UV)/installed $(INTEROP)/node_modules/.package-lock.json $(INTEROP)/provider/node_modules/.package-lock.json $(TWIN)/node_modules/.package-lock.json
 
 clean:
-	rm -rf bin dist .tools $(addsuffix /node_modules,$(INTEROP) $(INTEROP)/provider examples/node-transport $(GATEWAYS) $(SERVERS))
+	rm -rf bin dist .tools $(addsuffix /node_modules,$(INTEROP) $(INTEROP)/provider $(TWIN) examples/node-transport $(GATEWAYS) $(SERVERS))
 
 %/node_modules/.package-lock.json: %/package.json %/package-lock.json | $(NODE)/installed
 	cd $* && $(WITH_NODE) npm ci
