@@ -71,6 +71,7 @@ func (o *OAuth) check() error {
 		"redirect_host must be this machine, as localhost, 127.0.0.1 and ::1 are, with no port")
 	require(o.RedirectPort >= 0 && o.RedirectPort <= 65535, "redirect_port must be from 1 to 65535")
 	require(o.RedirectPath == "" || o.RedirectPath[0] == '/' && !strings.ContainsAny(o.RedirectPath, "?#"), "redirect_path must start with / and have no query")
+	require(!IsRedacted(o.Resource) && !IsRedacted(o.Issuer), "resource or issuer has %s, which a message puts in place of what may be secret; write it in full", hiddenSegment)
 	require(o.Resource == "" || o.SendsResource(), "resource is of no use with send_resource = false")
 	for _, name := range slices.Sorted(maps.Keys(o.AuthParams)) {
 		require(name != "", "auth_params has an empty name")

@@ -40,6 +40,19 @@ func TestMessagesHoldNoPartOfAURLThatCouldBeAKey(t *testing.T) {
 	}
 }
 
+func TestAResourceThatRepeatsAKeyIsHiddenAndThenRefused(t *testing.T) {
+	server := parse(t, `{"url":"https://mcp.invalid/s/horse/mcp?key=staple"}`).URL
+	for given, want := range map[string]string{
+		"https://mcp.invalid/s/horse": "https://mcp.invalid/s/...", "https://mcp.invalid/?key=staple": "https://mcp.invalid/?...",
+		"https://login.invalid/{tenantid}": "https://login.invalid/{tenantid}", "urn:mcp": "urn:mcp",
+	} {
+		got := RedactBeside(server, given)
+		if err := (&OAuth{Resource: got}).check(); got != want || (err == nil) != (got == given) {
+			t.Errorf("%s: got %s and %v", given, got, err)
+		}
+	}
+}
+
 func setProxies(t *testing.T, variables string) {
 	for name := range strings.FieldsSeq("ALL_PROXY HTTP_PROXY HTTPS_PROXY NO_PROXY") {
 		t.Setenv(name, "")

@@ -33,9 +33,21 @@ func mayBeSecret(segment string) bool {
 // Redact makes a URL that the user gave fit for a message.
 func Redact(u *url.URL) string { return withSegmentsHidden(u, mayBeSecret) }
 
-// IsRedacted reports whether [Redact] has hidden a part of this URL's path.
+// IsRedacted reports whether [Redact] or [RedactBeside] has hidden a part of this URL.
 func IsRedacted(address string) bool {
-	return slices.Contains(strings.Split(address, "/"), hiddenSegment)
+	return slices.Contains(strings.Split(address, "/"), hiddenSegment) || strings.HasSuffix(address, "?"+hiddenSegment)
+}
+
+// RedactBeside hides an address's query, and what its path repeats of a server's
+// URL. One that has nothing to hide stays as it is, to the letter.
+func RedactBeside(server *url.URL, address string) string {
+	switch shown := (&Server{URL: server}).Show(address); {
+	case strings.Contains(address, "?"):
+		return shown + "?" + hiddenSegment
+	case IsRedacted(shown):
+		return shown
+	}
+	return address
 }
 
 func withSegmentsHidden(u *url.URL, hide func(segment string) bool) string {
@@ -63,14 +75,19 @@ func (s *Server) Show(address string) string {
 	}), maxQuoted)
 }
 
-// Quote makes text that came from the network fit for a message. Servers echo
-// what they refuse, so it hides the settings' secrets and any others that were sent.
+// Quote makes text that came from the network fit for a message.
 func (s *Server) Quote(text string, sent ...string) string {
+	return printable.Line(s.Hide(text, sent...), maxQuoted)
+}
+
+// Hide masks the settings' secrets and any others that were sent, since servers
+// echo what they refuse.
+func (s *Server) Hide(text string, sent ...string) string {
 	var pairs []string
 	for _, secret := range spellings(append(s.secrets(), sent...)) {
 		pairs = append(pairs, secret, hiddenValue)
 	}
-	return printable.Line(strings.NewReplacer(pairs...).Replace(text), maxQuoted)
+	return strings.NewReplacer(pairs...).Replace(text)
 }
 
 func (s *Server) secrets() []string {

@@ -115,7 +115,7 @@ func (ch *channel) dispatch(data []byte) {
 			c.deliver(c.ctx, shared.Incoming{Data: msg.Raw.Clone()})
 		case msg.ID.Exists():
 			if x, outcome := ch.claim(msg); x != nil {
-				c.deliver(c.ctx, shared.Incoming{Seq: x.seq, Data: msg.Raw.Clone()})
+				c.deliverAnswer(c.ctx, x.source(), msg.Raw.Clone())
 				outcome <- nil
 			}
 		}

@@ -22,6 +22,8 @@ type jar struct {
 	mu sync.Mutex
 	// kept bounds cookies, which has no bound of its own. The oldest is first.
 	kept []cookieID
+	// login is the id of the one that the cookies were given to, if any.
+	login string
 }
 
 type cookieID struct{ name, path string }
@@ -60,7 +62,25 @@ func (j *jar) keep(target *url.URL, cookie *http.Cookie) {
 	j.cookies.SetCookies(target, []*http.Cookie{cookie})
 	j.kept = append(slices.DeleteFunc(j.kept, func(other cookieID) bool { return other == id }), id)
 	if oldest := j.kept[0]; len(j.kept) > maxCookies {
-		j.cookies.SetCookies(target, []*http.Cookie{{Name: oldest.name, Path: oldest.path, MaxAge: -1}})
+		j.expire(target, oldest)
 		j.kept = j.kept[1:]
 	}
+}
+
+// passTo empties the jar if it was another login's. A cookie may stand for the
+// user, and would outlast a logout.
+func (j *jar) passTo(origin *url.URL, login string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.login != "" && j.login != login {
+		for _, id := range j.kept {
+			j.expire(origin, id)
+		}
+		j.kept = nil
+	}
+	j.login = login
+}
+
+func (j *jar) expire(origin *url.URL, id cookieID) {
+	j.cookies.SetCookies(origin, []*http.Cookie{{Name: id.name, Path: id.path, MaxAge: -1}})
 }

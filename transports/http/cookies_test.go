@@ -6,6 +6,8 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+
+	"github.com/mcpherd/mcpherd/internal/remote/logins"
 )
 
 func TestCookiesComeBackForOneSession(t *testing.T) {
@@ -32,6 +34,31 @@ func TestCookiesComeBackForOneSession(t *testing.T) {
 	other.expect(other.send(ping), pong)
 	if got := next(t, sent); got != "own=1" {
 		t.Errorf("another session got %q", got)
+	}
+}
+
+func TestCookiesOutlastARefreshButNotTheirLogin(t *testing.T) {
+	sent := make(chan string, 1)
+	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		sent <- r.Header.Get("Cookie")
+		w.Header().Set("Set-Cookie", "user="+strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
+		reply(w, http.StatusOK, mediaJSON, pong)
+	})
+	dir := t.TempDir()
+	p := connectWith(t, dir, `{"url":"`+server.URL+`"}`)
+	for _, step := range []struct{ id, token, want string }{
+		{"", "", ""}, {"ann", "a1", "user="}, {"ann", "a2", "user=a1"}, {"bob", "b1", ""}, {"", "", ""},
+	} {
+		if err := logins.For(dir, server.URL, "").Update(t.Context(), func(record *logins.Record) error {
+			record.Login = &logins.Login{ID: step.id, Tokens: logins.Tokens{Access: step.token}}
+			return nil
+		}); err != nil {
+			t.Fatal(err)
+		}
+		p.expect(p.send(ping), pong)
+		if got := next(t, sent); got != step.want {
+			t.Errorf("with the token %q: got the cookies %q, want %q", step.token, got, step.want)
+		}
 	}
 }
 

@@ -15,6 +15,8 @@ import (
 type source struct {
 	seq uint64
 	id  rawjson.Value
+	// opening is set for a handshake, whose error the host repeats in its status and log.
+	opening bool
 }
 
 // answer returns msg if it is the response to the request. An error without an
@@ -42,12 +44,19 @@ func (c *conn) dispatch(ctx context.Context, from source, data []byte) (answered
 			c.deliver(ctx, shared.Incoming{Seq: from.seq, Data: msg.Raw.Clone()})
 		} else if answer, ok := from.answer(msg); ok && !answered {
 			answered = true
-			c.deliver(ctx, shared.Incoming{Seq: from.seq, Data: answer})
+			c.deliverAnswer(ctx, from, answer)
 		} else {
 			c.logf("ignoring a response from %s that is not on its request's stream", c.endpoint)
 		}
 	}
 	return answered
+}
+
+func (c *conn) deliverAnswer(ctx context.Context, to source, answer rawjson.Value) {
+	if to.opening {
+		answer = c.endpoint.withoutEchoes(answer)
+	}
+	c.deliver(ctx, shared.Incoming{Seq: to.seq, Data: answer})
 }
 
 // messagesIn yields the message or the batch in a body or an event, and logs

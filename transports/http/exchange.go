@@ -176,7 +176,7 @@ func (x *exchange) readRefusal(ctx context.Context, resp *http.Response, hadSess
 	if !ok {
 		return endpoint.explainWith(failure, resp, body)
 	}
-	x.conn.deliver(ctx, shared.Incoming{Seq: x.seq, Data: answer})
+	x.conn.deliver(ctx, shared.Incoming{Seq: x.seq, Data: endpoint.withoutEchoes(answer, credentialsIn(resp.Request)...)})
 	return nil
 }
 
@@ -193,7 +193,9 @@ func (x *exchange) errorIn(body []byte, status int) (answer rawjson.Value, ok bo
 	return x.source().answer(msg)
 }
 
-func (x *exchange) source() source { return source{seq: x.seq, id: x.msg.ID} }
+func (x *exchange) source() source {
+	return source{seq: x.seq, id: x.msg.ID, opening: x.msg.Method == mcp.Initialize || x.msg.Method == mcp.Discover}
+}
 
 func readBody(resp *http.Response, limit int) ([]byte, error) {
 	if resp.ContentLength > int64(limit) {

@@ -43,6 +43,9 @@ func (e *endpoint) doWithToken(ctx context.Context, req request) (*http.Response
 		return nil, e.noToken(err)
 	}
 	for repeated := false; ; repeated = true {
+		if last := l.lastSent.Load(); last == nil || *last != token {
+			e.jar.passTo(e.URL, l.client.LoginID())
+		}
 		if token != "" {
 			req.header.Set("Authorization", "Bearer "+token)
 		}

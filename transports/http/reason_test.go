@@ -2,6 +2,7 @@ package http
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/mcpherd/mcpherd/shared"
@@ -36,4 +37,23 @@ func TestARefusalSaysWhyWithoutWhatItEchoes(t *testing.T) {
 			p.expectFailure(p.send(ping), tt.want)
 		})
 	}
+}
+
+func TestAJSONRPCRefusalLosesWhatItEchoes(t *testing.T) {
+	for _, c := range [][2]string{
+		{`{"code":-32000,"message":"no route for URI","data":{"uri":"URI"}}`, `{"code":-32000,"message":"no route for /mcp?key=***"}`},
+		{`{"code":-32000,"message":"no","data":{"seats":0}}`, `{"code":-32000,"message":"no","data":{"seats":0}}`},
+	} {
+		p := connect(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
+			reply(w, http.StatusNotFound, mediaJSON, `{"jsonrpc":"2.0","id":null,"error":`+strings.ReplaceAll(c[0], "URI", r.RequestURI)+"}")
+		}).URL, modern)
+		p.expect(p.send(ping), c[1])
+	}
+}
+
+func TestARefusedHandshakeLosesWhatItEchoes(t *testing.T) {
+	p := connect(t, serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		reply(w, http.StatusOK, mediaJSON, `{"jsonrpc":"2.0","id":0,"error":{"code":-32000,"message":"bad key `+secret+`"}}`)
+	}).URL, "")
+	p.expect(p.send(initialize), `"bad key ***"`)
 }

@@ -55,15 +55,15 @@ func CurrentID(stateDir string, settings json.RawMessage) string {
 	if serverURL == "" {
 		return ""
 	}
-	if record, err := For(stateDir, serverURL, account).Read(); err == nil && record.Login != nil {
+	return For(stateDir, serverURL, account).ID()
+}
+
+// ID is that of the present login, or "" if there is none.
+func (f File) ID() string {
+	if record, err := f.Read(); err == nil && record.Login != nil {
 		return record.Login.ID
 	}
 	return ""
-}
-
-// LoginID is [CurrentID] for a URL without an account.
-func LoginID(stateDir, serverURL string) string {
-	return CurrentID(stateDir, json.RawMessage(rawjson.Object("url", rawjson.String(serverURL))))
 }
 
 // All returns the records that can be read, and why the others cannot.

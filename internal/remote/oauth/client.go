@@ -38,6 +38,9 @@ func New(server *remote.Server, stateDir string) *Client {
 	return c
 }
 
+// LoginID names the present login. A refresh keeps it.
+func (c *Client) LoginID() string { return c.file.ID() }
+
 // Token returns the access token to send, or "" if there is none. It reads the
 // file each time, so a login or logout by another process counts at once.
 func (c *Client) Token(ctx context.Context) (string, error) {
