@@ -67,6 +67,8 @@ type HTTP struct {
 	// URL is required. Headers are sent with each request to it.
 	URL     string            `json:"url"`
 	Headers map[string]string `json:"headers,omitempty"`
+	// HeaderFile names a file with more of them, as lines of "Name: value".
+	HeaderFile string `json:"header_file,omitempty"`
 	// SSE says whether the server speaks the old HTTP+SSE. Nil detects it.
 	SSE *bool `json:"sse,omitempty"`
 	// CAFile names PEM authorities to trust beside the system's.

@@ -10,8 +10,46 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/mcpherd/mcpherd/internal/base/textfile"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 )
+
+const maxHeaderFileSize = 1 << 20
+
+// ReadHeaders reads lines of "Name: value", of which the last for a name counts.
+// Its errors quote nothing of a line, as any may be a secret.
+func ReadHeaders(path string) (http.Header, error) {
+	text, err := textfile.Read(path, maxHeaderFileSize)
+	if err != nil {
+		return nil, err
+	}
+	header := http.Header{}
+	for i, line := range strings.Split(string(text), "\n") {
+		name, value, ok := strings.Cut(line, ":")
+		switch name, value = strings.TrimSpace(name), strings.TrimSpace(value); {
+		case name == "" && !ok, strings.HasPrefix(name, "#"):
+		case ok && httpguts.ValidHeaderFieldName(name) && httpguts.ValidHeaderFieldValue(value):
+			header.Set(name, value)
+		default:
+			return nil, fmt.Errorf("%s:%d is not of the form Name: value", path, i+1)
+		}
+	}
+	return header, nil
+}
+
+// header lets the headers setting win over the file.
+func (s Settings) header() (http.Header, error) {
+	own, err := ParseHeaders(s.Headers)
+	if err != nil || s.HeaderFile == "" {
+		return own, err
+	}
+	header, err := ReadHeaders(s.HeaderFile)
+	if err != nil {
+		return nil, fmt.Errorf("header_file: %w", err)
+	}
+	maps.Copy(header, own)
+	return header, nil
+}
 
 // ParseHeaders trims each value, since a token read from a file ends in a newline.
 func ParseHeaders(values map[string]string) (http.Header, error) {

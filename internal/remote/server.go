@@ -17,8 +17,9 @@ import (
 
 // Settings mirrors the http transport's schema.
 type Settings struct {
-	URL     string            `json:"url"`
-	Headers map[string]string `json:"headers"`
+	URL        string            `json:"url"`
+	Headers    map[string]string `json:"headers"`
+	HeaderFile string            `json:"header_file"`
 	// SSE is nil if the kind of server is to be detected.
 	SSE        *bool  `json:"sse"`
 	CAFile     string `json:"ca_file"`
@@ -47,7 +48,7 @@ func Parse(raw json.RawMessage, log io.Writer) (*Server, error) {
 		return nil, fmt.Errorf("reading the http settings: %w", err)
 	}
 	address, urlErr := ParseURL(s.URL)
-	header, headerErr := ParseHeaders(s.Headers)
+	header, headerErr := s.header()
 	tlsConfig, tlsErr := s.tlsConfig()
 	if err := errors.Join(urlErr, headerErr, tlsErr, s.OAuth.check()); err != nil {
 		return nil, err

@@ -4,12 +4,14 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/base/mask"
 	"github.com/mcpherd/mcpherd/internal/remote"
 	"github.com/mcpherd/mcpherd/internal/remote/oauth"
 )
@@ -31,6 +33,7 @@ func (f *remoteFlags) register(cmd *cobra.Command) {
 	flags := pflag.NewFlagSet("remote", pflag.ContinueOnError)
 	flags.StringArrayVar(&f.headers, "header", nil, "header for the URL, as `'Name: value'` (repeatable)")
 	flags.StringArrayVar(&f.headerVariables, "header-env", nil, "header whose value is in a variable, as `Name=VARIABLE`; keeps secrets out of ps (repeatable)")
+	flags.StringVar(&f.HeaderFile, "header-file", "", "`file` of headers, as lines of Name: value")
 	flags.BoolVar(&f.sse, "sse", false, "speak the old HTTP+SSE, or with =false never (default detected)")
 	flags.StringVar(&f.CAFile, "ca-file", "", "PEM `file` of authorities to trust beside the system's")
 	flags.StringVar(&f.ClientCert, "client-cert", "", "PEM `file` with a client certificate, and perhaps its key")
@@ -93,7 +96,7 @@ func (f *remoteFlags) transport() (config.HTTP, error) {
 	if f.set.Changed("sse") {
 		transport.SSE = &f.sse
 	}
-	for _, path := range []*string{&transport.CAFile, &transport.ClientCert, &transport.ClientKey} {
+	for _, path := range []*string{&transport.HeaderFile, &transport.CAFile, &transport.ClientCert, &transport.ClientKey} {
 		*path = absolute(*path)
 	}
 	var err error
@@ -141,8 +144,12 @@ func (f *remoteFlags) loginCommand() string {
 		switch flag.Name {
 		case "header":
 			continue
-		case "ca-file", "client-cert", "client-key":
+		case "header-file", "ca-file", "client-cert", "client-key":
 			values[0] = absolute(values[0])
+		case "oauth-auth-param":
+			values = slices.DeleteFunc(values, func(param string) bool { return len(mask.In("", param)) > 0 })
+		case "oauth-resource", "oauth-issuer":
+			values[0] = remote.RedactBeside(address, values[0])
 		}
 		for _, value := range values {
 			args = append(args, "--"+flag.Name+"="+value)

@@ -8,6 +8,7 @@ func HTTPSchema() shared.Schema {
 		{Name: "url", Type: shared.TypeString, Required: true, Description: "the server's MCP endpoint"},
 		{Name: "headers", Type: shared.TypeMap, Description: "headers to send with every request"},
 		{Name: "sse", Type: shared.TypeBool, Description: "whether the server speaks the old HTTP+SSE"},
+		{Name: "header_file", Type: shared.TypePath, Description: "a file with more headers, as lines of Name: value"},
 		{Name: "ca_file", Type: shared.TypePath, Description: "a PEM file of authorities to trust beside the system's"},
 		{Name: "client_cert", Type: shared.TypePath, Description: "a PEM file with a client certificate, and perhaps its key"},
 		{Name: "client_key", Type: shared.TypePath, Description: "a PEM file with the client certificate's key"},

@@ -4,12 +4,19 @@ package glob
 
 import (
 	"slices"
+	"strings"
 	"unicode/utf8"
 )
+
+// AnyCase, at the start of a pattern, makes it ignore case.
+const AnyCase = "(?i)"
 
 // Match reports whether all of name matches pattern, in which * stands for any
 // text and ? for any one character.
 func Match(pattern, name string) bool {
+	if rest, ok := strings.CutPrefix(pattern, AnyCase); ok {
+		pattern, name = strings.ToLower(rest), strings.ToLower(name)
+	}
 	p, n := 0, 0
 	afterStar, resume := -1, 0
 	for n < len(name) {

@@ -17,6 +17,7 @@ func TestMatch(t *testing.T) {
 		{"", "", true}, {"", "a", false}, {"**", "", true}, {"?", "", false},
 		{"read_*", "read_a/b", true}, {"read", "read_file", false}, {"a", "A", false},
 		{"*ab", "aab", true}, {"?", "é", true}, {"*??", "é", false}, {`[a\`, `[a\`, true},
+		{"(?i)Del*", "dELETE", true}, {"(?i)del", "delete", false},
 		{strings.Repeat("*a", 100) + "b", strings.Repeat("a", 1000), false},
 	} {
 		if got := glob.Match(tc.pattern, tc.name); got != tc.want {
@@ -34,7 +35,7 @@ func FuzzMatch(f *testing.F) {
 	f.Fuzz(func(t *testing.T, pattern, name string) {
 		got := glob.Match(pattern, name)
 		expr := strings.NewReplacer(`\\`, `\\`, `\*`, `.*`, `\?`, `.`).Replace(regexp.QuoteMeta(pattern))
-		if re, err := regexp.Compile(`(?s)^` + expr + `$`); err == nil && utf8.ValidString(name) && re.MatchString(name) != got {
+		if re, err := regexp.Compile(`(?s)^` + expr + `$`); err == nil && !strings.HasPrefix(pattern, glob.AnyCase) && utf8.ValidString(name) && re.MatchString(name) != got {
 			t.Errorf("Match(%q, %q) = %t", pattern, name, got)
 		}
 	})

@@ -42,6 +42,8 @@ type Entry struct {
 	Headers                       []Pair
 	SSE                           bool
 	CAFile, ClientCert, ClientKey Text
+	// HeaderFile comes only from an option of mcp-remote.
+	HeaderFile Text
 	// OAuth is nil unless the entry asks for a login.
 	OAuth *OAuth
 
@@ -99,7 +101,7 @@ func (e *Entry) CommandLine() []Text {
 
 // Texts returns every value that the server is started or reached with.
 func (e *Entry) Texts() []Text {
-	texts := append(e.CommandLine(), e.EnvFile, e.Cwd, e.URL, e.CAFile, e.ClientCert, e.ClientKey)
+	texts := append(e.CommandLine(), e.EnvFile, e.Cwd, e.URL, e.HeaderFile, e.CAFile, e.ClientCert, e.ClientKey)
 	for _, pair := range slices.Concat(e.Env, e.Headers) {
 		texts = append(texts, pair.Value)
 	}

@@ -125,6 +125,7 @@ func (b *Block) remote() {
 	if e.SSE {
 		b.set("sse", "true")
 	}
+	b.path("header_file", e.HeaderFile)
 	b.path("ca_file", e.CAFile)
 	b.path("client_cert", e.ClientCert)
 	b.path("client_key", e.ClientKey)

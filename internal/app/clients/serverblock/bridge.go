@@ -4,13 +4,18 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/url"
+	"path/filepath"
 	"reflect"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
+	"golang.org/x/net/http/httpguts"
+
 	"github.com/mcpherd/mcpherd/internal/app/clients/dialect"
+	"github.com/mcpherd/mcpherd/internal/app/clients/redact"
+	"github.com/mcpherd/mcpherd/internal/base/glob"
 	"github.com/mcpherd/mcpherd/internal/remote"
 )
 
@@ -33,6 +38,7 @@ func Unbridge(e *dialect.Entry) *dialect.Entry {
 			return e
 		}
 	}
+	b.to.CAFile, _ = b.use("NODE_EXTRA_CA_CERTS")
 	if !b.to.URL.Given() || !b.finishLogin() || len(b.unused) > 0 {
 		return e
 	}
@@ -46,8 +52,10 @@ type bridge struct {
 	to    dialect.Entry
 	login dialect.OAuth
 	// unused are the entry's variables that nothing has accounted for.
-	unused    []dialect.Pair
-	allowHTTP bool
+	unused []dialect.Pair
+	// headerNames include those in a file.
+	headerNames []string
+	allowHTTP   bool
 }
 
 func (b *bridge) readWord(word dialect.Text) bool {
@@ -83,8 +91,16 @@ func (b *bridge) readOption(name string, value dialect.Text) bool {
 	case "--transport":
 		b.to.SSE = value.Written == "sse-only"
 	case "--header":
-		name, value, _ := strings.Cut(value.Written, ":")
-		b.to.Headers = append(b.to.Headers, dialect.Pair{Name: strings.TrimSpace(name), Value: b.expand(value)})
+		name, value, ok := strings.Cut(value.Written, ":")
+		name = strings.TrimSpace(name)
+		b.dropHeader(name)
+		b.to.Headers = append(b.to.Headers, dialect.Pair{Name: name, Value: b.expand(value)})
+		return ok && httpguts.ValidHeaderFieldName(name)
+	case "--header-file":
+		return b.readHeaderFile(value)
+	case "--ignore-tool":
+		b.to.Exclude = append(slices.Clip(b.to.Exclude), glob.AnyCase+value.Written)
+		return value.IsLiteral() && !strings.Contains(value.Written, "?")
 	case "--host":
 		b.login.RedirectHost = value
 		return value.Written == "localhost" || value.Written == "127.0.0.1"
@@ -105,6 +121,28 @@ func (b *bridge) readOption(name string, value dialect.Text) bool {
 		return false
 	}
 	return true
+}
+
+// dropHeader makes way for a later one of that name.
+func (b *bridge) dropHeader(name string) {
+	b.to.Headers = slices.DeleteFunc(b.to.Headers, func(header dialect.Pair) bool { return strings.EqualFold(header.Name, name) })
+	b.headerNames = append(b.headerNames, name)
+}
+
+// readHeaderFile takes one file, unless that needs mcp-remote to fill in variables.
+func (b *bridge) readHeaderFile(path dialect.Text) bool {
+	if b.to.HeaderFile.Given() || !path.IsLiteral() || !filepath.IsAbs(path.Written) {
+		return false
+	}
+	header, err := remote.ReadHeaders(path.Written)
+	for name := range header {
+		if strings.Contains(header.Get(name), "${") {
+			return false
+		}
+		b.dropHeader(name)
+	}
+	b.to.HeaderFile = path
+	return err == nil
 }
 
 func (b *bridge) readClient(object string) bool {
@@ -139,7 +177,8 @@ func (b *bridge) finishLogin() bool {
 	}
 	// It keeps a login apart for each of these.
 	_, ownFolder := b.use("MCP_REMOTE_CONFIG_DIR")
-	if ownFolder || login.Resource.Given() || login.AuthParams != nil {
+	hasTenant := len(b.headerNames) > 0 && !slices.ContainsFunc(b.headerNames, redact.Name)
+	if ownFolder || hasTenant || login.Resource.Given() || login.AuthParams != nil {
 		login.Account = dialect.Plain(b.from.Name)
 	}
 
@@ -160,7 +199,7 @@ func (b *bridge) finishLogin() bool {
 	}
 
 	address, err := url.Parse(b.to.URL.Written)
-	hasKey := slices.ContainsFunc(b.to.Headers, func(header dialect.Pair) bool { return strings.EqualFold(header.Name, "Authorization") })
+	hasKey := slices.ContainsFunc(b.headerNames, func(name string) bool { return strings.EqualFold(name, "Authorization") })
 	login.AllowHTTP = b.allowHTTP && !hasKey && (err != nil || !remote.IsSecure(address))
 	if !reflect.ValueOf(*login).IsZero() {
 		b.to.OAuth = login

@@ -1,21 +1,28 @@
 package serverblock_test
 
 import (
+	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
 
+	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/app/clients/dialect"
 	"github.com/mcpherd/mcpherd/internal/app/clients/serverblock"
 )
 
-// unbridged returns the transport block for mcp-remote with these arguments, on one line.
-func unbridged(t *testing.T, args string, env ...dialect.Pair) string {
+func bridged(args string, env ...dialect.Pair) *dialect.Entry {
 	e := &dialect.Entry{Client: dialect.ClaudeDesktop, Name: "site", Command: dialect.Plain("npx"), Env: env}
 	for arg := range strings.FieldsSeq("-y mcp-remote " + args) {
 		e.Args = append(e.Args, dialect.Plain(arg))
 	}
-	e = serverblock.Unbridge(e)
+	return e
+}
+
+// unbridged returns the transport block for mcp-remote with these arguments, on one line.
+func unbridged(t *testing.T, args string, env ...dialect.Pair) string {
+	e := serverblock.Unbridge(bridged(args, env...))
 	block, err := serverblock.New(e, serverblock.PolicyFor(e, false))
 	if err != nil {
 		t.Fatal(err)
@@ -61,11 +68,48 @@ func TestTheLoginOptionsOfABridgeBecomeKeys(t *testing.T) {
 
 func TestABridgeStaysIfItWouldLoseSomething(t *testing.T) {
 	for _, args := range []string{
-		"--ignore-tool delete*", "--host laptop.example", "--authorize-param scope=all", "--resource",
+		"--ignore-tool what?", "--header ${LINE}", "--header-file relative", "--host laptop.example", "--authorize-param scope=all", "--resource",
 		`--static-oauth-client-info {"client_id":"c"}`, "3334 --static-oauth-client-info @client.json", `--static-oauth-client-metadata {"client_name":"mine"}`,
 	} {
 		if got := unbridged(t, "https://mcp.example.com/mcp "+args); !strings.HasPrefix(got, `"stdio-watchdog"`) {
 			t.Errorf("%s: got %s", args, got)
 		}
+	}
+}
+
+func TestIgnoredToolsStayHiddenInAnyCase(t *testing.T) {
+	e := serverblock.Unbridge(bridged("https://mcp.example.com/mcp --ignore-tool delete* --ignore-tool *account"))
+	tools := config.Tools{Exclude: e.Exclude}
+	if !e.IsRemote() || tools.Allows("DeleteTask") || tools.Allows("getAccount") || !tools.Allows("undelete") {
+		t.Errorf("got %q for %q", e.Exclude, e.Words())
+	}
+}
+
+func TestTheHeadersOfABridge(t *testing.T) {
+	file := func(text string) string {
+		path := filepath.Join(t.TempDir(), "h")
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return " --header-file " + path
+	}
+	for args, want := range map[string]string{
+		"--header X-Site:one --header x-site:two":                                     `/mcp" headers = { x-site = "two" } oauth { account = "site" }`,
+		"--header X-Api-Key:one":                                                      `headers = { X-Api-Key = "one" }`,
+		"--header X-Site:one --header Authorization:old" + file("authorization: new"): `h" headers = { X-Site = "one" }`,
+		file("Authorization: ${KEY}"):                                                 `stdio`,
+		file("") + "-gone":                                                            `stdio`,
+	} {
+		got := unbridged(t, "https://mcp.example.com/mcp "+args)
+		if !strings.HasSuffix(got, want) && !strings.HasPrefix(got, `"`+want) {
+			t.Errorf("%s:\n got %s\nwant %s", args, got, want)
+		}
+	}
+}
+
+func TestABridgeKeepsItsAuthorities(t *testing.T) {
+	got := unbridged(t, "https://mcp.example.com/mcp", dialect.Pair{Name: "NODE_EXTRA_CA_CERTS", Value: dialect.Plain("/vpn.pem")})
+	if !strings.Contains(got, `ca_file = "/vpn.pem"`) {
+		t.Errorf("got %s", got)
 	}
 }
