@@ -70,14 +70,8 @@ func run(ctx context.Context, s config.Secret, env environ.Env) (string, error) 
 		return "", fmt.Errorf("cannot be run: %w", err)
 	}
 	defer child.Reap()
-	select {
-	case <-child.Exited():
-	case <-ctx.Done():
-	}
-	// An agent that is meant to stay, as GnuPG's is, has left the group.
-	child.SignalGroup(proc.Kill)
+	contain(ctx, child)
 	if ctx.Err() != nil {
-		child.ExitedWithin(lastWords)
 		return "", fmt.Errorf("was stopped: %w", context.Cause(ctx))
 	}
 	if exit := child.Exit(); !exit.Success {
