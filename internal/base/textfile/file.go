@@ -76,14 +76,14 @@ func (f File) Splice(start, end int, text string) File {
 // SourceOffset turns an offset in [File.Text] into one in [File.Source].
 func (f File) SourceOffset(offset int) int {
 	at := len(f.source) - len(strings.TrimLeft(f.source, byteOrderMark))
-	for range offset {
-		if f.source[at] == '\r' {
-			at += len(lineEnd(f.source[at:]))
-		} else {
-			at++
+	for {
+		plain := strings.IndexByte(f.source[at:at+offset], '\r')
+		if plain < 0 {
+			return at + offset
 		}
+		at += plain + len(lineEnd(f.source[at+plain:]))
+		offset -= plain + 1
 	}
-	return at
 }
 
 // lineEnd returns the start of s that becomes one LF.

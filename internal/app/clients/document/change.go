@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/mcpherd/mcpherd/internal/base/textfile"
 )
 
 // errLayout reports a value that cannot be changed alone, such as one that a
@@ -32,6 +30,7 @@ type Change struct {
 // Set returns a version in which path leads to value, or to nothing if that is
 // nil. The path's parent must exist.
 func (d *Document) Set(path []string, value *Node) (*Document, Change, error) {
+	d = d.locate(path)
 	parent, key := d.Root.Get(path[:len(path)-1]...), path[len(path)-1]
 	change := Change{Path: path, Before: parent.Get(key), After: value}
 	if change.Before.Equal(value) {
@@ -48,18 +47,10 @@ func (d *Document) Set(path []string, value *Node) (*Document, Change, error) {
 	return nil, change, fmt.Errorf("%s %w", key, errLayout)
 }
 
-// ifMeans parses file, and returns nil unless it is d but for value at path.
-func (d *Document) ifMeans(file textfile.File, path []string, value *Node) *Document {
-	changed, err := Parse(file, d.Format)
-	if err != nil || !changed.Root.Equal(d.Root.with(path, value)) {
-		return nil
-	}
-	return changed
-}
-
 // Revert undoes a change, in a version that may have had others since. It puts
 // back the very text, comments included, if the new text is still to be found.
 func (d *Document) Revert(c Change) (*Document, error) {
+	d = d.locate(c.Path)
 	parent := d.Root.Get(c.Path[:len(c.Path)-1]...)
 	if parent.Is(Map) && !d.Root.Get(c.Path...).Equal(c.Before) {
 		source := d.Source()
@@ -98,11 +89,17 @@ func (c Change) places(source string, near int) []int {
 // difference returns the part in which two texts differ, with a little on each
 // side by which to find it again.
 func difference(before, after string) (offset int, removed, added string) {
-	const context = 4
+	const context, stride = 4, 4096
 	shorter := min(len(before), len(after))
 	head, tail := 0, 0
+	for head+stride <= shorter && before[head:][:stride] == after[head:][:stride] {
+		head += stride
+	}
 	for head < shorter && before[head] == after[head] {
 		head++
+	}
+	for tail+stride <= shorter-head && before[len(before)-tail-stride:][:stride] == after[len(after)-tail-stride:][:stride] {
+		tail += stride
 	}
 	for tail < shorter-head && before[len(before)-1-tail] == after[len(after)-1-tail] {
 		tail++
@@ -114,5 +111,6 @@ func difference(before, after string) (offset int, removed, added string) {
 	for tail > 0 && !utf8.RuneStart(before[len(before)-tail]) {
 		tail--
 	}
-	return head, before[head : len(before)-tail], after[head : len(after)-tail]
+	// Without copies, each change would keep two whole versions in memory.
+	return head, strings.Clone(before[head : len(before)-tail]), strings.Clone(after[head : len(after)-tail])
 }

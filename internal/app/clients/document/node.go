@@ -29,7 +29,9 @@ type Node struct {
 	// The offsets of its key, its value and its end. All are zero if it is
 	// written elsewhere, as behind a YAML alias.
 	keyStart, start, end int
-	layout               layout
+	// lag is what the offsets of all below it are short of.
+	lag    int
+	layout layout
 }
 
 // A layout is how a map's members are written.

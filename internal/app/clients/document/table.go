@@ -19,6 +19,7 @@ func (d *Document) Insert(path []string, value *Node) (*Document, error) {
 		}
 		d = opened
 	}
+	d = d.locate(path)
 	at, nested := d.graft(path, value)
 	parent, key := d.Root.Get(at[:len(at)-1]...), at[len(at)-1]
 	if !parent.Is(Map) {
@@ -146,6 +147,7 @@ func yamlMembers(value *Node, indent string) string {
 // Delete returns a version without the value at path, wherever its parts are written.
 // It undoes [Document.Insert]. A parent that is left empty may go too, or become null.
 func (d *Document) Delete(path []string) (*Document, Change, error) {
+	d = d.locate(path)
 	above := path[:len(path)-1]
 	parent, node := d.Root.Get(above...), d.Root.Get(path...)
 	change := Change{Path: path, Before: node}
@@ -153,7 +155,7 @@ func (d *Document) Delete(path []string) (*Document, Change, error) {
 		return d, change, nil
 	}
 	file := d.remove(parent, node)
-	change.Member = d.Text()[min(node.keyStart, node.end):node.end]
+	change.Member = strings.Clone(d.Text()[min(node.keyStart, node.end):node.end])
 	switch {
 	case d.Format == TOML && parent.layout != braces:
 		file, change.Member = cutTable(d.File, node)
@@ -224,6 +226,7 @@ func cutParagraph(file textfile.File, start, end int) textfile.File {
 // Restore undoes a [Document.Delete], in a version that may have had other changes
 // since. It puts the very text back in its place if it can, and else at the end.
 func (d *Document) Restore(c Change) (*Document, error) {
+	d = d.locate(c.Path)
 	at, nested := d.graft(c.Path, c.Before)
 	parent, source := d.Root.Get(at[:len(at)-1]...), d.Source()
 	if !parent.Is(Map) {
