@@ -28,7 +28,7 @@ func (s *session) moveSecrets(ctx context.Context, files []*file) error {
 		for _, e := range f.entries() {
 			link, ok := install.AsLink(e)
 			if ok && s.isOurs(link) && f.record.Installed(f.doc, link) != nil {
-				if err := s.moveSecretsOf(f, link); err != nil {
+				if err := s.moveSecretsOf(ctx, f, link); err != nil {
 					return fmt.Errorf("%s: %w", f.Path, err)
 				}
 			} else if hasSecrets(e) {
@@ -57,7 +57,7 @@ func isSecret(v dialect.Pair) bool {
 	return v.Value.IsLiteral() && name != state.DirVariable && redact.Likely(named, v.Value.Written)
 }
 
-func (s *session) moveSecretsOf(f *file, link install.Link) error {
+func (s *session) moveSecretsOf(ctx context.Context, f *file, link install.Link) error {
 	variables := slices.DeleteFunc(slices.Clone(link.Env), func(v dialect.Pair) bool { return !isSecret(v) })
 	i := slices.IndexFunc(s.cfg.Servers, func(server config.Server) bool { return leadsTo(link.Server, link.Workspace, server) })
 	if len(variables) == 0 || i < 0 {
@@ -74,7 +74,7 @@ func (s *session) moveSecretsOf(f *file, link install.Link) error {
 		from = s.book.Servers[label]
 	}
 	for _, v := range variables {
-		stored, err := s.bind(label, from, v)
+		stored, err := s.bind(ctx, label, from, v)
 		if err != nil {
 			s.noteOn(f.Path, link.Name, "%s stays: %v", v.Name, err)
 			continue
@@ -137,11 +137,15 @@ func (s *session) separate(f *file, link install.Link, label string) (string, er
 }
 
 // bind has a server take a variable from the store, unless it does so already.
-func (s *session) bind(label string, from *provenance, v dialect.Pair) (serverblock.Stored, error) {
+func (s *session) bind(ctx context.Context, label string, from *provenance, v dialect.Pair) (serverblock.Stored, error) {
 	block, _ := s.text.Server(label)
 	if stored, ok := from.storedFor(v.Name); ok {
 		if !slices.Contains(block.Calls("secret"), stored.Secret) || !s.hasSecret(stored.Secret) {
 			return stored, errors.New("the server no longer takes it from " + stored.Secret)
+		}
+		superseded := slices.ContainsFunc(s.files, func(f *file) bool { return f.record.HasDropped(v.Name, v.Value.Written) })
+		if !superseded && !s.holds(ctx, stored, v.Value.Written) {
+			return stored, fmt.Errorf("the server uses the secret %s, which differs; to use this value, run `mcpherd secret set %[1]s`", stored.Secret)
 		}
 		return stored, nil
 	}

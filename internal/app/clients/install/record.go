@@ -134,6 +134,15 @@ func (r *Record) HoldsSecrets() bool {
 	return slices.ContainsFunc(r.Entries, func(i Installed) bool { return len(i.Stored) > 0 && !i.Undone })
 }
 
+// HasDropped reports whether this value of a variable was once taken out of an entry.
+func (r *Record) HasDropped(variable, value string) bool {
+	return slices.ContainsFunc(r.Entries, func(i Installed) bool {
+		return slices.ContainsFunc(i.Later, func(c document.Change) bool {
+			return c.After == nil && c.Before.Key == variable && c.Before.Text == value
+		})
+	})
+}
+
 func (r *Record) isEmpty() bool {
 	return len(r.Entries)+len(r.Added)+len(r.Tables)+len(r.Withdrawn) == 0
 }
