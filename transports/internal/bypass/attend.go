@@ -35,8 +35,7 @@ func (p *Package) Attend(server *proc.Child) {
 		select {
 		case <-server.Exited():
 			p.judge(!server.Exit().Success)
-		case <-ctx.Done():
-			p.judge(false)
+		case <-ctx.Done(): // It might have failed yet.
 		case <-time.After(settling):
 			p.judge(false)
 			if p.bypassed() && p.record.Moves && p.claimRefresh() {

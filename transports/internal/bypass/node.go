@@ -11,7 +11,7 @@ import (
 const (
 	npmRegistry = "npm"
 	// nodeVariables are those that npm and pnpm heed, or replace.
-	nodeVariables = "npm_* NPM_* pnpm_* PNPM_* COREPACK_* NODE NODE_* HOME XDG_*_HOME PREFIX DESTDIR INIT_CWD"
+	nodeVariables = "npm_* NPM_* pnpm_* PNPM_* COREPACK_* NODE NODE_* HOME XDG_*_HOME PREFIX DESTDIR INIT_CWD EDITOR VISUAL"
 )
 
 var (

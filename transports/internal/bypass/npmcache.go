@@ -25,8 +25,8 @@ const (
 type npmCache string
 
 func (c npmCache) variables() []string {
-	// The notifier would ask the registry for npm itself.
-	variables := []string{"npm_config_update_notifier=false"}
+	// The notifier would ask the registry for npm itself, and a script would print into the answer.
+	variables := []string{"npm_config_update_notifier=false", "npm_config_foreground_scripts=false"}
 	if c != "" {
 		variables = append(variables, "npm_config_cache="+string(c))
 	}

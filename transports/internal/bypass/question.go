@@ -20,14 +20,21 @@ const (
 	printEnv, printEnvFlag = "/usr/bin/env", "-0"
 	// maxOutput is how much of a launcher's stdout or stderr is read.
 	maxOutput = 4 << 20
+	// ownVariables are those that the launchers and their runtimes set. Any other comes
+	// from a source that is not watched, such as a preloaded dotenv, and may be a secret.
+	ownVariables = "npm_* pnpm_* PNPM_* COREPACK_* PKG_EXECPATH NODE NODE_ENV NODE_OPTIONS NODE_PATH " +
+		"HOME INIT_CWD EDITOR COLOR FORCE_COLOR UV UV_* __CF_*"
 )
 
 // errFailed is a launcher that has exited with an error.
 var errFailed = errors.New("the launcher failed")
 
-// credential matches a setting that npm exports, and that must not be stored. A
-// program that needs it finds it where npm did.
-var credential = lazy.Regexp(`(?i)^npm_config_(?:[^=]*(?:auth|key|otp|pass|secret|token)[^=]*=|.*://[^/]*@)`)
+var (
+	// credential matches a setting that is a secret by its name, or has a login in an address.
+	credential = lazy.Regexp(`(?i)^[^=]*(?:auth|key|otp|pass|secret|token)[^=]*=|://[^/]*@|proxy=.*@`)
+	// secretVariable captures a value that is too long to turn up in a setting by chance.
+	secretVariable = lazy.Regexp(`(?i)^[^=]*(?:auth|key|pass|password|_pat|secret|token)=(.{8,})`)
+)
 
 // An answer is the environment in which a launcher would run the server.
 type answer struct {
@@ -107,7 +114,20 @@ func (a answer) choice(command, dir string) (choice, error) {
 		return choice{}, errDoubt
 	}
 	set := slices.DeleteFunc(a.given.Without("", "PATH", "PWD", "OLDPWD", "SHLVL", "_"), func(entry string) bool {
-		return slices.Contains(a.asked, entry) || credential().MatchString(entry)
+		return slices.Contains(a.asked, entry) || a.isSecret(entry)
 	})
+	if len(set.Without(strings.Fields(ownVariables)...)) > 0 {
+		return choice{}, errDoubt
+	}
 	return choice{Bin: bin, Dir: dir, Env: set, Path: a.folders(), Files: []string{bin}}, nil
+}
+
+// isSecret reports a setting that npm exports, and that must not be stored. A program
+// that needs it finds it where npm did. An .npmrc can put a variable into any setting.
+func (a answer) isSecret(entry string) bool {
+	quoted := func(variable string) bool {
+		match := secretVariable().FindStringSubmatch(variable)
+		return match != nil && strings.Contains(entry, match[1])
+	}
+	return strings.HasPrefix(entry, "npm_config_") && (credential().MatchString(entry) || slices.ContainsFunc(a.asked, quoted))
 }

@@ -42,7 +42,7 @@ func recognizeUv(c *invocation, args []string) launcher {
 		return nil
 	}
 	match := pythonSpec().FindStringSubmatch(c.spec)
-	if match == nil || interpreter().MatchString(match[1]) {
+	if match == nil || interpreter().MatchString(match[1]) || c.env.Get("UV_ENV_FILE") != "" {
 		return nil
 	}
 	c.name, u.pinned = match[1], match[2] != ""
