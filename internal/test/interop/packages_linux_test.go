@@ -179,7 +179,11 @@ func TestStalledRefreshHoldsUpNeitherAStartNorAStop(t *testing.T) {
 	if left := s.stateFiles("side-*"); len(left) > 0 {
 		t.Errorf("half an install is left: %v", left)
 	}
-	s.offline(func() { s.wantBypassed("1.0.0", npx...) })
+	s.offline(func() {
+		s.wantBypassed("1.0.0", npx...)
+		s.dir = s.Home
+		s.wantBypassed("1.0.0", npx...)
+	})
 }
 
 func TestInstallForAnotherFolderSparesTheRunningCopy(t *testing.T) {

@@ -85,20 +85,29 @@ func (n *npm) inputs() (settings, files []string) {
 }
 
 func (n *npm) cached(ctx context.Context) (choice, error) {
-	chosen, _, err := n.look(ctx, "npm_config_offline=true")
+	chosen, _, err := n.look(ctx, n.caches(), "npm_config_offline=true")
 	return chosen, err
 }
 
 func (n *npm) latest(ctx context.Context) (choice, error) { return n.fetch(ctx, n.installInPlace) }
 
+// refresh tells the user's cache of a new release only once that is installed. Offline,
+// npm would refuse the old one from then on.
 func (n *npm) refresh(ctx context.Context) (choice, error) {
 	n.prune()
+	views, err := n.views()
+	if err != nil {
+		return choice{}, err
+	}
+	if _, wanted, err := n.look(ctx, views, "npm_config_fetch_retries=0"); errors.Is(err, errFailed) {
+		return n.installApart(ctx, wanted)
+	}
 	return n.fetch(ctx, n.installAside)
 }
 
 func (n *npm) fetch(ctx context.Context, install func(context.Context, Release) (choice, error)) (choice, error) {
 	// Where the registry is out of reach, npm then soon goes by what it has.
-	chosen, wanted, err := n.look(ctx, "npm_config_fetch_retries=0", "npm_config_fetch_timeout=5000")
+	chosen, wanted, err := n.look(ctx, n.caches(), "npm_config_fetch_retries=0", "npm_config_fetch_timeout=5000")
 	if !errors.Is(err, errFailed) {
 		return chosen, err
 	}
@@ -106,13 +115,13 @@ func (n *npm) fetch(ctx context.Context, install func(context.Context, Release) 
 }
 
 // look asks with a ban on installing. If no cache has what npm wants, it says what that is.
-func (n *npm) look(ctx context.Context, variables ...string) (chosen choice, wanted Release, err error) {
+func (n *npm) look(ctx context.Context, caches []npmCache, variables ...string) (chosen choice, wanted Release, err error) {
 	argv, err := n.argv()
 	if err != nil {
 		return chosen, wanted, err
 	}
 	var a answer
-	for _, cache := range n.caches() {
+	for _, cache := range caches {
 		a, err = n.question(ctx, argv, slices.Concat(cache.variables(), variables, []string{"npm_config_yes=false"})...)
 		if err == nil {
 			chosen, err = n.choice(a, cache)
@@ -184,6 +193,6 @@ func (n *npm) choice(a answer, cache npmCache) (choice, error) {
 		chosen.Files = append(chosen.Files, filepath.Join(usersCache, "_npx", filepath.Base(installed), "node_modules", manifest))
 	}
 	// By its bare name, any copy of the project's or a global one will do.
-	chosen.Moves = !n.pinsNodeVersion() && (fromCache || n.spec != n.name)
+	chosen.Moves = !n.pinsNodeVersion() && (fromCache || n.spec != n.name) && a.given.Get("npm_config_prefer_offline") != "true"
 	return chosen, nil
 }

@@ -1,6 +1,7 @@
 package bypass
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -68,6 +69,29 @@ func (n *npm) installInPlace(ctx context.Context, release Release) (choice, erro
 }
 
 func (n *npm) installAside(ctx context.Context, release Release) (choice, error) {
+	return n.addSide(func(side npmCache) (choice, error) {
+		if err := n.shareDownloads(side); err != nil {
+			return choice{}, err
+		}
+		return n.installInto(ctx, side, release)
+	})
+}
+
+// installApart is installAside, but leaves no trace in the user's cache if it fails.
+func (n *npm) installApart(ctx context.Context, release Release) (choice, error) {
+	return n.addSide(func(side npmCache) (choice, error) {
+		if _, err := n.installInto(ctx, side, release); err != nil {
+			return choice{}, err
+		}
+		if err := n.shareDownloads(side); err != nil {
+			return choice{}, err
+		}
+		chosen, _, err := n.look(ctx, []npmCache{side})
+		return chosen, err
+	})
+}
+
+func (n *npm) addSide(fill func(npmCache) (choice, error)) (choice, error) {
 	side, err := os.MkdirTemp(n.folder(), sidePattern)
 	if err != nil {
 		return choice{}, err
@@ -75,15 +99,34 @@ func (n *npm) installAside(ctx context.Context, release Release) (choice, error)
 	running := flock.New(n.lockOf(npmCache(side)))
 	defer running.Close()
 	var chosen choice
-	err = errors.Join(running.RLock(), os.Symlink(n.path(usersLink, "_cacache"), filepath.Join(side, "_cacache")))
-	if err == nil {
-		chosen, err = n.installInto(ctx, npmCache(side), release)
+	if err = running.RLock(); err == nil {
+		chosen, err = fill(npmCache(side))
 	}
 	if err != nil {
 		_ = os.RemoveAll(side) // Or else the next refresh does.
 		return choice{}, err
 	}
 	return chosen, relink(n.path(newestLink), side)
+}
+
+func (n *npm) shareDownloads(side npmCache) error {
+	downloads := filepath.Join(string(side), "_cacache")
+	return errors.Join(os.RemoveAll(downloads), os.Symlink(n.path(usersLink, "_cacache"), downloads))
+}
+
+// views makes caches for one run, which have the installs of [npm.caches] but not their downloads.
+func (n *npm) views() (views []npmCache, err error) {
+	for _, cache := range n.caches() {
+		view, err := os.MkdirTemp(n.RunDir, "view")
+		if err == nil {
+			err = os.Symlink(filepath.Join(cmp.Or(string(cache), n.path(usersLink)), "_npx"), filepath.Join(view, "_npx"))
+		}
+		if err != nil {
+			return nil, err
+		}
+		views = append(views, npmCache(view))
+	}
+	return views, nil
 }
 
 // prune removes the side caches that are superseded, and that no server runs from.
