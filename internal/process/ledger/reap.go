@@ -31,7 +31,7 @@ const (
 	stopMargin = 2 * time.Second
 	// An entry with no record is being written or removed, unless it is this old.
 	unfinishedAge = time.Minute
-	// An entry from another pid namespace is dropped at this age.
+	// An entry from another pid namespace or sandbox is dropped at this age.
 	foreignAge = 30 * 24 * time.Hour
 	pollPause  = 10 * time.Millisecond
 )
@@ -135,14 +135,17 @@ func reap(ctx context.Context, dir string, dryRun bool) Finding {
 	}
 
 	found := Finding{Server: e.Server}
-	switch boot, namespace, realmErr := proc.Realm(); {
+	boot, namespace, realmErr := proc.Realm()
+	// A sandbox may hide the boot from its host, or from us. That proves no reboot.
+	rebooted := e.Boot != "" && boot != "" && e.Boot != boot
+	switch {
 	case realmErr != nil:
 		found.Err = realmErr
 	case e.Version > formatVersion:
 		found.Err = fmt.Errorf("%s is from a newer mcpherd, and was left alone", dir)
-	case e.Version > 0 && e.Boot != boot && dryRun:
+	case rebooted && dryRun:
 		found.Containers, found.Err = e.Containers(ctx)
-	case e.Version > 0 && e.Boot != boot:
+	case rebooted:
 		found.Containers, found.Err = e.RemoveContainers(ctx)
 		if found.Err == nil {
 			discard()
@@ -151,12 +154,12 @@ func reap(ctx context.Context, dir string, dryRun bool) Finding {
 		found.Err = fmt.Errorf("%w: %w", ErrUnreadable, lockErr)
 	case lockErr != nil:
 		found.Err = fmt.Errorf("%s was left alone, as its host may be alive: %w", dir, lockErr)
-	case e.Version > 0 && e.Namespace != namespace:
+	case e.Version > 0 && (e.Namespace != namespace || e.Boot != boot):
 		if olderThan(dir, foreignAge) {
 			discard()
 			break
 		}
-		found.Err = fmt.Errorf("%s is from another pid namespace, and was left alone", dir)
+		found.Err = fmt.Errorf("%s is from another pid namespace or sandbox, and was left alone", dir)
 	case dryRun:
 		found.Err = e.list(ctx, &found)
 	default:

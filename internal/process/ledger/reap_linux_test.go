@@ -85,6 +85,7 @@ func TestReapEndsOnlyWhatIsProvenToBeADeadHosts(t *testing.T) {
 		"no version":       {alter: edit(func(e *Entry) { e.Version = 0 }), endsMarked: true},
 		"reused pid":       {alter: edit(func(e *Entry) { e.Seen[0].Start--; e.Plugin = e.Seen[0] }), endsMarked: true},
 		"another boot":     {alter: edit(func(e *Entry) { e.Boot = "earlier" })},
+		"hidden boot":      {alter: edit(func(e *Entry) { e.Boot = "" }), recorded: true, complaint: "left alone"},
 		"namespace":        {alter: edit(func(e *Entry) { e.Namespace = "pid:[1]" }), recorded: true, complaint: "another pid namespace"},
 		"newer version":    {alter: edit(func(e *Entry) { e.Version++ }), recorded: true, complaint: "newer mcpherd"},
 		"newer and unlike": {alter: rewrite(`{"seen":"all","version":2}`), recorded: true, complaint: "newer mcpherd"},
