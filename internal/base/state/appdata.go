@@ -1,10 +1,12 @@
 package state
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -14,14 +16,18 @@ import (
 
 func appDataDirIn(home string) string { return filepath.Join(home, "AppData", "Local", "mcpherd") }
 
-// leaveAppData returns the state folder, which at first is a copy of any in
-// AppData. That one stays as it is, since older hosts may be using it, and stays
-// in use for as long as it cannot be copied.
+// leaveAppData returns the state folder, which at first is a copy of those in
+// AppData. They stay as they are, since older hosts may be using them, and stay
+// in use for as long as they cannot be copied.
 func leaveAppData(home string) string {
-	dir, former := dirIn(home), appDataDirIn(home)
+	dir := dirIn(home)
+	if exists(dir) {
+		return dir
+	}
+	former := slices.DeleteFunc(appDataDirsIn(home), func(dir string) bool { return !exists(dir) })
 	// The copy also fails if another process has just made one.
-	if !exists(dir) && exists(former) && copyState(former, dir) != nil && !exists(dir) {
-		return former
+	if len(former) > 0 && copyState(former, dir) != nil && !exists(dir) {
+		return appDataDirIn(home)
 	}
 	return dir
 }
@@ -31,9 +37,8 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// copyState makes the copy appear in one step. It leaves out what belongs to
-// running hosts: in a copy their locks would be free, so they would seem dead.
-func copyState(from, to string) error {
+// copyState makes the copy appear in one step.
+func copyState(from []string, to string) error {
 	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
 		return err
 	}
@@ -42,25 +47,51 @@ func copyState(from, to string) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(draft) }()
-	err = fs.WalkDir(os.DirFS(from), ".", func(name string, entry fs.DirEntry, err error) error {
+	for _, dir := range from {
+		if err := mergeState(dir, draft); err != nil {
+			return err
+		}
+	}
+	return os.Rename(draft, to)
+}
+
+// mergeState leaves out what belongs to running hosts: in a copy their locks would
+// be free, so they would seem dead.
+func mergeState(from, to string) error {
+	return fs.WalkDir(os.DirFS(from), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil, strings.HasSuffix(name, ".lock"):
-			return err
 		case name == "ledger", name == "hosts":
 			return fs.SkipDir
 		case entry.IsDir():
-			return os.MkdirAll(filepath.Join(draft, name), 0o700)
+			return os.MkdirAll(filepath.Join(to, name), 0o700)
+		default:
+			err = copyIfNewer(filepath.Join(from, name), filepath.Join(to, name))
 		}
-		data, err := os.ReadFile(filepath.Join(from, name))
-		if err != nil {
-			return err
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil // A running host has just renamed or removed it.
 		}
-		return WriteFile(filepath.Join(draft, name), data)
+		return err
 	})
+}
+
+// copyIfNewer keeps the later of two logins, whose refresh has voided the earlier.
+func copyIfNewer(from, to string) error {
+	source, err := os.Stat(from)
 	if err != nil {
 		return err
 	}
-	return os.Rename(draft, to)
+	if rival, err := os.Stat(to); err == nil && !source.ModTime().After(rival.ModTime()) {
+		return nil
+	}
+	data, err := os.ReadFile(from)
+	if err == nil {
+		err = WriteFile(to, data)
+	}
+	if err != nil {
+		return err
+	}
+	return os.Chtimes(to, source.ModTime(), source.ModTime())
 }
 
 // FormerDirs lists the folders that earlier versions used in place of dir, and in

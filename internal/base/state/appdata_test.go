@@ -1,11 +1,13 @@
 package state
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
 	"testing/fstest"
+	"time"
 )
 
 func fill(t *testing.T, dir string, names ...string) {
@@ -49,9 +51,45 @@ func TestStateThatCannotBeCopiedStaysInUse(t *testing.T) {
 
 func TestFoldersThatAPackageRedirectedAreFound(t *testing.T) {
 	home := filepath.Join(t.TempDir(), "[me]")
-	const redirected = "AppData/Local/Packages/Claude_abc/LocalCache/Local/mcpherd"
 	fill(t, home, redirected+"/ledger/k-m/record.json", "AppData/Local/Packages/Other/LocalCache/x")
 	if got := appDataDirsIn(home); !slices.Equal(got, []string{appDataDirIn(home), filepath.Join(home, redirected)}) {
 		t.Errorf("got %q", got)
+	}
+}
+
+const redirected = "AppData/Local/Packages/Claude_abc/LocalCache/Local/mcpherd"
+
+func TestOfWhatPackagesRedirectedTheNewestIsCopied(t *testing.T) {
+	home := t.TempDir()
+	plain, packaged := appDataDirIn(home), filepath.Join(home, redirected)
+	// Each file holds the name of its folder.
+	put := func(dir, name string, age time.Duration) {
+		path, then := filepath.Join(dir, name), time.Now().Add(-age)
+		if err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(path, []byte(dir), 0o600), os.Chtimes(path, then, then)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	put(plain, "refreshed", time.Hour)
+	put(packaged, "refreshed", 0)
+	put(plain, "renewed", 0)
+	put(packaged, "renewed", time.Hour)
+	put(packaged, "only", time.Hour)
+	dir := leaveAppData(home)
+	for name, want := range map[string]string{"refreshed": packaged, "renewed": plain, "only": packaged} {
+		if got, err := os.ReadFile(filepath.Join(dir, name)); string(got) != want {
+			t.Errorf("%s is from %q (%v), want %s", name, got, err, want)
+		}
+	}
+}
+
+func TestAFileThatVanishesDoesNotHoldUpTheCopy(t *testing.T) {
+	home := t.TempDir()
+	fill(t, appDataDirIn(home), "listener-token")
+	// Like an older host's temporary file, it is listed and then not found.
+	if err := os.Symlink("gone", filepath.Join(appDataDirIn(home), ".tmp-1")); err != nil {
+		t.Skip(err)
+	}
+	if dir := leaveAppData(home); dir != dirIn(home) || !exists(TokenPath(dir)) {
+		t.Errorf("got %s", dir)
 	}
 }
