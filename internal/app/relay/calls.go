@@ -22,7 +22,7 @@ const (
 // A call is a request of the client's, until it is answered. It is either with the
 // present host, or waiting for the next.
 type call struct {
-	id string
+	id rawjson.Value
 	// turn is its place in the order of sending.
 	turn int
 	// request is zero if there was no room to keep it.
@@ -57,16 +57,19 @@ type calls struct {
 	// waiting counts the bytes of those that wait for a host.
 	waiting *backlog.Account
 
+	// byID is keyed by [jsonrpc.Key].
 	byID map[string]*call
 	// turns counts all that there have been.
 	turns int
 	kept  int
 }
 
+func (cs *calls) find(id rawjson.Value) *call { return cs.byID[jsonrpc.Key(id)] }
+
 // add returns nil for an id that is in use. The two requests' answers could not be
 // told apart, so neither is carried.
 func (cs *calls) add(request jsonrpc.Message, b *batch, hasHost bool) *call {
-	if first := cs.byID[string(request.ID)]; first != nil {
+	if first := cs.find(request.ID); first != nil {
 		if !first.waiting {
 			cs.kept -= len(first.request.Raw)
 			first.request = jsonrpc.Message{}
@@ -74,7 +77,7 @@ func (cs *calls) add(request jsonrpc.Message, b *batch, hasHost bool) *call {
 		return nil
 	}
 	cs.turns++
-	c := &call{id: string(request.ID), turn: cs.turns, batch: b}
+	c := &call{id: request.ID.Clone(), turn: cs.turns, batch: b}
 	if cs.kept+len(request.Raw) <= maxKept || !hasHost || isHousekeeping(request) {
 		c.request = request.Clone()
 		cs.kept += len(request.Raw)
@@ -82,7 +85,7 @@ func (cs *calls) add(request jsonrpc.Message, b *batch, hasHost bool) *call {
 	if b != nil {
 		b.open++
 	}
-	cs.byID[c.id] = c
+	cs.byID[jsonrpc.Key(c.id)] = c
 	if !hasHost {
 		cs.carry(c)
 	}
@@ -121,14 +124,14 @@ func (cs *calls) stopWaiting(c *call) {
 func (cs *calls) remove(c *call) {
 	cs.stopWaiting(c)
 	cs.kept -= len(c.request.Raw)
-	delete(cs.byID, c.id)
+	delete(cs.byID, jsonrpc.Key(c.id))
 	if c.batch != nil {
 		c.batch.open--
 	}
 }
 
 func (cs *calls) cancel(id rawjson.Value) {
-	if c := cs.byID[string(id)]; c != nil {
+	if c := cs.find(id); c != nil {
 		cs.remove(c)
 		if c.batch != nil {
 			cs.gather(c.batch, nil)
@@ -138,7 +141,7 @@ func (cs *calls) cancel(id rawjson.Value) {
 
 func (cs *calls) fail(c *call, cause error) {
 	cs.remove(c)
-	if answer := jsonrpc.ErrorResponse(rawjson.Value(c.id), cause).Raw; c.batch != nil {
+	if answer := jsonrpc.ErrorResponse(c.id, cause).Raw; c.batch != nil {
 		cs.gather(c.batch, []rawjson.Value{answer})
 	} else {
 		cs.toClient(answer)

@@ -35,9 +35,9 @@ func (s *session) compareList(list mcp.List, answer jsonrpc.Message) {
 	if s.initialize != nil {
 		s.toClient(change)
 	}
-	for id, l := range s.listens {
+	for _, l := range s.listens {
 		if l.acknowledged && l.request.Get("params", "notifications", list.Filter()).IsTrue() {
-			s.toClient(change.Set(rawjson.Value(id), "params", mcp.Meta, mcp.MetaSubscription))
+			s.toClient(change.Set(l.request.Get("id"), "params", mcp.Meta, mcp.MetaSubscription))
 		}
 	}
 }

@@ -194,7 +194,7 @@ func (r *Relay) readHost(host *link) control.Farewell {
 		r.mu.Lock()
 		if in.TooLarge == nil {
 			r.session.observe(in.Data, refusesHonestly)
-		} else if c := r.session.calls.byID[string(jsonrpc.OutlineID(in.Data))]; c != nil {
+		} else if c := r.session.calls.find(jsonrpc.OutlineID(in.Data)); c != nil {
 			r.session.calls.fail(c, in.TooLarge)
 		}
 		r.mu.Unlock()
@@ -231,11 +231,16 @@ func (r *Relay) nextHost(ctx context.Context, unasked <-chan time.Time) *link {
 			}
 		}
 		host, err := r.dial(ctx)
+		if err != nil && r.Request.Successor != "" && ctx.Err() == nil {
+			r.Warn("going on without " + r.Request.Successor + ": " + err.Error())
+			r.Request.Successor = ""
+			host, err = r.dial(ctx)
+		}
 		if err == nil {
 			r.adopt(host)
 			return host
 		}
-		r.Request.Successor, unasked = "", nil // It may be what cannot start.
+		unasked = nil
 		if ctx.Err() == nil {
 			r.Warn("the shared host will be tried again at the next request: " + err.Error())
 			r.mu.Lock()

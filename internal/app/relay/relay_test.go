@@ -102,6 +102,9 @@ func (h *hosts) Ask(context.Context, control.Request) (control.Reply, error) {
 func (h *hosts) Open(ctx context.Context, req control.Request) (net.Conn, control.Reply, error) {
 	reply, err := h.Ask(ctx, req)
 	ours, theirs := pipe()
+	if req.Successor == "broken" {
+		err = errors.New("the shared host could not start")
+	}
 	if err != nil || req.Op != control.Connect {
 		return theirs, reply, err
 	}
@@ -174,6 +177,32 @@ func TestOfADeadHostsCallsOnlyThoseThatCannotHaveActedAreRepeated(t *testing.T) 
 		host.hear("tools/list", call(3))
 		host.hearNothing()
 	})
+}
+
+func TestANewerBinaryThatCannotStartCostsNoCall(t *testing.T) {
+	h := &hosts{}
+	relayed(t, h, func(client, host *end) {
+		client.say(call(1))
+		host.hear(call(1))
+		host.say(refusal(1), `mcpherd-farewell {"read":0,"successor":"broken"}`)
+		_ = host.Close()
+		client.hearNothing()
+		h.next().hear(call(1))
+	})
+}
+
+func TestACancelledCallIsNotCarriedHoweverItsIDIsSpelt(t *testing.T) {
+	for _, method := range []string{mcp.CallTool, mcp.Listen} {
+		h := &hosts{}
+		relayed(t, h, func(client, host *end) {
+			client.say(`{"jsonrpc":"2.0","id":"\u00e9","method":"`+method+`"}`,
+				`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"é"}}`)
+			host.hear(method, mcp.Cancelled)
+			host.sayFarewell(0)
+			client.say(call(2))
+			h.next().hear(call(2))
+		})
+	}
 }
 
 func TestABatchThatTwoHostsServeIsAnsweredAsOne(t *testing.T) {

@@ -22,16 +22,16 @@ func forReplay(request jsonrpc.Message, subject string) rawjson.Value {
 }
 
 // A session is what must be known of a conversation to end it cleanly with one
-// host and take it up with another. Its maps are keyed by the text of ids.
+// host and take it up with another.
 type session struct {
 	toClient func([]byte)
 	calls    calls
-	// asks are the host's unanswered requests.
+	// asks are the host's unanswered requests, by the text of their ids.
 	asks map[string]bool
 
 	initialize, initialized, level rawjson.Value
 	subscriptions                  map[string]rawjson.Value // by URI
-	listens                        map[string]*listen
+	listens                        map[string]*listen       // by [jsonrpc.Key]
 	lists                          map[mcp.List]*listing
 }
 
@@ -73,10 +73,10 @@ func (s *session) expectMessage(begun []*call, msg jsonrpc.Message, b *batch, ha
 		s.initialized = msg.Raw.Clone()
 	case msg.Method == mcp.Cancelled:
 		s.calls.cancel(msg.Params.Get("requestId"))
-		delete(s.listens, string(msg.Params.Get("requestId")))
+		delete(s.listens, jsonrpc.Key(msg.Params.Get("requestId")))
 	case !msg.IsRequest():
 	case msg.Method == mcp.Listen && b == nil:
-		s.listens[string(msg.ID)] = &listen{request: msg.Raw.Clone()}
+		s.listens[jsonrpc.Key(msg.ID)] = &listen{request: msg.Raw.Clone()}
 	default:
 		if c := s.calls.add(msg, b, hasHost); c != nil {
 			return append(begun, c)
@@ -100,13 +100,13 @@ func (s *session) observe(line []byte, trustRefusals bool) {
 		if msg.ID == nil {
 			msg = jsonrpc.Split(data)
 		}
-		if c := s.calls.byID[string(msg.ID)]; c != nil && msg.IsResponse() {
+		if c := s.calls.find(msg.ID); c != nil && msg.IsResponse() {
 			b = cmp.Or(b, c.batch)
 		}
 		switch subject, ours := strings.CutPrefix(msg.ID.Text(), replayPrefix); {
 		case ours && msg.IsResponse():
 			s.compareList(mcp.List(subject), jsonrpc.Split(data))
-		case trustRefusals && mcp.NotRun(msg) && s.carry(string(msg.ID)):
+		case trustRefusals && mcp.NotRun(msg) && s.carry(msg.ID):
 		case s.observeMessage(msg, data):
 			wanted = append(wanted, data)
 		}
@@ -119,9 +119,9 @@ func (s *session) observe(line []byte, trustRefusals bool) {
 }
 
 // carry keeps a request that was refused for the next host, and reports whether it can.
-func (s *session) carry(id string) bool {
-	c := s.calls.byID[id]
-	return s.listens[id] != nil || c != nil && s.calls.carry(c)
+func (s *session) carry(id rawjson.Value) bool {
+	c := s.calls.find(id)
+	return s.listens[jsonrpc.Key(id)] != nil || c != nil && s.calls.carry(c)
 }
 
 // observeMessage takes a message that may be only the outline of data.
@@ -132,19 +132,19 @@ func (s *session) observeMessage(msg jsonrpc.Message, data []byte) (wanted bool)
 	case msg.Method == mcp.Cancelled:
 		delete(s.asks, string(msg.Params.Get("requestId")))
 	case msg.Method == mcp.Acknowledged:
-		if l := s.listens[string(msg.Params.Get(mcp.Meta, mcp.MetaSubscription))]; l != nil {
+		if l := s.listens[jsonrpc.Key(msg.Params.Get(mcp.Meta, mcp.MetaSubscription))]; l != nil {
 			wanted, l.acknowledged = !l.acknowledged, true
 			return wanted
 		}
 	case !msg.IsResponse():
-	case s.listens[string(msg.ID)] != nil:
+	case s.listens[jsonrpc.Key(msg.ID)] != nil:
 		// A result only says that this host is going.
 		if msg.Error == nil {
 			return false
 		}
-		delete(s.listens, string(msg.ID))
-	case s.calls.byID[string(msg.ID)] != nil:
-		c := s.calls.byID[string(msg.ID)]
+		delete(s.listens, jsonrpc.Key(msg.ID))
+	case s.calls.find(msg.ID) != nil:
+		c := s.calls.find(msg.ID)
 		if msg.Error == nil && isHousekeeping(c.request) {
 			s.remember(c.request, data)
 		}
@@ -209,10 +209,10 @@ func (s *session) turnAway(turn int, cause error) {
 			s.calls.fail(c, notSent(cause))
 		}
 	}
-	for id, l := range s.listens {
+	for key, l := range s.listens {
 		if !l.acknowledged {
-			delete(s.listens, id)
-			s.toClient(jsonrpc.ErrorResponse(rawjson.Value(id), notSent(cause)).Raw)
+			delete(s.listens, key)
+			s.toClient(jsonrpc.ErrorResponse(l.request.Get("id"), notSent(cause)).Raw)
 		}
 	}
 }
