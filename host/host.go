@@ -126,13 +126,15 @@ type Client struct {
 	Dir string
 	// Env is the client's environment, as NAME=value. It goes before [Options.Env].
 	Env []string
+	// PID is the client's process, if known. It only tells clients apart in status and events.
+	PID int
 	// Resumed says that the client had a session with a host that is gone. Its
 	// first result from each server then tells it of the restart.
 	Resumed bool
 }
 
 func (c Client) internal() gateway.Client {
-	return gateway.Client{Server: c.Server, Profile: c.Profile, Dir: realPath(c.Dir), Env: c.Env, Resumed: c.Resumed}
+	return gateway.Client{Server: c.Server, Profile: c.Profile, Dir: realPath(c.Dir), Env: c.Env, PID: c.PID, Resumed: c.Resumed}
 }
 
 // Serve speaks MCP to one client, one message a line, until r ends, ctx ends or

@@ -12,6 +12,8 @@ import (
 // A ServerStatus describes one instance of a server. A server that no client has
 // come for has one dormant entry.
 type ServerStatus struct {
+	// ID is the label, "@" and six hex digits. It is empty in that dormant entry.
+	ID    string `json:"id,omitempty"`
 	Name  string `json:"name"`
 	Label string `json:"label"`
 	// State is dormant, starting, ready, draining, stopping, backoff, parked,
@@ -25,6 +27,8 @@ type ServerStatus struct {
 	// Package is the release that runs, as NAME@VERSION, if its transport knows.
 	Package string `json:"package,omitempty"`
 	Clients int    `json:"clients"`
+	// UsedBy names those clients, each once.
+	UsedBy []ClientStatus `json:"used_by,omitempty"`
 	// PIDs are its processes, the plugin first.
 	PIDs []int `json:"pids"`
 	// Memory is that of all its processes, in bytes; 0 if none runs.
@@ -41,6 +45,12 @@ type ServerStatus struct {
 	LastError  string    `json:"last_error,omitempty"`
 	// Problems are clashes and repairs in its lists.
 	Problems []string `json:"problems,omitempty"`
+}
+
+// A ClientStatus is the name that a client gives itself, and its pid if that is known.
+type ClientStatus = struct {
+	Name string `json:"name"`
+	PID  int    `json:"pid,omitempty"`
 }
 
 // Status describes every server, in the order of the configuration. It measures
@@ -72,8 +82,9 @@ func (h *Host) Budget() BudgetStatus {
 // is in flight, or a server is running that is one session's own.
 func (h *Host) Busy() bool { return h.gateway.Busy() }
 
-// Stop stops every instance of a server, by name or label, and returns once they
-// are gone. Calls in flight get 5 s to finish. The next call starts it again.
+// Stop stops every instance of a server, by name or label, or one by its id, and
+// returns once they are gone. Calls in flight get 5 s to finish.
+// The next call starts it again.
 func (h *Host) Stop(ctx context.Context, server string) error {
 	return h.gateway.Stop(ctx, server, false)
 }

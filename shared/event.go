@@ -8,6 +8,9 @@ type Event struct {
 	Kind EventKind
 	// Server is the server's label.
 	Server string
+	// Instance is its id in the host's status. It is empty for [EventReaped], and for
+	// a call that was meant for no server.
+	Instance string
 
 	// Which of these are set depends on the kind.
 	Reason    string
@@ -15,6 +18,16 @@ type Event struct {
 	Duration  time.Duration
 	Processes int
 	Method    string
+
+	// The rest describe an [EventCall]. ServerName is what clients call the server, and
+	// Tool the server's own name for the tool or prompt.
+	ServerName, Tool string
+	// Client is the name that it gives itself. ClientPID and Workspace are zero if unknown.
+	Client    string
+	ClientPID int
+	Workspace string
+	// These are the sizes of the two messages, in bytes.
+	RequestSize, ResponseSize int
 }
 
 // An EventKind says what an [Event] is.

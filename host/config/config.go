@@ -17,6 +17,12 @@ type Config struct {
 	Secrets  []Secret
 	// Budget is zero if there is none.
 	Budget Budget
+	Record Record
+}
+
+// A Record is the mcpherd command's record of calls and memory. A host does not read it.
+type Record struct {
+	Disabled bool
 }
 
 // A Budget is for all of a host's servers together. Beyond it, those that are idle

@@ -11,6 +11,9 @@ type Tools struct {
 	// Prefix leads each name where all servers are offered as one; the
 	// server's name if empty.
 	Prefix string
+	// Pin trusts the server's first list of tools, and withholds each that later
+	// appears or changes, until it is approved.
+	Pin bool
 }
 
 // Allows reports whether clients may see and call the tool.

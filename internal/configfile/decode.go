@@ -47,6 +47,11 @@ func (d *decoder) file(body hcl.Body) *config.Config {
 	if block := file.block("budget"); block != nil {
 		cfg.Budget = decodeBudget(file.nested(block, budgetLayout))
 	}
+	if block := file.block("record"); block != nil {
+		enabled := true
+		file.nested(block, recordLayout).flag("enabled", &enabled)
+		cfg.Record.Disabled = !enabled
+	}
 	for _, block := range file.Blocks.OfType("plugin") {
 		cfg.Plugins = append(cfg.Plugins, d.plugin(block))
 	}

@@ -105,6 +105,7 @@ func decodeInherited(s section, server *config.Server) {
 		tools := s.nested(block, toolsLayout)
 		tools.list("include", &server.Tools.Include)
 		tools.list("exclude", &server.Tools.Exclude)
+		tools.flag("pin", &server.Tools.Pin)
 		decodeName(tools, "prefix", &server.Tools.Prefix)
 	}
 }

@@ -30,7 +30,7 @@ var (
 
 	fileLayout = layout{
 		where:    "at the top level",
-		blocks:   []string{"listener", "budget", "defaults"},
+		blocks:   []string{"listener", "budget", "record", "defaults"},
 		labelled: []string{"server", "plugin", "profile", "secret"},
 	}
 	serverLayout = layout{
@@ -44,7 +44,8 @@ var (
 		where: "in a lifecycle block",
 		keys:  slices.Concat([]string{"idle_timeout", "max_lifetime", "max_memory", "stop_grace", "restart_notice"}, aliasKeys),
 	}
-	toolsLayout    = layout{where: "in a tools block", keys: []string{"include", "exclude", "prefix"}}
+	toolsLayout    = layout{where: "in a tools block", keys: []string{"include", "exclude", "prefix", "pin"}}
+	recordLayout   = layout{where: "in the record block", keys: []string{"enabled"}}
 	pluginLayout   = layout{where: "in a plugin block", keys: []string{"command", "args", "sha256"}}
 	listenerLayout = layout{
 		where: "in the listener block",

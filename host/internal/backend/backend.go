@@ -24,6 +24,7 @@ import (
 	"github.com/mcpherd/mcpherd/host/internal/resolve"
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
 	"github.com/mcpherd/mcpherd/internal/base/logs"
+	"github.com/mcpherd/mcpherd/internal/base/state"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
 	"github.com/mcpherd/mcpherd/shared"
 )
@@ -53,6 +54,7 @@ type Options struct {
 
 // A Backend is one instance of a server.
 type Backend struct {
+	ID string
 	// Instance says when it runs.
 	Instance *supervise.Instance
 
@@ -75,10 +77,11 @@ type Backend struct {
 // New returns a backend that is not running. beforeStart may hold each start back.
 func New(spec *resolve.Spec, options Options, beforeStart func(context.Context)) *Backend {
 	b := &Backend{options: options, logger: options.Logger.With("server", spec.Server.Label), members: map[*Member]struct{}{}, served: map[string]bool{}}
+	b.ID = state.NewInstanceID(spec.Server.Label)
 	b.spec.Store(spec)
 	b.roots.known = make(chan struct{})
 	b.Instance = supervise.New(supervise.Config{
-		Name: spec.Server.Label, NewServer: b.newConnection, BeforeStart: beforeStart,
+		Name: spec.Server.Label, ID: b.ID, NewServer: b.newConnection, BeforeStart: beforeStart,
 		Policies: options.Policies, Logger: b.logger, Observer: options.Observer,
 	}, settings(spec.Server))
 	return b

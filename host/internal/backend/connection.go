@@ -51,13 +51,19 @@ type connection struct {
 
 func (b *Backend) newConnection() supervise.Server {
 	spec := b.Spec()
-	return &connection{backend: b, spec: spec, process: b.options.Starter(spec.Launch()), fetched: map[mcp.List]bool{}}
+	start := spec.Launch()
+	start.Instance = b.ID
+	return &connection{backend: b, spec: spec, process: b.options.Starter(start), fetched: map[mcp.List]bool{}}
 }
 
 // Start implements [supervise.Server].
-func (c *connection) Start(ctx context.Context) (*upstream.Peer, error) {
+func (c *connection) Start(ctx context.Context) (_ *upstream.Peer, err error) {
 	log := c.process.Log()
-	var err error
+	defer func() {
+		if err != nil && !errors.Is(errors.Join(err, context.Cause(ctx)), supervise.ErrStopped) {
+			log.NoteFailure("failed to start", err)
+		}
+	}()
 	if c.conn, err = c.process.Start(ctx); err != nil {
 		return nil, log.Quote(err)
 	}
@@ -102,9 +108,9 @@ func (c *connection) open(ctx context.Context) error {
 	c.resubscribe(ctx)
 
 	// The waking call may go ahead of the lists, which some servers take a while to
-	// make. But a remote server's tools decide our headers, and the wait for lists is
-	// a server's time to ask for roots.
-	if known.Complete() && known.Revision == c.peer.Revision() && !c.peer.Remote && !asksForRoots {
+	// make. But a remote server's tools decide our headers, a pinned one's whether the
+	// call may go, and the wait for lists is a server's time to ask for roots.
+	if known.Complete() && known.Revision == c.peer.Revision() && !c.peer.Remote && !asksForRoots && !b.Server().Tools.Pin {
 		c.lister.MarkStale(mcp.Lists(), false)
 	} else if err := c.lister.Fetch(ctx, mcp.Lists(), nil); err != nil {
 		return err

@@ -15,10 +15,8 @@ import (
 	"github.com/mcpherd/mcpherd/host/internal/proxy"
 	"github.com/mcpherd/mcpherd/host/internal/routing"
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
-	"github.com/mcpherd/mcpherd/host/internal/upstream"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
-	"github.com/mcpherd/mcpherd/shared"
 )
 
 var (
@@ -65,9 +63,13 @@ func (s *Session) call(r *request, t turns) {
 			Claim:      supervise.Claim{Since: r.arrived, Urgent: continued != nil || mcp.AboutTask(r.msg.Method)},
 			ServerInfo: s.serverInfo, Output: s.listedOutput(r, route), Sent: func() { t.keep(nil) },
 		}
+		r.ownName = route.Name
 		err := r.check(route, target.Backend.Server().MaxMessageSize)
 		if err != nil {
 			return err
+		}
+		if r.msg.Method == mcp.CallTool && target.Backend.Server().Tools.Pin {
+			target.Permit = func() error { return s.checkPin(waiting, r, target.Backend) }
 		}
 		if answer, err = c.Do(waiting, target); err == nil {
 			s.remember(r, route, target.Backend, answer)
@@ -216,21 +218,17 @@ func (s *Session) conclude(r *request, b *backend.Backend, answer jsonrpc.Messag
 		answer = r.errorResponse(err)
 	}
 	if observe := s.gateway.observer; observe != nil {
-		event := shared.Event{Kind: shared.EventCall, Method: r.msg.Method, Reason: "ok", Duration: time.Since(r.arrived), Err: err}
+		e := proxy.Outcome(r.ctx, r.msg, r.ownName, answer, err)
+		e.Duration, e.Client, e.ClientPID, e.Workspace = time.Since(r.arrived), r.hello.Info.Get("name").Text(), s.client.PID, s.client.Dir
+		if e.Server, e.ServerName = s.client.Server, s.client.Server; b == nil {
+			if candidates := s.candidates(r); len(candidates) == 1 {
+				b = candidates[0].Backend()
+			}
+		}
 		if b != nil {
-			event.Server = b.Server().Label
-		} else if candidates := s.candidates(r); len(candidates) == 1 {
-			event.Server = candidates[0].Backend().Server().Label
+			e.Server, e.ServerName, e.Instance = b.Server().Label, b.Server().Name, b.ID
 		}
-		switch _, cancelled := errors.AsType[*upstream.Cancellation](context.Cause(r.ctx)); {
-		case cancelled:
-			event.Reason, event.Err = "cancelled", nil
-		case err != nil:
-			event.Reason = "failed"
-		case answer.Error.Exists(), r.msg.Method == mcp.CallTool && answer.Result.Get("isError").IsTrue():
-			event.Reason = "error"
-		}
-		observe(event)
+		observe(e)
 	}
 	finish(answer)
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/host/internal/backend"
+	"github.com/mcpherd/mcpherd/host/internal/pins"
 	"github.com/mcpherd/mcpherd/host/internal/pool"
 	"github.com/mcpherd/mcpherd/host/internal/resolve"
 	"github.com/mcpherd/mcpherd/host/internal/routing"
@@ -47,6 +48,7 @@ var (
 type Gateway struct {
 	// Pool holds the servers' instances.
 	Pool *pool.Pool
+	Pins *pins.Store
 
 	observer shared.Observer
 	tables   *routing.Cache
@@ -73,6 +75,7 @@ func New(servers *resolve.Servers, options backend.Options) *Gateway {
 	g.servers.Store(servers)
 	g.held = backlog.NewBudget(func() int { return sessionMessages * g.MaxMessageSize() }, roomPatience)
 	g.life, g.end = context.WithCancelCause(context.Background())
+	g.Pins = pins.NewStore(g.life, servers.StateDir, g.tellOfApproval)
 	return g
 }
 

@@ -43,6 +43,8 @@ type request struct {
 	hello   mcp.Client
 	header  http.Header
 	arrived time.Time
+	// ownName is the server's for its subject, once it is routed.
+	ownName string
 	// size is what it holds of the session's account.
 	size   int
 	ctx    context.Context

@@ -28,6 +28,7 @@ type Client struct {
 	// Dir and Env are its directory and environment, if it has any.
 	Dir string
 	Env environ.Env
+	PID int
 	// Outlet takes the messages that belong to no request, and reports whether
 	// there was a way to send them. It must not keep the bytes. With none, there is
 	// never a way.

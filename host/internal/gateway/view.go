@@ -23,21 +23,23 @@ type view struct {
 	table   *routing.Table
 }
 
-func (v *view) sourceOf(h *pool.Handle) routing.Source {
+func (s *Session) sourceOf(v *view, h *pool.Handle) routing.Source {
 	b := h.Backend()
 	server := b.Server()
-	return routing.Source{Server: &server.Server, Entry: b.Entry(), Remote: server.Schema.Remote, Profile: v.profile}
+	return routing.Source{Server: &server.Server, Entry: b.Entry(), Remote: server.Schema.Remote, Profile: v.profile, Pins: s.gateway.Pins.Set(&server.Server)}
 }
 
 // currentView returns the view with its table up to date.
 func (s *Session) currentView() *view {
 	old := s.view.Load()
-	if old.table != nil && slices.EqualFunc(old.handles, old.table.Sources(), func(h *pool.Handle, source routing.Source) bool { return old.sourceOf(h) == source }) {
+	if old.table != nil && slices.EqualFunc(old.handles, old.table.Sources(), func(h *pool.Handle, source routing.Source) bool { return s.sourceOf(old, h) == source }) {
 		return old
 	}
 	sources := make([]routing.Source, len(old.handles))
 	for i, h := range old.handles {
-		sources[i] = old.sourceOf(h)
+		source, spec := s.sourceOf(old, h), h.Backend().Spec()
+		source.Pins = s.gateway.Pins.Review(source.Server, spec.Key.Dir+string(spec.Offer.Capabilities), source.Entry)
+		sources[i] = source
 	}
 	combined := s.client.Server == "" || len(sources) == 0
 	fresh := &view{handles: old.handles, profile: old.profile, table: s.gateway.tables.Table(sources, combined)}
@@ -96,7 +98,7 @@ func (s *Session) bind(hello mcp.Client) {
 	}
 
 	servers := s.gateway.Servers()
-	client := resolve.Client{Session: s.id, Server: s.client.Server, Profile: s.client.Profile, Dir: s.client.Dir, Env: s.client.Env, Hello: hello, Roots: s.roots.current()}
+	client := resolve.Client{Session: s.id, Server: s.client.Server, Profile: s.client.Profile, Dir: s.client.Dir, Env: s.client.Env, PID: s.client.PID, Hello: hello, Roots: s.roots.current()}
 	var handles []*pool.Handle
 	for _, server := range servers.VisibleTo(client) {
 		h, spec := unused[server.Label], servers.Resolve(server, client)

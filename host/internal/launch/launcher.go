@@ -145,7 +145,7 @@ func (l *Launcher) report(findings []ledger.Finding) {
 
 func (l *Launcher) logKill(server, action string, processes []proc.Process, reason string) {
 	l.Logger.Warn(action+" leftover processes", "server", server, "processes", fmt.Sprint(processes), "reason", reason)
-	logs.Open(state.LogPath(l.StateDir, server), nil).Note(fmt.Sprintf("%s %v: %s", action, processes, reason))
+	logs.OpenFor("", state.LogPath(l.StateDir, server), nil).Note(fmt.Sprintf("%s %v: %s", action, processes, reason))
 }
 
 func (l *Launcher) countReaped(server, by string, processes int) {

@@ -23,6 +23,8 @@ import (
 // A Spec is a server with everything about it resolved.
 type Spec struct {
 	Label string
+	// Instance is the id that its part of the log goes under.
+	Instance string
 	// Key is equal for starts that must not overlap with each other's stop.
 	Key            string
 	Plugin         config.Plugin
@@ -57,7 +59,7 @@ type Process struct {
 
 // New prepares a start. [Process.Stop] is due whether or not it succeeds.
 func (l *Launcher) New(spec Spec) *Process {
-	return &Process{launcher: l, spec: spec, log: logs.Open(state.LogPath(l.StateDir, spec.Label), l.Stderr)}
+	return &Process{launcher: l, spec: spec, log: logs.OpenFor(spec.Instance, state.LogPath(l.StateDir, spec.Label), l.Stderr)}
 }
 
 // Start runs the plugin and has it connect.

@@ -60,7 +60,9 @@ type slot struct {
 	pinned bool
 	// crowded says that a client has moved out of the way of work there.
 	crowded bool
-	linger  *time.Timer
+	// linger retires it at lingerEnds, unless it has a client by then.
+	linger     *time.Timer
+	lingerEnds time.Time
 	// reason is why it was retired, and gone is closed once it has no process.
 	reason string
 	gone   chan struct{}
@@ -135,6 +137,7 @@ func (p *Pool) vacate(s *slot, reason string) {
 		})
 	}
 	s.linger.Reset(keepUnused)
+	s.lingerEnds = time.Now().Add(keepUnused)
 }
 
 // retire has a backend go once its calls have ended. One that was left during its

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -13,17 +14,25 @@ import (
 	"github.com/mcpherd/mcpherd/host/internal/backend"
 	"github.com/mcpherd/mcpherd/host/internal/resolve"
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
+	"github.com/mcpherd/mcpherd/internal/base/printable"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
 )
 
 // stopPatience is what calls in flight get when a person stops their server.
 const stopPatience = 5 * time.Second
 
+const (
+	// maxCompared is how many older and newer instances one is set against.
+	maxCompared   = 4
+	maxClientName = 128
+)
+
 // ErrUnknownServer is returned for a name that no server has.
 var ErrUnknownServer = errors.New("no such server")
 
 // A Status is host.ServerStatus, which documents it.
 type Status struct {
+	ID         string
 	Name       string
 	Label      string
 	State      string
@@ -32,6 +41,7 @@ type Status struct {
 	Apart      string
 	Package    string
 	Clients    int
+	UsedBy     []client
 	PIDs       []int
 	Memory     uint64
 	Calls      uint64
@@ -43,20 +53,35 @@ type Status struct {
 	Problems   []string
 }
 
+// A client is host.ClientStatus.
+type client = struct {
+	Name string `json:"name"`
+	PID  int    `json:"pid,omitempty"`
+}
+
 // An instance is a slot at one moment.
 type instance struct {
 	backend *backend.Backend
 	server  *resolve.Server
 	key     resolve.Key
-	clients int
+	clients []client
 	retired string
+	// unusedEnd is when it goes for want of clients; zero if it has any, or stays anyway.
+	unusedEnd time.Time
 }
 
 func (p *Pool) instances() (all []instance) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, s := range p.all() {
-		all = append(all, instance{backend: s.backend, server: s.backend.Server(), key: s.key, clients: len(s.handles), retired: s.reason})
+		i := instance{backend: s.backend, server: s.backend.Server(), key: s.key, retired: s.reason}
+		for h := range s.handles {
+			i.clients = append(i.clients, client{Name: printable.Line(h.spec.Client.Hello.Info.Get("name").Text(), maxClientName), PID: h.spec.Client.PID})
+		}
+		if len(s.handles) == 0 && !s.pinned && s.reason == "" {
+			i.unusedEnd = s.lingerEnds
+		}
+		all = append(all, i)
 	}
 	return all
 }
@@ -80,10 +105,7 @@ func (p *Pool) Status(servers []*resolve.Server) (statuses []Status) {
 		}
 		for n, i := range instances {
 			status := i.describe()
-			if len(instances) > 1 {
-				// The first is set against the second, and the others against the first.
-				status.Apart = i.key.Difference(instances[max(0, 1-n)].key)
-			}
+			status.Apart = i.apartFrom(slices.Concat(instances[max(0, n-maxCompared):n], instances[n+1:min(len(instances), n+maxCompared)]))
 			statuses = append(statuses, status)
 		}
 		retired = slices.DeleteFunc(retired, func(status Status) bool {
@@ -96,6 +118,17 @@ func (p *Pool) Status(servers []*resolve.Server) (statuses []Status) {
 	return append(statuses, retired...)
 }
 
+// apartFrom sets an instance against the most similar of the others.
+func (i instance) apartFrom(others []instance) (why string) {
+	var fewest int
+	for _, other := range others {
+		if reasons := i.backend.Spec().For(i.key).Differences(other.backend.Spec().For(other.key)); why == "" || len(reasons) < fewest {
+			fewest, why = len(reasons), "apart from "+other.backend.ID+", as "+strings.Join(reasons, ", and ")
+		}
+	}
+	return why
+}
+
 func dormant(server *resolve.Server) Status {
 	return Status{Name: server.Name, Label: server.Label, State: string(supervise.Dormant), Scope: server.Scope, PIDs: []int{}}
 }
@@ -104,7 +137,12 @@ func (i instance) describe() Status {
 	status, spec, now := dormant(i.server), i.backend.Spec(), i.backend.Instance.Status()
 	status.State, status.Calls, status.InFlight = string(now.State), now.Calls, now.InFlight
 	status.LastUse, status.Next, status.NextReason = now.LastUsed, now.Next, now.NextReason
-	status.Clients, status.Problems, status.Package = i.clients, i.backend.Problems(), i.backend.Package()
+	status.Clients, status.Problems, status.Package = len(i.clients), i.backend.Problems(), i.backend.Package()
+	slices.SortFunc(i.clients, func(a, b client) int { return cmp.Or(cmp.Compare(a.Name, b.Name), a.PID-b.PID) })
+	status.ID, status.UsedBy = i.backend.ID, slices.Compact(i.clients)
+	if now.State != supervise.Dormant && !i.unusedEnd.IsZero() && (now.Next.IsZero() || i.unusedEnd.Before(now.Next)) {
+		status.Next, status.NextReason = i.unusedEnd, ReasonUnused
+	}
 	if i.server.Scope != config.ScopeGlobal {
 		status.Workspace = spec.Client.Dir
 	}
@@ -130,11 +168,11 @@ func (p *Pool) Busy() bool {
 	})
 }
 
-// Stop stops all instances of a server, by name or label, and with restart, starts
-// those again that were not simply dormant.
+// Stop stops all instances of a server, by name or label, or one by its id. With
+// restart, it starts those again that were not simply dormant.
 func (p *Pool) Stop(ctx context.Context, servers []*resolve.Server, name string, restart bool) error {
 	named := func(server *resolve.Server) bool { return server.Label == name || server.Name == name }
-	instances := slices.DeleteFunc(p.instances(), func(i instance) bool { return !named(i.server) })
+	instances := slices.DeleteFunc(p.instances(), func(i instance) bool { return !named(i.server) && i.backend.ID != name })
 	if len(instances) == 0 && !slices.ContainsFunc(servers, named) {
 		var labels []string
 		for _, server := range servers {

@@ -46,6 +46,8 @@ type Target struct {
 	Member  *backend.Member
 	Backend *backend.Backend
 	Claim   supervise.Claim
+	// Permit, if set, has the last word once the server runs.
+	Permit func() error
 	// Message has the server's own names in it.
 	Message jsonrpc.Message
 	Params  []mcp.ParamHeader
@@ -89,6 +91,11 @@ func (c *Call) Do(waiting context.Context, target Target) (jsonrpc.Message, erro
 		var err error
 		if c.lease, err = target.Backend.Acquire(waiting, target.Member, c, target.Message, target.Claim); err != nil {
 			return jsonrpc.Message{}, err
+		}
+		if target.Permit != nil {
+			if err = target.Permit(); err != nil {
+				return jsonrpc.Message{}, err
+			}
 		}
 		answer, err := c.exchange(ctx, target.Message)
 		if f := notRun(err); f == nil || reconnected || f.Kind != shared.Unreachable && f.Kind != shared.SessionExpired {

@@ -2,7 +2,6 @@ package resolve
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/base/state"
@@ -40,28 +39,4 @@ func (s *Spec) completeKey() {
 		}
 	case config.ScopeGlobal:
 	}
-}
-
-// Difference says why two instances of one server are not one.
-func (k Key) Difference(other Key) string {
-	if k.Session != 0 {
-		return "scope is session"
-	}
-	var reasons []string
-	if k.Settings != other.Settings {
-		reasons = append(reasons, "command or variables")
-	}
-	if k.Dir != other.Dir {
-		reasons = append(reasons, "directory")
-	}
-	if k.Roots != other.Roots || (k.Lacks^other.Lacks)&mcp.Roots != 0 {
-		reasons = append(reasons, "roots")
-	}
-	if k.Offer != other.Offer || (k.Lacks^other.Lacks)&^mcp.Roots != 0 {
-		reasons = append(reasons, "capabilities")
-	}
-	if len(reasons) == 0 {
-		return "its clients' questions would be mixed up"
-	}
-	return "other " + strings.Join(reasons, ", ")
 }

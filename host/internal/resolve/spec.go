@@ -28,6 +28,7 @@ type Client struct {
 	Profile string
 	Dir     string
 	Env     environ.Env
+	PID     int
 	Hello   mcp.Client
 	// Roots is its answer to roots/list; Raw is nil until it has given one.
 	Roots jsonrpc.Message

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/host/internal/catalog"
+	"github.com/mcpherd/mcpherd/host/internal/pins"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 )
@@ -21,6 +22,8 @@ type Source struct {
 	Remote bool
 	// Profile, if set, narrows its tools.
 	Profile *config.Profile
+	// Pins, if set, are the only tools that are trusted.
+	Pins *pins.Set
 }
 
 // allows takes a nil entry for a tool that the server has not listed.
@@ -95,6 +98,7 @@ func build(sources []Source, combined bool) *Table {
 		}
 		t.lists[list] = rawjson.Array(listed...)
 	}
+	t.checkFilters()
 	return t
 }
 
@@ -122,6 +126,7 @@ func (t *Table) collect(list mcp.List) []item {
 
 func (t *Table) checkTool(it item) item {
 	source := t.sources[it.Source]
+	it.Withheld = source.Pins.Check(it.json)
 	params, err := mcp.ParamHeaders(it.json.Get("inputSchema"))
 	if err == nil {
 		it.Params = params
@@ -153,11 +158,12 @@ func (t *Table) Problems(source int) []string { return t.problems[source] }
 func (t *Table) List(list mcp.List) rawjson.Value { return t.lists[list] }
 
 // Find returns the route for a name in the list of tools or of prompts. A single
-// server is sent even names that it did not list, unless a filter forbids them.
+// server is sent even names that it did not list, unless filters or pins forbid them.
 func (t *Table) Find(list mcp.List, name string) (Route, bool) {
 	route, ok := t.routes[list][name]
 	if !ok && !t.combined {
-		return Route{Name: name}, list != mcp.Tools || t.sources[0].allows(name, nil)
+		only := t.sources[0]
+		return Route{Name: name}, list != mcp.Tools || only.allows(name, nil) && (only.Pins == nil || !only.Entry.Listed())
 	}
 	return route, ok
 }

@@ -71,7 +71,9 @@ type Policies struct {
 
 // Config is what an instance needs to know.
 type Config struct {
-	Name      string
+	Name string
+	// ID goes into its events.
+	ID        string
 	NewServer func() Server
 	// BeforeStart, if set, may hold a start back. That is not counted against ConnectTimeout.
 	BeforeStart func(context.Context)

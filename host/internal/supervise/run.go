@@ -170,7 +170,7 @@ func (i *Instance) beginStop(r *run, cause error) (reason string, failure error)
 
 func (i *Instance) tell(event shared.Event) {
 	if i.Observer != nil {
-		event.Server = i.Name
+		event.Server, event.Instance = i.Name, i.ID
 		i.Observer(event)
 	}
 }

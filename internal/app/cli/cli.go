@@ -119,7 +119,8 @@ func (a *app) addCommands(root *cobra.Command) {
 	group("Set up servers", a.addCommand(), a.removeCommand(), a.listCommand(), a.searchCommand(), a.secretCommand())
 	group("Set up clients", a.installCommand(), a.uninstallCommand(), a.syncCommand(), a.importCommand())
 	group("Use servers", a.toolsCommand(), a.callCommand(), a.loginCommand(), a.logoutCommand())
-	group("Manage the shared host", a.statusCommand(), a.logsCommand(), a.restartCommand(), a.stopCommand(), a.reloadCommand())
+	group("See what servers do", a.statusCommand(), a.callsCommand(), a.logsCommand(), a.uiCommand())
+	group("Steer servers", a.restartCommand(), a.stopCommand(), a.reloadCommand(), a.approveCommand())
 	group("Check and repair", a.doctorCommand(), a.validateCommand(), a.reapCommand())
 	root.AddCommand(a.versionCommand())
 	// These are hidden: only mcpherd itself runs them.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,6 +24,23 @@ func timeoutFlag(cmd *cobra.Command, into *time.Duration, name, usage string) {
 	cmd.Flags().Func(name, usage, func(text string) (err error) {
 		*into, err = configfile.ParseTimeout(text)
 		return err
+	})
+}
+
+// sinceFlag takes a duration back from now, a local date and time, or RFC 3339.
+func sinceFlag(cmd *cobra.Command, into *time.Time, usage string) {
+	cmd.Flags().Func("since", usage+": 90m, 7d, 2026-01-31 or 2026-01-31 14:00", func(text string) error {
+		for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", time.DateOnly} {
+			if t, err := time.ParseInLocation(layout, text, time.Local); err == nil {
+				*into = t
+				return nil
+			}
+		}
+		ago, err := configfile.ParseDuration(text)
+		if *into = time.Now().Add(-ago); err != nil {
+			return errors.New("write a duration such as 90m or 7d, or a time such as 2026-01-31 14:00")
+		}
+		return nil
 	})
 }
 

@@ -13,7 +13,7 @@ import (
 
 // localClient describes this process as a client.
 func localClient(server string) host.Client {
-	return host.Client{Server: server, Dir: workingDir(), Env: os.Environ()}
+	return host.Client{Server: server, Dir: workingDir(), Env: os.Environ(), PID: os.Getppid()}
 }
 
 func workingDir() string {

@@ -2,10 +2,12 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"golang.org/x/term"
 
@@ -30,10 +32,18 @@ func stdoutScreen() screen {
 }
 
 func (s screen) paint(colour, text string) string {
-	if !s.colour {
+	if !s.colour || colour == "" {
 		return text
 	}
 	return "\x1b[" + colour + "m" + text + "\x1b[0m"
+}
+
+// shorten writes the home folder as ~ for a person.
+func (s screen) shorten(dir string) string {
+	if home, err := os.UserHomeDir(); err == nil && s.terminal && strings.HasPrefix(dir+string(os.PathSeparator), home+string(os.PathSeparator)) {
+		return "~" + dir[len(home):]
+	}
+	return cmp.Or(dir, "-")
 }
 
 func printJSON[T any](a *app, value T) error { return writeJSON(a.stdout, value, "  ") }

@@ -45,9 +45,15 @@ func (a *app) sharedOrPrivate(ctx context.Context, place control.Place, client h
 	if err != nil {
 		return nil, err
 	}
-	h, err := daemon.NewHost(cfg, options)
+	h, recorder, err := daemon.NewRecordedHost(cfg, options)
 	if err != nil {
 		return nil, err
 	}
-	return mcpclient.Private(h, client)
+	private, err := mcpclient.Private(h, client)
+	if err != nil {
+		recorder.Close()
+		return nil, err
+	}
+	private.Closed = recorder.Close
+	return private, nil
 }

@@ -17,6 +17,7 @@ type runFlags struct {
 	server    config.Server
 	stdio     config.Stdio
 	transport string
+	record    config.Record
 	remote    remoteFlags
 }
 
@@ -35,7 +36,7 @@ Durations are written as 15m or as seconds, and sizes as 512MiB.`,
 			if err != nil {
 				return err
 			}
-			cfg := &config.Config{Servers: []config.Server{server}}
+			cfg := &config.Config{Servers: []config.Server{server}, Record: f.record}
 			if err := configfile.Validate(cfg); err != nil {
 				return usageError{err}
 			}
@@ -53,6 +54,7 @@ Durations are written as 15m or as seconds, and sizes as 512MiB.`,
 	choiceFlag(cmd, &f.transport, "transport", "`name` of the transport", config.StdioWatchdog, config.StdioDirect, config.RemoteHTTP)
 	choiceFlag(cmd, &f.server.Protocol, "protocol", "`era` of MCP to speak to the server",
 		string(config.ProtocolAuto), string(config.ProtocolLegacy), string(config.ProtocolModern))
+	flags.BoolVar(&f.record.Disabled, "no-record", false, "keep the server's calls and memory out of the record")
 	flags.StringVar(&f.server.Label, "name", "", "`name` of the server in logs and errors (default from the command or URL)")
 	flags.StringArrayVar(&f.stdio.Spare, "spare", nil, "`glob` for a helper process that may outlive the server (repeatable)")
 	flags.BoolVar(&f.stdio.MalwareCheck, "malware-check", false, "ask OSV about an npx, uvx or pipx package before it starts")

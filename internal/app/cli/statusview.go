@@ -4,16 +4,15 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/mcpherd/mcpherd/host"
+	"github.com/mcpherd/mcpherd/internal/app/control"
 	"github.com/mcpherd/mcpherd/internal/base/printable"
 )
 
@@ -24,33 +23,27 @@ type statusView struct {
 	now time.Time
 }
 
-func (v statusView) render(status hostStatus) {
-	if !status.Running {
-		fmt.Fprintln(v.out, "No shared host is running. `mcpherd connect` starts one when a client needs it.")
-		return
-	}
-	var processes int
-	var memory uint64
-	rows := [][]string{{"SERVER", "STATE", "CLIENTS", "PROCS", "MEMORY", "CALLS", "LAST USE", "NEXT", "WORKSPACE"}}
-	for _, s := range status.Servers {
-		processes += len(s.PIDs)
-		memory += s.Memory
-		rows = append(rows, v.row(s))
-	}
-	if slices.ContainsFunc(status.Servers, func(s host.ServerStatus) bool { return s.Package != "" }) {
-		rows[0] = append(rows[0], "PACKAGE")
-		for i, s := range status.Servers {
-			rows[i+1] = append(rows[i+1], printable.Line(cmp.Or(s.Package, "-"), 200))
+func (v statusView) render(status control.Survey) {
+	shared := slices.DeleteFunc(slices.Clone(status.Servers), func(s control.Instance) bool { return s.Private })
+	private, info := status.Servers[len(shared):], status.Host
+	if status.Running {
+		budget := ""
+		if info.Budget.Memory > 0 {
+			budget = " of a budget of " + humanize.IBytes(info.Budget.Memory)
 		}
+		fmt.Fprintf(v.out, "mcpherd %s, pid %d, up %s: %s%s\n", info.Version, info.Process.PID, roughly(v.now.Sub(info.Started)), totals(shared), budget)
+	} else {
+		fmt.Fprintln(v.out, "No shared host is running. `mcpherd connect` starts one when a client needs it.")
 	}
-	info, used := status.Host, humanize.IBytes(memory)
-	if info.Budget.Memory > 0 {
-		used += " of a budget of " + humanize.IBytes(info.Budget.Memory)
+	v.table(shared)
+	if len(private) > 0 {
+		fmt.Fprintf(v.out, "\nUnder `run` or `serve --stdio`: %s\n", totals(private))
+		v.table(private)
 	}
-	fmt.Fprintf(v.out, "mcpherd %s, pid %d, up %s: %s, %s, %s\n\n", info.Version, info.Process.PID,
-		roughly(v.now.Sub(info.Started)), count(info.Clients, "client"), count(processes, "process"), used)
-	v.table(rows)
 
+	for _, pid := range status.Silent {
+		v.remark(yellow, fmt.Sprintf("The host with pid %d does not answer", pid), "Its client may be suspended. Its servers are not shown.")
+	}
 	switch {
 	case info.Stopping:
 		v.remark(yellow, "The host is stopping", "It is finishing its last calls. New ones wait for the next host.")
@@ -74,64 +67,75 @@ func (v statusView) render(status hostStatus) {
 	}
 }
 
-func (v statusView) row(s host.ServerStatus) []string {
-	row := []string{s.Label, s.State, strconv.Itoa(s.Clients), "-", "-", strconv.FormatUint(s.Calls, 10), "-", "-", v.shorten(s.Workspace)}
+// totals counts a program once, however many sessions it has.
+func totals(servers []control.Instance) string {
+	clients, processes, memory := map[host.ClientStatus]bool{}, 0, uint64(0)
+	unnamed := 0 // An older host names none.
+	for _, s := range servers {
+		for _, client := range s.UsedBy {
+			clients[client] = true
+		}
+		if s.UsedBy == nil {
+			unnamed += s.Clients
+		}
+		processes, memory = processes+len(s.PIDs), memory+s.Memory
+	}
+	return count(len(clients)+unnamed, "client") + ", " + count(processes, "process") + ", " + humanize.IBytes(memory)
+}
+
+func (v statusView) table(servers []control.Instance) {
+	if len(servers) == 0 {
+		return
+	}
+	titles := []string{"SERVER", "STATE", "CLIENTS", "PROCS", "MEMORY", "CALLS", "LAST USE", "NEXT", "WORKSPACE"}
+	hasPackages := slices.ContainsFunc(servers, func(s control.Instance) bool { return s.Package != "" })
+	if hasPackages {
+		titles = append(titles, "PACKAGE")
+	}
+	var rows []row
+	for _, s := range servers {
+		r := row{cells: v.cells(s), colours: map[int]string{1: stateColour(s.State)}, notes: notesOn(s)}
+		if hasPackages {
+			r.cells = append(r.cells, cmp.Or(s.Package, "-"))
+		}
+		rows = append(rows, r)
+	}
+	fmt.Fprintln(v.out)
+	_ = (&table{screen: v.screen, out: v.out, titles: titles, firstNumber: 2, lastNumber: 5}).print(rows...) // It is a buffer.
+}
+
+func (v statusView) cells(s control.Instance) []string {
+	cells := []string{s.Label, s.State, strconv.Itoa(s.Clients), "-", "-", strconv.FormatUint(s.Calls, 10), "-", "-", v.shorten(s.Workspace)}
 	if len(s.PIDs) > 0 {
-		row[3], row[4] = strconv.Itoa(len(s.PIDs)), humanize.IBytes(s.Memory)
+		cells[3], cells[4] = strconv.Itoa(len(s.PIDs)), humanize.IBytes(s.Memory)
 	}
 	switch {
 	case s.InFlight > 0:
-		row[6] = fmt.Sprintf("%d in flight", s.InFlight)
+		cells[6] = fmt.Sprintf("%d in flight", s.InFlight)
 	case !s.LastUse.IsZero():
-		row[6] = roughly(v.now.Sub(s.LastUse)) + " ago"
+		cells[6] = roughly(v.now.Sub(s.LastUse)) + " ago"
 	}
 	if !s.Next.IsZero() {
-		row[7] = s.NextReason + " in " + roughly(s.Next.Sub(v.now))
+		cells[7] = s.NextReason + " in " + roughly(s.Next.Sub(v.now))
+	}
+	return cells
+}
+
+func notesOn(s control.Instance) (notes []string) {
+	var clients []string
+	for _, client := range s.UsedBy {
+		clients = append(clients, clientName(client.Name, client.PID))
+	}
+	if s.ID != "" {
+		notes = append(notes, s.ID+" for "+cmp.Or(strings.Join(clients, ", "), "no client"))
 	}
 	if s.Apart != "" {
-		row[8] += " (" + s.Apart + ")"
+		notes = append(notes, s.Apart)
 	}
-	for i := range row {
-		row[i] = printable.Line(row[i], 200)
+	if s.Variables != nil {
+		notes = append(notes, "variables: "+cmp.Or(strings.Join(s.Variables, " "), "none"))
 	}
-	return row
-}
-
-func (v statusView) shorten(dir string) string {
-	if home, err := os.UserHomeDir(); err == nil && v.terminal && strings.HasPrefix(dir+string(os.PathSeparator), home+string(os.PathSeparator)) {
-		return "~" + dir[len(home):]
-	}
-	return cmp.Or(dir, "-")
-}
-
-// table pads before it paints, which text/tabwriter cannot do.
-func (v statusView) table(rows [][]string) {
-	widths := make([]int, len(rows[0]))
-	for _, row := range rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
-		}
-	}
-	const stateColumn, firstNumber, lastNumber = 1, 2, 5
-	for n, row := range rows {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			switch {
-			case i >= firstNumber && i <= lastNumber:
-				cell = fmt.Sprintf("%*s", widths[i], cell)
-			case i < len(row)-1:
-				cell = fmt.Sprintf("%-*s", widths[i], cell)
-			}
-			switch {
-			case n == 0:
-				cell = v.paint(bold, cell)
-			case i == stateColumn || row[stateColumn] == "dormant":
-				cell = v.paint(stateColour(row[stateColumn]), cell)
-			}
-			cells[i] = cell
-		}
-		fmt.Fprintln(v.out, strings.Join(cells, "  "))
-	}
+	return notes
 }
 
 func stateColour(state string) string {

@@ -15,7 +15,7 @@ func (a *app) askHost(cmd *cobra.Command, op control.Op, server string) (control
 	if err != nil {
 		return control.Reply{}, err
 	}
-	reply, err := place.Ask(cmd.Context(), control.Request{Op: op, Server: server})
+	reply, err := place.HostOf(cmd.Context(), server).Ask(cmd.Context(), control.Request{Op: op, Server: server})
 	if errors.Is(err, control.ErrNoHost) {
 		err = fmt.Errorf("%w for %s; `mcpherd connect` starts one when a client needs it", control.ErrNoHost, place.Config)
 	}
@@ -46,7 +46,7 @@ file changes. Only changed servers are stopped, and a bad file changes nothing.`
 func (a *app) restartCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "restart SERVER",
-		Short: "Restart a server of the shared host",
+		Short: "Restart a server of the shared host, or any instance by its id",
 		Long:  "Restart every running instance of a server, and try a parked one again at once.\nCalls in flight get 5 s to finish.",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -62,7 +62,7 @@ func (a *app) restartCommand() *cobra.Command {
 func (a *app) stopCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "stop [SERVER]",
-		Short: "Stop a server, or the shared host and all its servers",
+		Short: "Stop a server, any instance by its id, or the shared host and all its servers",
 		Long:  "Stop a server, or the whole shared host, and wait until it is gone. Clients stay\nconnected, and their next call starts it again, from the newer binary if an\nupgrade is pending.",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

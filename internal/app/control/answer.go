@@ -17,11 +17,7 @@ import (
 // that for no host, and starts another.
 func (s *Server) handle(conn net.Conn) {
 	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(answerPatience))
-	if _, err := checkPeer(conn); err != nil {
-		return
-	}
-	req, conn, err := readLine[Request](conn)
+	req, conn, err := readRequest(conn)
 	if err != nil || s.done.Err() != nil && !req.concernsAStoppingHost() {
 		return
 	}
@@ -45,6 +41,14 @@ func (s *Server) handle(conn net.Conn) {
 	_ = conn.SetDeadline(time.Time{})
 	session := &sessionConn{Conn: conn, lastWords: func(read int64) string { return s.lastWords(req, read) }}
 	_ = s.host.Serve(context.Background(), session, session, req.client()) // Its end is the client's affair.
+}
+
+func readRequest(conn net.Conn) (Request, net.Conn, error) {
+	_ = conn.SetDeadline(time.Now().Add(answerPatience))
+	if _, err := checkPeer(conn); err != nil {
+		return Request{}, conn, err
+	}
+	return readLine[Request](conn)
 }
 
 func (s *Server) describe() HostInfo {
@@ -71,19 +75,14 @@ func (s *Server) perform(req Request, reply *Reply) (err error) {
 		return err
 	}
 	switch req.Op {
-	case Ping:
 	case Connect, Servers:
 		reply.Names, err = s.serversFor(req.client())
 		reply.Host.ConfigError = s.configuration.Problem()
-	case Status:
-		reply.Status = s.host.Status()
 	case Reload:
 		reply.Notes, err = s.configuration.Reload()
-	case Restart:
-		return s.host.Restart(s.done, req.Server)
 	case Stop:
 		if req.Server != "" {
-			return s.host.Stop(s.done, req.Server)
+			return steer(s.done, s.host, req, reply)
 		}
 		s.markStopped()
 		s.finish(errors.New("it was told to stop"))
@@ -92,6 +91,24 @@ func (s *Server) perform(req Request, reply *Reply) (err error) {
 			return fmt.Errorf("a host for %s is running already, as process %d", s.place.Config, os.Getpid())
 		}
 		s.finish(errors.New("another host is taking over"))
+	default:
+		return steer(s.done, s.host, req, reply)
+	}
+	return err
+}
+
+// steer does what a private host can do too.
+func steer(ctx context.Context, h *host.Host, req Request, reply *Reply) (err error) {
+	switch req.Op {
+	case Ping:
+	case Status:
+		reply.Status = h.Status()
+	case Inspect:
+		reply.Inspection, err = h.Inspect(req.client())
+	case Restart:
+		return h.Restart(ctx, req.Server)
+	case Stop:
+		return h.Stop(ctx, req.Server)
 	default:
 		return fmt.Errorf("the shared host does not know the operation %q; it may be of an older mcpherd", req.Op)
 	}

@@ -29,6 +29,7 @@ const (
 	Connect Op = "connect"
 	Servers Op = "servers"
 	Status  Op = "status"
+	Inspect Op = "inspect"
 	Reload  Op = "reload"
 	Restart Op = "restart"
 	// Stop is for one server, or with none named, for the host.
@@ -47,6 +48,8 @@ type Request struct {
 	// Dir and Env are bytes, since neither need be UTF-8.
 	Dir []byte   `json:"dir,omitempty"`
 	Env [][]byte `json:"env,omitempty"`
+	// PID is the client's.
+	PID int `json:"pid,omitempty"`
 	// Resumed says that the client had a session with an earlier host.
 	Resumed bool `json:"resumed,omitempty"`
 	// Upgrade says that the command will replace a host that its build supersedes.
@@ -71,7 +74,7 @@ func (r Request) concernsAStoppingHost() bool {
 
 // ConnectRequest asks for an MCP connection for a client.
 func ConnectRequest(client host.Client) Request {
-	req := Request{Op: Connect, Server: client.Server, Profile: client.Profile, Dir: []byte(client.Dir), Resumed: client.Resumed}
+	req := Request{Op: Connect, Server: client.Server, Profile: client.Profile, Dir: []byte(client.Dir), PID: client.PID, Resumed: client.Resumed}
 	if client.Profile != "" {
 		req.Needs = []Feature{featureProfile}
 	}
@@ -82,7 +85,7 @@ func ConnectRequest(client host.Client) Request {
 }
 
 func (r Request) client() host.Client {
-	client := host.Client{Server: r.Server, Profile: r.Profile, Dir: string(r.Dir), Resumed: r.Resumed}
+	client := host.Client{Server: r.Server, Profile: r.Profile, Dir: string(r.Dir), PID: r.PID, Resumed: r.Resumed}
 	for _, entry := range r.Env {
 		client.Env = append(client.Env, string(entry))
 	}
@@ -100,6 +103,7 @@ type Reply struct {
 	MaxMessageSize int                 `json:"max_message_size,omitempty"`
 	Names          []string            `json:"names,omitempty"`
 	Status         []host.ServerStatus `json:"status,omitempty"`
+	Inspection     host.Inspection     `json:"inspection,omitzero"`
 	// Notes are the warnings about a configuration that was loaded.
 	Notes string `json:"notes,omitempty"`
 }

@@ -61,12 +61,12 @@ func Run(ctx context.Context, place control.Place, o Options) error {
 		options.Observer, options.Metrics = measures.Observe, measures.Handler()
 	}
 
-	if live.host, err = NewHost(cfg, options); err != nil {
+	if live.host, live.recorder, err = NewRecordedHost(cfg, options); err != nil {
 		return err
 	}
 	socket, err := control.Claim(ctx, place, o.Linger, o.Logger)
 	if err != nil {
-		return errors.Join(err, live.host.Close())
+		return errors.Join(err, live.close())
 	}
 	following, stopFollowing := context.WithCancel(ctx)
 	defer stopFollowing()
@@ -89,7 +89,7 @@ func Run(ctx context.Context, place control.Place, o Options) error {
 		stopFollowing()
 		drain(live.host, socket, o.Drain)
 	}
-	return errors.Join(err, live.host.Close(), web.close(), socket.Close())
+	return errors.Join(err, live.close(), web.close(), socket.Close())
 }
 
 // listeningAt returns a copy of the listener block, which may be nil, with another address.

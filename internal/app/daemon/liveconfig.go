@@ -16,6 +16,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/app/record"
 )
 
 const (
@@ -28,9 +29,10 @@ const (
 
 // A liveConfig keeps a host in step with its configuration file.
 type liveConfig struct {
-	path   string
-	host   *host.Host
-	logger hclog.Logger
+	path     string
+	host     *host.Host
+	recorder *record.Recorder
+	logger   hclog.Logger
 	// listener is the block that the host was made from, if there was one. A host
 	// on demand ignores that block.
 	listener *config.Listener
@@ -76,6 +78,7 @@ func (c *liveConfig) Reload() (notes string, err error) {
 		return "", err
 	}
 	c.problem = ""
+	c.recorder.Enable(!cfg.Record.Disabled)
 	if !c.onDemand && !reflect.DeepEqual(cfg.Listener, c.listener) {
 		const note = "The listener's new settings apply once the host is restarted."
 		c.logger.Warn(note)
@@ -83,6 +86,11 @@ func (c *liveConfig) Reload() (notes string, err error) {
 	}
 	c.logger.Info("reloaded the configuration", "warnings", len(diagnostics))
 	return text.String(), nil
+}
+
+func (c *liveConfig) close() error {
+	defer c.recorder.Close()
+	return c.host.Close()
 }
 
 // Problem implements [control.Configuration].

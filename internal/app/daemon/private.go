@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/app/control"
 	"github.com/mcpherd/mcpherd/internal/app/footprint"
 	"github.com/mcpherd/mcpherd/internal/app/parent"
 	"github.com/mcpherd/mcpherd/internal/app/secrets"
@@ -28,9 +29,15 @@ func NewHost(cfg *config.Config, options host.Options) (*host.Host, error) {
 // ServeParent runs a host for the one client that started us.
 func ServeParent(ctx context.Context, cfg *config.Config, options host.Options, client host.Client) error {
 	footprint.SingleThread()
-	h, err := NewHost(cfg, options)
+	h, recorder, err := NewRecordedHost(cfg, options)
 	if err != nil {
 		return err
+	}
+	defer recorder.Close()
+	if stop, err := control.ServePrivate(h); err == nil {
+		defer stop()
+	} else {
+		options.Logger.Warn("`mcpherd status` will not show this host", "error", err)
 	}
 	ctx, stop := parent.UntilGone(ctx)
 	defer stop()

@@ -18,6 +18,8 @@ import (
 type Host struct {
 	// Adapt, if set, has the last word on how the client appears to each server.
 	Adapt func(host.Client) host.Client
+	// Closed, if set, is called once a private host has been closed.
+	Closed func()
 
 	client  host.Client
 	servers []string
@@ -54,6 +56,9 @@ func (h *Host) Close() error {
 	if h.private == nil {
 		return nil
 	}
+	if h.Closed != nil {
+		defer h.Closed()
+	}
 	return h.private.Close()
 }
 
@@ -85,6 +90,14 @@ func (h *Host) ListTools(ctx context.Context, servers []string) []ToolList {
 	return lists
 }
 
+// Inspect describes a server without starting it.
+func (h *Host) Inspect(ctx context.Context, server string) (host.Inspection, error) {
+	if h.private == nil {
+		return h.place.Inspect(ctx, h.clientOf(server))
+	}
+	return h.private.Inspect(h.clientOf(server))
+}
+
 // CallTool returns the tool's result, which may itself report a failure.
 func (h *Host) CallTool(ctx context.Context, server, tool string, arguments rawjson.Value) (result rawjson.Value, err error) {
 	err = h.converse(ctx, server, func(s *session) (err error) {
@@ -106,11 +119,16 @@ func (h *Host) converse(ctx context.Context, server string, talk func(*session) 
 	return converse(ctx, socket, noCapabilities, talk)
 }
 
-func (h *Host) dial(ctx context.Context, server string) (net.Conn, error) {
+func (h *Host) clientOf(server string) host.Client {
 	client := h.client
 	if client.Server = server; h.Adapt != nil {
 		client = h.Adapt(client)
 	}
+	return client
+}
+
+func (h *Host) dial(ctx context.Context, server string) (net.Conn, error) {
+	client := h.clientOf(server)
 	if h.private == nil {
 		socket, _, err := h.place.Open(ctx, control.ConnectRequest(client))
 		return socket, err

@@ -2,7 +2,12 @@ package logs
 
 import (
 	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/mcpherd/mcpherd/internal/base/state"
 )
 
 // writerMark begins a line that names the instance whose text follows. With no name,
@@ -13,9 +18,6 @@ const writerMark = "mcpherd: from instance "
 // set, the text of all other instances too.
 type Sieve struct {
 	Instance string
-	// Found says that the instance has written.
-	Found bool
-
 	skipping bool
 }
 
@@ -27,7 +29,7 @@ func (s *Sieve) Pass(text []byte) (kept []byte) {
 			kept = append(kept, before...)
 		}
 		if name := strings.TrimSpace(string(writer)); marked && s.Instance != "" {
-			s.skipping, s.Found = name != "" && name != s.Instance, s.Found || name == s.Instance
+			s.skipping = name != "" && name != s.Instance
 		}
 	}
 	return kept
@@ -45,4 +47,31 @@ func LastLines(text []byte, lines int) []byte {
 		return text
 	}
 	return text[at+1:]
+}
+
+// Locate returns the path of a log and the sieve for it, given a server's label, an
+// instance's id, or one of [Names].
+func Locate(stateDir, name string) (string, *Sieve) {
+	if slices.Contains(Names(stateDir), name) {
+		return filepath.Join(stateDir, "logs", name+".log"), &Sieve{}
+	}
+	path := state.LogPath(stateDir, name)
+	if label, isID := state.LabelOf(name); isID {
+		if _, err := os.Stat(path); err != nil {
+			return state.LogPath(stateDir, label), &Sieve{Instance: name}
+		}
+	}
+	return path, &Sieve{}
+}
+
+// Names lists the servers' logs. A name is the label, unless that is unfit for a file.
+func Names(stateDir string) []string {
+	names := []string{}
+	files, _ := os.ReadDir(filepath.Join(stateDir, "logs")) // With no folder, there are none.
+	for _, file := range files {
+		if name, isLog := strings.CutSuffix(file.Name(), ".log"); isLog {
+			names = append(names, name)
+		}
+	}
+	return names
 }

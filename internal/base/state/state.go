@@ -93,12 +93,15 @@ func Hash(parts ...string) string {
 var unsafeInName = lazy.Regexp(`[^A-Za-z0-9_-]+`)
 
 // LogPath returns the file that holds a server's stderr.
-func LogPath(dir, label string) string {
+func LogPath(dir, label string) string { return filepath.Join(dir, "logs", FileName(label)+".log") }
+
+// FileName returns a name that is safe on any system, and is the label's alone.
+func FileName(label string) string {
 	name := unsafeInName().ReplaceAllString(label, "_")
 	if name != label || len(name) > 64 {
 		name = name[:min(len(name), 64)] + "-" + Hash(label)[:8]
 	}
-	return filepath.Join(dir, "logs", name+".log")
+	return name
 }
 
 // TokenPath returns the file that holds the listener's generated token.

@@ -42,6 +42,7 @@ func TestAFailedStartShowsItsCauseAndNoSecret(t *testing.T) {
 		wantPhrases(t, text, "Error: Cannot find module 'left-pad'", "… … … … in eu-west-1", "printed …")
 		wantNoSecret(t, text)
 	}
+	wantMatch(t, d.must("logs", "s"), `failed to start: .*status 1: Error: Cannot find module 'left-pad'$`)
 	wantEqual(t, "frames in the error", strings.Contains(failure, "frame"), false)
 
 	run := d.start(append([]string{"run", "--"}, command...)...)

@@ -63,8 +63,8 @@ func TestStatusDescribesEachInstance(t *testing.T) {
 	}
 	text := d.must("status")
 	wantMatch(t, text, `^SERVER +STATE +CLIENTS +PROCS +MEMORY +CALLS +LAST USE +NEXT +WORKSPACE$`,
-		`^s +ready +2 +3 +\d+ MiB +2 +\S+ ago +idle.* in \S+ +\S+/a \(other directory\)$`,
-		`/b \(other directory\)$`, `/a \(other command or variables\)$`,
+		`^s +ready +2 +3 +\d+ MiB +2 +\S+ ago +idle.* in \S+ +\S+/a$`,
+		`/b\n.*\n  apart from s@\w+, as its clients work in another folder$`, `/a\n.*\n  apart from s@\w+, as it gets another value of TOKEN$`,
 		`^unused +dormant +0 +- +- +0 `, `^broken, last error:$`, `licence`)
 	wantEqual(t, "a pipe gets escapes", strings.Contains(text, "\x1b"), false)
 }

@@ -92,9 +92,12 @@ func Array(values ...Value) Value {
 func Int(n int64) Value { return strconv.AppendInt(nil, n, 10) }
 
 // String returns s as JSON.
-func String(s string) Value {
+func String(s string) Value { return AppendString(make(Value, 0, len(s)+2), s) }
+
+// AppendString appends what [String] returns.
+func AppendString(dst []byte, s string) []byte {
 	const hex = "0123456789abcdef"
-	quoted := append(make(Value, 0, len(s)+2), '"')
+	quoted := append(dst, '"')
 	for _, c := range []byte(strings.ToValidUTF8(s, "\uFFFD")) {
 		switch {
 		case c == '"' || c == '\\':
