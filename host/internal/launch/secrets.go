@@ -46,7 +46,7 @@ func (s Spec) likelySecrets() []string {
 func secretsInSettings(settings rawjson.Value, find func(name, value string) []string) (secrets []string) {
 	for name, value := range settings.Members() {
 		switch {
-		case name.Is("env"), name.Is("oauth"): // The http transport hides its own logins.
+		case name.Is("env"), name.Is("oauth"), name.Is("login_command"): // The http transport hides its own logins.
 		case value.IsObject():
 			secrets = append(secrets, secretsInSettings(value, mask.InDeclared)...)
 		case value.IsArray():

@@ -67,6 +67,10 @@ func TestWhatCountsAsASecret(t *testing.T) {
 			t.Errorf("%s=%s shows as %s", c.name, c.value, got)
 		}
 	}
+	const advice = "login --oauth-client-id=my-client --oauth-client-secret-env CLIENT_SECRET --oauth-grant device_code --token-url=https://x.test/t --key-file k.pem"
+	if got := (mask.Set{}).With(append(mask.InArguments(strings.Fields(advice)), mask.In("", advice)...)...).Text(advice); got != advice {
+		t.Errorf("what only names a secret shows as %s", got)
+	}
 	line := "-y pkg --api-key horse --token=staple --port 8080 --no-auth --verbose"
 	if got := (mask.Set{}).With(mask.InArguments(strings.Fields(line))...).Text(line); got != "-y pkg --api-key … --token=… --port 8080 --no-auth --verbose" {
 		t.Errorf("the arguments show as %s", got)

@@ -75,9 +75,20 @@ func InArguments(args []string) (secrets []string) {
 	return secrets
 }
 
-// namesSecret leaves out the names that every shell has.
+// namesSecret leaves out the names that every shell has, and those of what only names
+// or locates a secret.
 func namesSecret(name string) bool {
-	return (Named(name) || strings.Contains(strings.ToLower(name), "webhook")) && !strings.HasPrefix(name, "GIT_AUTHOR_") && !slices.Contains([]string{"PWD", "OLDPWD", "SSH_CONNECTION"}, name)
+	name = strings.ToLower(name)
+	last := name[strings.LastIndexAny(name, "_-.")+1:]
+	switch {
+	case strings.Contains(name, "webhook"):
+		return true
+	case slices.Contains(strings.Fields("env id url uri file path dir name type method mode scope scopes endpoint host"), last):
+		return false
+	case strings.HasPrefix(name, "git_author_"), slices.Contains([]string{"pwd", "oldpwd", "ssh_connection"}, name):
+		return false
+	}
+	return Named(strings.ReplaceAll(name, "oauth", ""))
 }
 
 func isPlain(value string) bool {
