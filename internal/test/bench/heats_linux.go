@@ -13,11 +13,17 @@ const fastTurn, slowTurn = 256, 16
 
 // heats returns those whose floors were asked for.
 func (b *bench) heats() []heat {
+	run := func(flags ...string) func() (client, []*process) {
+		return func() (client, []*process) {
+			return overStdio(b.start(slices.Concat([]string{b.mcpherd, "run"}, flags, []string{"--", b.parts, "server"})...))
+		}
+	}
 	all := []heat{
 		{
 			{"stdio floor", fastTurn, func() (client, []*process) { return overStdio(b.start(b.parts, "relay", b.parts, "server")) }},
-			{"`run`", fastTurn, func() (client, []*process) { return overStdio(b.start(b.mcpherd, "run", "--", b.parts, "server")) }},
+			{"`run`", fastTurn, run()},
 		},
+		{{"record off", fastTurn, run("--no-record")}, {"record on", fastTurn, run()}},
 		{{"socket floor", fastTurn, b.socketFloor}, {"`connect`", fastTurn, b.connect}},
 		append(heat{{"HTTP floor", fastTurn, b.httpFloor}, {"`serve`", fastTurn, b.serveHTTP}}, b.npmGateways()...),
 	}

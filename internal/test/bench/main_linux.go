@@ -38,7 +38,7 @@ func main() {
 	flag.StringVar(&b.gateways, "gateways", "", "node_modules with supergateway and mcp-proxy; they are left out if empty")
 	flag.StringVar(&b.servers, "servers", "internal/test/bench/servers/node_modules", "node_modules with the real servers")
 	flag.IntVar(&b.launches, "launches", 20, "fresh launches to take each median over")
-	flag.StringVar(&b.floor, "floor", "", "in the calls section, only what is set against this floor: stdio, socket or HTTP")
+	flag.StringVar(&b.floor, "floor", "", "in the calls section, only what is set against this floor: stdio, record, socket or HTTP")
 	only := flag.String("only", "", "comma-separated sections: calls, memory, starts, packages, clients, budget, scale, soak, burst")
 	flag.Parse()
 	if err := b.run(*only); err != nil {

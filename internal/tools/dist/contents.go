@@ -86,7 +86,7 @@ func (t target) goCommand(args ...string) ([]byte, error) {
 
 // commonFiles returns what is the same in every archive.
 func commonFiles(native string) (files []file, err error) {
-	for _, pattern := range []string{"LICENSE", "README.md", "config.hcl", "docs/*.md", "examples/nomad/*", "examples/service/*"} {
+	for _, pattern := range []string{"LICENSE", "README.md", "config.hcl", "docs/*", "examples/nomad/*", "examples/service/*"} {
 		paths, _ := filepath.Glob(pattern) // The patterns are well formed.
 		if len(paths) == 0 {
 			return nil, fmt.Errorf("there is no %s: run this from the module's root", pattern)

@@ -122,7 +122,7 @@ async function get(path, query) {
 async function showLog() {
   const log = $("log"), server = $("logged").value;
   const text = server && await (await get("log", { server })).text() || "Nothing has been logged yet.";
-  if (server !== $("logged").value || text === log.textContent) return;
+  if (server !== $("logged").value || server === log.dataset.server && text === log.textContent) return;
   const follows = log.dataset.server !== server || log.scrollTop + log.clientHeight > log.scrollHeight - 5;
   fill(log, { "data-server": server }, text);
   if (follows) log.scrollTop = log.scrollHeight;
