@@ -98,20 +98,21 @@ func (d *Document) remove(parent, member *Node) textfile.File {
 		}
 		return d.cut(start, end)
 	}
+	i, commaBefore := slices.Index(parent.Children, member), len(text)
+	if i > 0 {
+		commaBefore = d.Format.skipBlank(text, parent.Children[i-1].end)
+	}
+	if i == len(parent.Children)-1 && commaBefore < start && isBlank(text[commaBefore+1:start]) {
+		return d.Splice(commaBefore, end, "")
+	}
 	if comma := d.Format.skipBlank(text, end); strings.HasPrefix(text[comma:], ",") {
 		if !isBlank(text[end:comma]) {
 			return d.Splice(comma, comma+1, "").Splice(start, end, "")
 		}
 		return d.cut(start, len(text)-len(strings.TrimLeft(text[comma+1:], " ")))
 	}
-	if i := slices.Index(parent.Children, member); i > 0 {
-		comma := d.Format.skipBlank(text, parent.Children[i-1].end)
-		if comma < start && isBlank(text[comma+1:start]) {
-			return d.Splice(comma, end, "")
-		}
-		if without := d.cut(start, end); comma < start && comma < len(without.Text()) {
-			return without.Splice(comma, comma+1, "")
-		}
+	if without := d.cut(start, end); commaBefore < start && commaBefore < len(without.Text()) {
+		return without.Splice(commaBefore, commaBefore+1, "")
 	}
 	return d.cut(start, end)
 }

@@ -58,7 +58,7 @@ func TestInsertFollowsTheFilesLayout(t *testing.T) {
 func TestDeleteUndoesInsertInAnyOrder(t *testing.T) {
 	for format, sources := range map[document.Format][]string{
 		document.JSON: {
-			"{}", "{}\n", `{"servers":{}}`, `{"servers":{"mine":{"command":"y"}},"k":1}`, "// Mine.\n{\n  \"k\": 1, // One.\n}\n",
+			"{}", "{}\n", `{"servers": {"mine": {},},}`, `{"servers":{}}`, `{"servers":{"mine":{"command":"y"}},"k":1}`, "// Mine.\n{\n  \"k\": 1, // One.\n}\n",
 			"{\n  \"servers\": {},\n  \"k\": 1\n}", "{\n  \"servers\": {\n    // None.\n  }\n}", "{\n    \"servers\": {\n        \"mine\": {} // Mine.\n    }\n}\n",
 		},
 		document.TOML: {
