@@ -36,7 +36,7 @@ func (s *session) moveSecrets(ctx context.Context, files []*file) error {
 			}
 		}
 	}
-	return nil
+	return s.setConfig(s.text)
 }
 
 func hasSecrets(e *dialect.Entry) bool {
@@ -100,8 +100,8 @@ func (p *provenance) storedFor(variable string) (serverblock.Stored, bool) {
 // isContested reports whether another entry gives the server other values than this.
 func (s *session) isContested(link install.Link, variables []dialect.Pair, from *provenance) bool {
 	for _, f := range s.files {
-		for _, other := range s.links(f.entries()) {
-			if other.Server == link.Server && slices.ContainsFunc(variables, func(v dialect.Pair) bool {
+		for _, e := range f.entries() {
+			if other, ok := install.AsLink(e); ok && other.Server == link.Server && s.isOurs(other) && slices.ContainsFunc(variables, func(v dialect.Pair) bool {
 				_, settled := from.storedFor(v.Name)
 				return !settled && other.Variable(v.Name) != v.Value.Written
 			}) {
@@ -153,10 +153,10 @@ func (s *session) bind(ctx context.Context, label string, from *provenance, v di
 	stored := serverblock.Stored{Variable: v.Name, Prefix: prefix, Secret: s.freeSecretName(label, v.Name)}
 	text, err := stored.Bind(block)
 	if err = errors.Join(err, secrets.Check(stored.Secret, value)); err == nil {
-		err = s.setConfig(text)
+		_, err = s.decode(text.Only(label)) // The whole is loaded once, at the end.
 	}
 	if err == nil {
-		s.newSecrets[stored.Secret] = value
+		s.text, s.newSecrets[stored.Secret] = text, value
 		from.Stored, from.Secrets = append(from.Stored, stored), append(from.Secrets, stored.Secret)
 	}
 	return stored, err

@@ -41,10 +41,10 @@ func (m Manager) Secrets() ([]SecretInfo, error) {
 	if s.loadConfig() != nil {
 		s.notef("mcpherd: %s has mistakes, so the servers that use secrets are not known; see mcpherd validate", s.ConfigPath)
 	}
-	found := map[string]SecretInfo{}
+	found, users := map[string]SecretInfo{}, map[string][]string{}
 	for _, block := range s.text.Servers() {
 		for _, name := range block.Calls("secret") {
-			found[name] = SecretInfo{From: NotSet}
+			found[name], users[name] = SecretInfo{From: NotSet}, append(users[name], block.Label)
 		}
 	}
 	for _, secret := range stored {
@@ -55,7 +55,7 @@ func (m Manager) Secrets() ([]SecretInfo, error) {
 	}
 	list := []SecretInfo{}
 	for _, name := range slices.Sorted(maps.Keys(found)) {
-		list = append(list, SecretInfo{name, found[name].From, found[name].Changed, s.usersOf(name)})
+		list = append(list, SecretInfo{name, found[name].From, found[name].Changed, append([]string{}, users[name]...)})
 	}
 	return list, err
 }

@@ -135,7 +135,7 @@ func (s *session) loadConfig() (err error) {
 		s.cfg = cfg
 	}
 	s.saved, err = edit.Open(s.ConfigPath)
-	s.text = s.saved
+	s.text = s.saved.Outlined()
 	return err
 }
 
@@ -154,7 +154,7 @@ func (s *session) decode(text edit.File) (cfg *config.Config, err error) {
 func (s *session) setConfig(text edit.File) error {
 	cfg, err := s.decode(text)
 	if err == nil {
-		s.text, s.cfg = text, cfg
+		s.text, s.cfg = text.Outlined(), cfg
 	}
 	return err
 }

@@ -7,11 +7,7 @@ package edit
 import (
 	"errors"
 	"io/fs"
-	"slices"
 	"strings"
-
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/mcpherd/mcpherd/internal/base/textfile"
 	"github.com/mcpherd/mcpherd/internal/configfile"
@@ -19,18 +15,20 @@ import (
 
 // A File is one version of a configuration that has been loaded without errors.
 // Its methods return new versions.
-type File struct{ textfile.File }
+type File struct {
+	textfile.File
+	// outline, unless nil, has each server's place, so that one can be parsed alone.
+	outline []place
+}
 
 // Open reads a file, which need not exist.
 func Open(path string) (File, error) {
 	file, err := textfile.Load(path, configfile.MaxSize)
 	if errors.Is(err, fs.ErrNotExist) {
-		return File{textfile.File{Path: path}}, nil
+		return File{File: textfile.File{Path: path}}, nil
 	}
-	return File{file}, err
+	return File{File: file}, err
 }
-
-func (f File) splice(start, end int, text string) File { return File{f.Splice(start, end, text)} }
 
 // Append adds a block, whose text ends in a line break, after a blank line.
 func (f File) Append(block string) File {
@@ -66,24 +64,4 @@ func (f File) Remove(label string) File {
 		before = strings.TrimSuffix(before, "\n")
 	}
 	return f.splice(len(before), len(text)-len(after), "")
-}
-
-// Servers returns the server blocks, in order.
-func (f File) Servers() (servers []Server) {
-	file, _ := hclsyntax.ParseConfig([]byte(f.Text()), f.Path, hcl.InitialPos) // It has been loaded before.
-	for _, block := range file.Body.(*hclsyntax.Body).Blocks {
-		if block.Type == "server" && len(block.Labels) == 1 {
-			servers = append(servers, Server{Label: block.Labels[0], file: f, block: block})
-		}
-	}
-	return servers
-}
-
-// Server finds a server block.
-func (f File) Server(label string) (Server, bool) {
-	servers := f.Servers()
-	if i := slices.IndexFunc(servers, func(s Server) bool { return s.Label == label }); i >= 0 {
-		return servers[i], true
-	}
-	return Server{}, false
 }
