@@ -212,18 +212,26 @@ func (c *Call) Notify(msg jsonrpc.Message) bool {
 
 // Progress implements [backend.Caller]. That of a task comes after the answer.
 func (c *Call) Progress(msg jsonrpc.Message) {
-	request, asked := c.currentRequest(), c.first
+	request, asked := c.requestOrKeep(msg), c.first
 	if request != nil {
 		asked = request
 	}
-	token := asked.Params().Get(mcp.Meta, mcp.ProgressToken)
-	if !token.Exists() {
+	progress := underToken(msg, asked)
+	if progress == nil {
 		return
 	}
-	progress := msg.Raw.AppendReplaced(nil, msg.Params.Get(mcp.ProgressToken), token)
 	if request != nil {
 		request.Send(progress)
 	} else if asked.Params().Get("task").Exists() {
 		c.target.Member.Client.Notify(jsonrpc.Split(progress))
 	}
+}
+
+// underToken returns progress under the request's own token; nil if that has none.
+func underToken(progress jsonrpc.Message, request Request) rawjson.Value {
+	token := request.Params().Get(mcp.Meta, mcp.ProgressToken)
+	if !token.Exists() {
+		return nil
+	}
+	return progress.Raw.AppendReplaced(nil, progress.Params.Get(mcp.ProgressToken), token)
 }

@@ -29,6 +29,9 @@ const (
 // maxQuestions is how many a call may have open.
 const maxQuestions = 1000
 
+// maxMissed is how many of its latest progress notifications a client gets on its return.
+const maxMissed = 16
+
 // An absence lets a modern client answer a legacy server's questions. Its request
 // is answered with input_required while the server's call stays open, and its
 // retry takes that call up again. It is guarded by Call.mu.
@@ -44,6 +47,8 @@ type absence struct {
 	lastKey int
 	// answer is the server's, if it came while the client was away.
 	answer jsonrpc.Message
+	// missed is the progress that came while the client was away.
+	missed []jsonrpc.Message
 }
 
 // Suspended holds the calls of one session whose client is away.
@@ -106,6 +111,17 @@ func (c *Call) suspend() {
 	request.RequireInput(requests, state)
 }
 
+// requestOrKeep returns the request that progress is for, or keeps the progress if
+// the client is away.
+func (c *Call) requestOrKeep(progress jsonrpc.Message) Request {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if a := c.away; a != nil && c.request == nil {
+		a.missed = append(a.missed[max(len(a.missed)+1-maxMissed, 0):], progress.Clone())
+	}
+	return c.request
+}
+
 // Resume gives a suspended call its client's retry, and reports whether there was one.
 func (s *Suspended) Resume(state, method string, retry Request) bool {
 	s.mu.Lock()
@@ -128,6 +144,15 @@ func (s *Suspended) Resume(state, method string, retry Request) bool {
 			replies = append(replies, func() { q.Reply(jsonrpc.Response(q.ID, response)) })
 			delete(a.open, key.Text())
 		}
+	}
+	for len(a.missed) > 0 {
+		progress := a.missed[0]
+		a.missed = a.missed[1:]
+		c.mu.Unlock()
+		if own := underToken(progress, retry); own != nil {
+			retry.Send(own)
+		}
+		c.mu.Lock()
 	}
 	c.request = retry
 	c.mu.Unlock()
