@@ -14,7 +14,7 @@ func expectAfter(t *testing.T, d time.Duration, expired *atomic.Bool) {
 	if expired.Load() {
 		t.Fatal("it expired early")
 	}
-	time.Sleep(1)
+	time.Sleep(time.Nanosecond)
 	synctest.Wait()
 	if !expired.Load() {
 		t.Fatal("it did not expire")

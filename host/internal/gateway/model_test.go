@@ -169,7 +169,7 @@ func (m *model) cancel() {
 		if c := pick(m, m.sent...); !c.finished() {
 			m.logf("call %d is cancelled", c.order.N)
 			c.givenUp = true
-			c.pending.cancel()
+			c.cancel()
 		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 const (
 	// maxCarriers is how many of a client's calls are tried as the carrier of a message.
 	maxCarriers = 16
-	// Any, as the number of the last request, takes in all requests.
+	// Any takes in all requests, where the number of the last is asked for.
 	Any = math.MaxUint64
 )
 
