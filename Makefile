@@ -5,11 +5,14 @@
 
 ACTIONLINT_VERSION         := 1.7.12
 APIDIFF_VERSION            := v0.0.0-20261211212107-2c960c75c82f
+BUBBLEWRAP_VERSION         := 0.11.1
 BUF_VERSION                := 1.66.0
 GOLANGCI_LINT_VERSION      := 2.12.2
 NODE_VERSION               := 22.22.3
 NOMAD_VERSION              := 1.6.3
 PNPM_VERSION               := 10.33.0
+RIPGREP_VERSION            := 15.2.0
+SOCAT_VERSION              := 1.8.1.3
 UV_VERSION                 := 0.12.21
 PROTOC_GEN_GO_VERSION      := v1.36.12
 PROTOC_GEN_GO_GRPC_VERSION := v1.6.2
@@ -26,6 +29,8 @@ UV                 := .tools/conda/uv-$(UV_VERSION)
 PROTOC_GEN_GO      := .tools/go/protoc-gen-go-$(PROTOC_GEN_GO_VERSION)
 PROTOC_GEN_GO_GRPC := .tools/go/protoc-gen-go-grpc-$(PROTOC_GEN_GO_GRPC_VERSION)
 GENERATORS         := $(BUF)/installed $(PROTOC_GEN_GO)/protoc-gen-go $(PROTOC_GEN_GO_GRPC)/protoc-gen-go-grpc
+# What sandbox-runtime needs, in the benchmark.
+SRT_TOOLS          := $(addprefix .tools/conda/,bubblewrap-$(BUBBLEWRAP_VERSION) ripgrep-$(RIPGREP_VERSION) socat-$(SOCAT_VERSION))
 
 GENERATE  := PATH="$(CURDIR)/$(PROTOC_GEN_GO):$(CURDIR)/$(PROTOC_GEN_GO_GRPC):$$PATH" $(BUF)/bin/buf generate plugin/proto --template plugin/proto/buf.gen.yaml
 WITH_NODE := PATH="$(CURDIR)/$(NODE)/bin:$$PATH"
@@ -43,6 +48,7 @@ SEED   ?= 1
 
 GATEWAYS := internal/test/bench/gateways
 SERVERS  := internal/test/bench/servers
+SRT      := internal/test/bench/sandboxes
 INTEROP  := internal/test/interop
 TWIN     := internal/test/twin
 
@@ -117,10 +123,10 @@ chaos: build
 
 # One of the npm gateways listens on every interface, so all runs in a network
 # namespace that has only loopback.
-bench: build $(SERVERS)/node_modules/.package-lock.json $(GATEWAYS)/node_modules/.package-lock.json
+bench: build $(SERVERS)/node_modules/.package-lock.json $(GATEWAYS)/node_modules/.package-lock.json $(SRT)/node_modules/.package-lock.json $(SRT_TOOLS:=/installed)
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./internal/test/bench ./internal/test/bench/parts
-	$(WITH_NODE) unshare --net --map-root-user sh -c 'ip link set lo up && exec "$$@"' sh \
-		bin/bench -gateways $(GATEWAYS)/node_modules $(BENCHFLAGS)
+	$(WITH_NODE) unshare --net --map-root-user sh -c 'ip link set lo up && for tool in $(SRT_TOOLS); do PATH="$$PATH:$$PWD/$$tool/bin"; done && exec "$$@"' sh \
+		bin/bench -gateways $(GATEWAYS)/node_modules -sandboxes $(SRT)/node_modules $(BENCHFLAGS)
 
 demo: build
 	go run ./examples/demo bin/mcpherd
@@ -157,7 +163,7 @@ interop: $(NODE)/installed $(PNPM)/installed $(UV)/installed $(INTEROP)/node_mod
 tools: .tools/bin/golangci-lint $(ACTIONLINT)/installed $(APIDIFF)/apidiff $(GENERATORS) $(NOMAD)/installed $(PNPM)/installed $(UV)/installed $(INTEROP)/node_modules/.package-lock.json $(INTEROP)/provider/node_modules/.package-lock.json $(TWIN)/node_modules/.package-lock.json
 
 clean:
-	rm -rf bin dist .tools $(addsuffix /node_modules,$(INTEROP) $(INTEROP)/provider $(TWIN) examples/node-transport $(GATEWAYS) $(SERVERS))
+	rm -rf bin dist .tools $(addsuffix /node_modules,$(INTEROP) $(INTEROP)/provider $(TWIN) examples/node-transport $(GATEWAYS) $(SERVERS) $(SRT))
 
 %/node_modules/.package-lock.json: %/package.json %/package-lock.json | $(NODE)/installed
 	cd $* && $(WITH_NODE) npm ci

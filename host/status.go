@@ -7,6 +7,7 @@ import (
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/host/internal/budget"
 	"github.com/mcpherd/mcpherd/internal/configfile"
+	"github.com/mcpherd/mcpherd/shared"
 )
 
 // A ServerStatus describes one instance of a server. A server that no client has
@@ -45,6 +46,8 @@ type ServerStatus struct {
 	LastError  string    `json:"last_error,omitempty"`
 	// Problems are clashes and repairs in its lists.
 	Problems []string `json:"problems,omitempty"`
+	// Sandbox is nil unless it has run in one.
+	Sandbox *shared.SandboxStatus `json:"sandbox,omitempty"`
 }
 
 // A ClientStatus is the name that a client gives itself, and its pid if that is known.

@@ -37,6 +37,8 @@ const (
 	// TypePath is a string that the host makes absolute, starting from the
 	// configuration file's folder, or from the home folder after "~/".
 	TypePath FieldType = "path"
+	// TypePaths is a list of such paths.
+	TypePaths FieldType = "paths"
 	// TypeCommand is like TypePath, but a bare name is left as it is.
 	TypeCommand FieldType = "command"
 	// TypeEnvNames is a list of globs. The host adds the client's variables

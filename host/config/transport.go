@@ -49,6 +49,22 @@ type Stdio struct {
 	// Spare are globs for helpers that may outlive the server. It does not go
 	// with Direct.
 	Spare []string `json:"spare,omitempty"`
+	// Sandbox, if set, confines the server. It goes with neither Direct nor Spare.
+	Sandbox *Sandbox `json:"sandbox,omitempty"`
+}
+
+// A Sandbox lists what a server may reach, beyond the system's folders, its own
+// program and a private home. Such a server never inherits the whole environment.
+type Sandbox struct {
+	// Read and Write are files and folders. A relative one starts from the server's.
+	Read  []string `json:"read,omitempty"`
+	Write []string `json:"write,omitempty"`
+	// Network holds hosts, such as "*.example.com:443" or "localhost:5432". "*" is all.
+	Network []string `json:"network,omitempty"`
+	// AcceptLandlockOnly runs the server, with gaps, on a Linux that denies namespaces.
+	AcceptLandlockOnly bool `json:"accept_landlock_only,omitempty"`
+	// Trace names each path that is refused, on Linux. It slows the server.
+	Trace bool `json:"trace,omitempty"`
 }
 
 // Plugin implements [Transport].

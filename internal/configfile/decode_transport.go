@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -53,9 +54,11 @@ func (d *decoder) transport(block *hcl.Block, disabled bool) config.Transport {
 		return nil
 	}
 
+	file, _ := filepath.Abs(at.Filename) // As baseDir was found, so is this.
 	t := &blockTransport{
 		plugin:   name,
 		baseDir:  d.baseDir,
+		file:     file,
 		settings: d.settings(block, fmt.Sprintf("in a transport %q block", name), schema.Fields),
 	}
 	object, diags := evaluator{baseDir: d.baseDir}.object(t.settings)

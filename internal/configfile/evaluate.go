@@ -128,6 +128,8 @@ func (e evaluator) coerce(value cty.Value, kind shared.FieldType) (cty.Value, er
 		return asNumber(value)
 	case shared.TypeList, shared.TypeEnvNames:
 		return asList(value)
+	case shared.TypePaths:
+		return e.asPaths(value)
 	case shared.TypeMap:
 		return asMap(value)
 	case shared.TypePath, shared.TypeCommand:
@@ -188,6 +190,20 @@ func asList(value cty.Value) (cty.Value, error) {
 		}
 	}
 	return cty.TupleVal(items), nil
+}
+
+func (e evaluator) asPaths(value cty.Value) (cty.Value, error) {
+	value, err := asList(value)
+	if err != nil || !value.IsKnown() {
+		return value, err
+	}
+	paths := value.AsValueSlice()
+	for i, path := range paths {
+		if paths[i], err = e.coerce(path, shared.TypePath); err != nil {
+			return value, err
+		}
+	}
+	return cty.TupleVal(paths), nil
 }
 
 func asMap(value cty.Value) (cty.Value, error) {

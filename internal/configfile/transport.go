@@ -19,6 +19,7 @@ import (
 type blockTransport struct {
 	plugin   string
 	baseDir  string
+	file     string
 	settings []setting
 	// fixed is the result for every client, if nothing in it depends on one.
 	fixed json.RawMessage
@@ -33,6 +34,9 @@ type setting struct {
 
 // Plugin implements [config.Transport].
 func (t *blockTransport) Plugin() string { return t.plugin }
+
+// File implements confine.Written, so that a sandbox can keep it from its server.
+func (t *blockTransport) File() string { return t.file }
 
 // Settings implements [config.Transport].
 func (t *blockTransport) Settings(env config.LookupEnv) (json.RawMessage, error) {

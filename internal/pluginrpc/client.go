@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"runtime"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -31,6 +32,8 @@ type Program struct {
 	Args []string
 	// Env is its whole environment, but for go-plugin's own variables.
 	Env []string
+	// Namespaces, if set, are new ones for it to start in. Only Linux has them.
+	Namespaces *syscall.SysProcAttr
 	// Logger takes the plugin's own output; nil discards it.
 	Logger hclog.Logger
 }
@@ -53,7 +56,7 @@ type Client struct {
 
 // Start runs the program in a session of its own, and waits for its handshake.
 func (c *Client) Start(ctx context.Context, program Program) error {
-	c.runner = &runner{cmd: &exec.Cmd{Path: program.Path, Args: program.Args}, logger: program.Logger}
+	c.runner = &runner{cmd: &exec.Cmd{Path: program.Path, Args: program.Args, SysProcAttr: program.Namespaces}, logger: program.Logger}
 	if program.Logger == nil {
 		c.runner.logger = hclog.NewNullLogger()
 	}

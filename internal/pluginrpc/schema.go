@@ -28,7 +28,7 @@ func checkFields(fields []shared.Field) error {
 				return fmt.Errorf("in %s: %w", f.Name, err)
 			}
 		case shared.TypeString, shared.TypeBool, shared.TypeNumber, shared.TypeList, shared.TypeMap,
-			shared.TypePath, shared.TypeCommand, shared.TypeEnvNames:
+			shared.TypePath, shared.TypePaths, shared.TypeCommand, shared.TypeEnvNames:
 			if len(f.Fields) > 0 {
 				return fmt.Errorf("%s has fields, but is not a block", f.Name)
 			}

@@ -8,18 +8,29 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"strings"
 
 	"golang.org/x/net/http/httpproxy"
 )
 
 // proxyFromEnvironment is that of net/http, with ALL_PROXY as curl reads it.
 func proxyFromEnvironment() func(*http.Request) (*url.URL, error) {
-	config, all := httpproxy.FromEnvironment(), cmp.Or(os.Getenv("all_proxy"), os.Getenv("ALL_PROXY"))
-	config.HTTPProxy, config.HTTPSProxy = cmp.Or(config.HTTPProxy, all), cmp.Or(config.HTTPSProxy, all)
+	proxyFor := ProxyOf(os.Getenv)
+	return func(req *http.Request) (*url.URL, error) { return proxyFor(req.URL) }
+}
+
+// ProxyOf returns a function that chooses a URL's proxy, or nil, by these variables.
+func ProxyOf(getenv func(string) string) func(*url.URL) (*url.URL, error) {
+	either := func(name string) string { return cmp.Or(getenv(strings.ToLower(name)), getenv(name)) }
+	all := either("ALL_PROXY")
+	config := httpproxy.Config{
+		HTTPProxy: cmp.Or(either("HTTP_PROXY"), all), HTTPSProxy: cmp.Or(either("HTTPS_PROXY"), all),
+		NoProxy: either("NO_PROXY"), CGI: getenv("REQUEST_METHOD") != "",
+	}
 	proxyFor := config.ProxyFunc()
-	return func(req *http.Request) (*url.URL, error) {
-		proxy, err := proxyFor(req.URL)
-		if proxy == nil || IsLoopback(req.URL) {
+	return func(address *url.URL) (*url.URL, error) {
+		proxy, err := proxyFor(address)
+		if proxy == nil || IsLoopback(address) {
 			return nil, err
 		}
 		switch proxy.Scheme {

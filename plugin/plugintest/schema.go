@@ -59,7 +59,7 @@ func conformValue(value json.RawMessage, field shared.Field) error {
 		return json.Unmarshal(value, new(bool))
 	case shared.TypeNumber:
 		return json.Unmarshal(value, new(float64))
-	case shared.TypeList, shared.TypeEnvNames:
+	case shared.TypeList, shared.TypeEnvNames, shared.TypePaths:
 		return json.Unmarshal(value, new([]string))
 	case shared.TypeMap:
 		return json.Unmarshal(value, new(map[string]string))

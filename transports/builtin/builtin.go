@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/internal/base/builtin"
 	"github.com/mcpherd/mcpherd/internal/pluginrpc"
+	"github.com/mcpherd/mcpherd/internal/process/confine"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
 	"github.com/mcpherd/mcpherd/plugin"
 	"github.com/mcpherd/mcpherd/transports/http"
@@ -28,6 +29,13 @@ func ServeIfPlugin() {
 	case builtin.StdioDirect:
 		plugin.Serve(stdiodirect.Transport{})
 	case builtin.StdioWatchdog:
+		plugin.Serve(stdiowatchdog.Transport{})
+	case confine.Transport:
+		if err := confine.Settle(); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		proc.SetName(builtin.StdioWatchdog)
 		plugin.Serve(stdiowatchdog.Transport{})
 	case builtin.HTTP:
 		plugin.Serve(http.Transport{})

@@ -25,6 +25,7 @@ import (
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
 	"github.com/mcpherd/mcpherd/internal/base/logs"
 	"github.com/mcpherd/mcpherd/internal/base/state"
+	"github.com/mcpherd/mcpherd/internal/process/confine"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
 	"github.com/mcpherd/mcpherd/shared"
 )
@@ -35,6 +36,7 @@ type Process interface {
 	Log() *logs.File
 	Package() string
 	Census() []proc.Process
+	Sandbox() *confine.Report
 	Measure(exactAbove uint64) uint64
 	Stop(reason string) error
 }
@@ -65,6 +67,8 @@ type Backend struct {
 	roots   roots
 	// suspectsDiscover says that the last start failed, and opened with server/discover.
 	suspectsDiscover atomic.Bool
+	// lastSandbox is the report of the start that was stopped last.
+	lastSandbox atomic.Pointer[confine.Report]
 	// renewing is held while the members' subscriptions are added up.
 	renewing sync.Mutex
 

@@ -154,6 +154,7 @@ func (c *connection) Stop(reason string) error {
 	if fresh := c.fresh.Load(); fresh.Listed() && c.altered.Load() && reason != "shutdown" {
 		c.backend.publish(func(*catalog.Entry) *catalog.Entry { return fresh })
 	}
+	c.backend.lastSandbox.Store(c.process.Sandbox())
 	return c.process.Stop(reason)
 }
 

@@ -33,6 +33,9 @@ type Spec struct {
 	Env            environ.Env
 	StopGrace      time.Duration
 	MaxMessageSize int
+	// Sandboxed says that Settings ask for a sandbox, which is to hide ConfigFile.
+	Sandboxed  bool
+	ConfigFile string
 	// Reveal, if set, returns Settings with their secrets in place, and those secrets.
 	Reveal func(context.Context) (json.RawMessage, []string, error)
 }
@@ -130,7 +133,11 @@ func (p *Process) startPlugin(ctx context.Context) error {
 	}
 	p.launcher.orphanage.admit(entry, p.spec.Plugin)
 	program.Env = append(program.Env, proc.MarkerVariable+"="+entry.Marker)
-	err = p.client.Start(ctx, program)
+	if p.spec.Sandboxed {
+		err = p.startSandboxing(ctx, program)
+	} else {
+		err = p.client.Start(ctx, program)
+	}
 
 	p.mu.Lock()
 	defer p.mu.Unlock()

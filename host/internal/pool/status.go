@@ -16,6 +16,7 @@ import (
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
 	"github.com/mcpherd/mcpherd/internal/base/printable"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
+	"github.com/mcpherd/mcpherd/shared"
 )
 
 // stopPatience is what calls in flight get when a person stops their server.
@@ -51,6 +52,7 @@ type Status struct {
 	NextReason string
 	LastError  string
 	Problems   []string
+	Sandbox    *shared.SandboxStatus
 }
 
 // A client is host.ClientStatus.
@@ -151,6 +153,9 @@ func (i instance) describe() Status {
 	}
 	if spec.Err != nil {
 		status.State = "unusable"
+	}
+	if report := i.backend.Sandbox(); report != nil {
+		status.Sandbox = &shared.SandboxStatus{Gaps: report.Gaps, Denials: report.DeniedSince(time.Time{})}
 	}
 	tree := i.backend.Census()
 	for _, p := range tree {

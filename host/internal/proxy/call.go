@@ -97,12 +97,13 @@ func (c *Call) Do(waiting context.Context, target Target) (jsonrpc.Message, erro
 				return jsonrpc.Message{}, err
 			}
 		}
+		began := time.Now()
 		answer, err := c.exchange(ctx, target.Message)
 		if f := notRun(err); f == nil || reconnected || f.Kind != shared.Unreachable && f.Kind != shared.SessionExpired {
 			if err == nil && c.lease.Revision() == mcp.Modern && !c.hello.IsModern() {
 				answer, err = c.gatherInput(ctx, answer)
 			}
-			if err != nil {
+			if answer, err = c.explain(began, answer, err); err != nil {
 				return answer, err
 			}
 			return c.translate(answer)

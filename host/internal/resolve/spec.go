@@ -11,6 +11,7 @@ import (
 	"github.com/mcpherd/mcpherd/host/internal/launch"
 	"github.com/mcpherd/mcpherd/internal/base/state"
 	"github.com/mcpherd/mcpherd/internal/configfile/secret"
+	"github.com/mcpherd/mcpherd/internal/process/confine"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
@@ -41,6 +42,8 @@ type Spec struct {
 	Key    Key
 	// Offer is the client that the server meets in the handshake.
 	Offer mcp.Client
+	// Sandboxed says that it is to run in a sandbox.
+	Sandboxed bool
 	// Err is why it cannot be started.
 	Err error
 	// Record has what the server has been seen to do.
@@ -81,6 +84,7 @@ func (s *Servers) Resolve(server *Server, client Client) *Spec {
 	if spec.Err != nil {
 		spec.identity = spec.Err.Error()
 	} else {
+		spec.Sandboxed = confine.Requested(server.Plugin.Name, rawjson.Value(spec.settings))
 		spec.declared = env.Matching(settingsOfType(server.Schema, spec.settings, shared.TypeEnvNames)).Sorted()
 		spec.envFile = rawjson.Value(spec.settings).Get("env_file").Text()
 		spec.files = programFiles(server.Schema, spec.settings, spec.dir, env)
@@ -96,11 +100,12 @@ func (s *Servers) Resolve(server *Server, client Client) *Spec {
 // Launch returns what to start.
 func (s *Spec) Launch() launch.Spec {
 	env := slices.Concat(s.servers.Env, s.Client.Env)
-	if !s.Server.InheritEnv {
+	if !s.Server.InheritEnv || s.Sandboxed {
 		env = slices.Concat(env.Safe(), s.declared)
 	}
 	return launch.Spec{
 		Label: s.Server.Label, Key: state.Hash(s.identity), Plugin: s.Server.Plugin, Settings: s.settings, Dir: s.dir, Env: env.Sorted(),
+		Sandboxed: s.Sandboxed, ConfigFile: confine.FileOf(s.Server.Transport),
 		StopGrace: max(s.Server.Lifecycle.StopGrace, 0), MaxMessageSize: s.Server.MaxMessageSize, Reveal: s.reveal,
 	}
 }

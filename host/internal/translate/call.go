@@ -114,6 +114,14 @@ func Question(key string, input rawjson.Value) jsonrpc.Message {
 	return jsonrpc.Request(rawjson.Int(0), input.Get("method").Text(), params)
 }
 
+// NoteFailure adds a note to an answer that is an error, or a tool's failure.
+func NoteFailure(answer rawjson.Value, note string) rawjson.Value {
+	if failure := answer.Get("error"); failure.IsObject() {
+		return answer.Set(rawjson.String(failure.Get("message").Text()+"\n"+note), "error", "message")
+	}
+	return answer.Set(rawjson.Array(append(slices.Collect(answer.Get("result", "content").Elements()), textBlock(note))...), "result", "content")
+}
+
 func textBlock(text string) rawjson.Value {
 	return rawjson.Object("type", rawjson.String("text")).With("text", rawjson.String(text))
 }

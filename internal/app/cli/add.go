@@ -61,12 +61,14 @@ A name with a slash is looked up in the MCP registry; see mcpherd search.`,
 	flags.StringArrayVar(&f.inputs, "input", nil, "answer to one of the entry's questions, as `NAME=value` (repeatable)")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "run a server from the registry without asking first")
 	address := registryFlag(cmd)
+	var sandbox sandboxFlags
+	sandbox.register(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := f.check(cmd, args); err != nil {
 			return err
 		}
-		f.Asker = prompt.New(os.Stdin, os.Stderr)
+		f.Asker, f.Sandbox = prompt.New(os.Stdin, os.Stderr), sandbox.policy()
 		return a.manage(*dryRun, func(m manage.Manager) error {
 			if f.typed.URL == "" && len(args) == 1 {
 				return f.addFromRegistry(cmd.Context(), m, *address, args[0])

@@ -19,6 +19,7 @@ type runFlags struct {
 	transport string
 	record    config.Record
 	remote    remoteFlags
+	sandbox   sandboxFlags
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -60,6 +61,8 @@ Durations are written as 15m or as seconds, and sizes as 512MiB.`,
 	flags.BoolVar(&f.stdio.MalwareCheck, "malware-check", false, "ask OSV about an npx, uvx or pipx package before it starts")
 	flags.BoolVar(&f.stdio.KeepLauncher, "keep-launcher", false, "run npx, pnpm dlx or uvx at every start, instead of its package")
 	flags.StringVar(&f.remote.URL, "url", "", "`URL` of a remote server, in place of a command")
+	flags.StringArrayVar(&f.stdio.PassEnv, "pass-env", nil, "`glob` for variables that a server in a sandbox gets (repeatable)")
+	f.sandbox.register(cmd)
 	f.remote.register(cmd)
 	return cmd
 }
@@ -67,6 +70,7 @@ Durations are written as 15m or as seconds, and sizes as 512MiB.`,
 func (f *runFlags) describe(args []string) (config.Server, error) {
 	server, remote := f.server, f.remote.URL != ""
 	var name string
+	f.stdio.Sandbox = f.sandbox.policy()
 	switch {
 	case remote == (len(args) > 0):
 		return server, usagef("give either a command, after --, or --url")
@@ -76,6 +80,8 @@ func (f *runFlags) describe(args []string) (config.Server, error) {
 		return server, usagef("--%s goes with --url", f.remote.given()[0].Name)
 	case len(f.stdio.Spare) > 0 && (remote || f.transport == config.StdioDirect):
 		return server, usagef("--spare needs the stdio-watchdog transport")
+	case f.stdio.Sandbox != nil && (remote || f.transport == config.StdioDirect):
+		return server, usagef("--sandbox needs a command, and the stdio-watchdog transport")
 	case remote:
 		transport, err := f.remote.transport()
 		if err != nil {

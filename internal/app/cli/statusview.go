@@ -61,6 +61,12 @@ func (v statusView) render(status control.Survey) {
 		if s.LastError != "" {
 			v.remark(stateColour(s.State), s.Label+", last error", s.LastError)
 		}
+		if s.Sandbox != nil && len(s.Sandbox.Gaps) > 0 {
+			v.remark(yellow, s.Label+", gaps in its sandbox", strings.Join(s.Sandbox.Gaps, "\n"))
+		}
+		if s.Sandbox != nil && len(s.Sandbox.Denials) > 0 {
+			v.remark(yellow, s.Label+", in its sandbox", strings.Join(s.Sandbox.Denials, "\n"))
+		}
 		if len(s.Problems) > 0 {
 			v.remark(yellow, s.Label+", in its lists", strings.Join(s.Problems, "\n"))
 		}

@@ -99,8 +99,8 @@ func checkLedger(ctx context.Context, stateDir string) Finding {
 	return Finding{Verdict: OK, Subject: subject, Text: "no dead host has left anything behind"}
 }
 
-// checkSharedHost also returns the labels of the servers that it has running.
-func checkSharedHost(ctx context.Context, place control.Place) (running map[string]bool, findings []Finding) {
+// checkSharedHost also returns, by label, the instances that it has running.
+func checkSharedHost(ctx context.Context, place control.Place) (running map[string][]host.ServerStatus, findings []Finding) {
 	const subject = "shared host"
 	reply, err := place.Ask(ctx, control.Request{Op: control.Status})
 	info := reply.Host
@@ -117,9 +117,11 @@ func checkSharedHost(ctx context.Context, place control.Place) (running map[stri
 	default:
 		findings = append(findings, Finding{Verdict: OK, Subject: subject, Text: fmt.Sprintf("running as process %d", info.Process.PID)})
 	}
-	running = map[string]bool{}
+	running = map[string][]host.ServerStatus{}
 	for _, status := range reply.Status {
-		running[status.Label] = running[status.Label] || status.State == "ready"
+		if status.State == "ready" {
+			running[status.Label] = append(running[status.Label], status)
+		}
 	}
 	return running, findings
 }

@@ -28,7 +28,7 @@ type serverCheck struct {
 	secrets     host.Secrets
 }
 
-func (c serverCheck) checkServers(ctx context.Context, running map[string]bool) []Finding {
+func (c serverCheck) checkServers(ctx context.Context, running map[string][]host.ServerStatus) []Finding {
 	perServer := make([][]Finding, len(c.cfg.Servers))
 	slots := make(chan struct{}, parallelStarts)
 	var group sync.WaitGroup
@@ -43,7 +43,7 @@ func (c serverCheck) checkServers(ctx context.Context, running map[string]bool) 
 	return slices.Concat(perServer...)
 }
 
-func (c serverCheck) checkServer(ctx context.Context, server config.Server, running bool) []Finding {
+func (c serverCheck) checkServer(ctx context.Context, server config.Server, instances []host.ServerStatus) []Finding {
 	subject, client := "server "+server.Label, c.client
 	if client.Server = server.Name; len(server.Workspaces) > 0 {
 		client.Dir = server.Workspaces[0]
@@ -53,27 +53,27 @@ func (c serverCheck) checkServer(ctx context.Context, server config.Server, runn
 	switch {
 	case server.Disabled:
 		return []Finding{{Verdict: OK, Subject: subject, Text: "disabled"}}
-	case running:
+	case len(instances) > 0:
 		// A second copy might fight the first over a port or a profile.
 		start = Finding{Verdict: OK, Subject: subject, Text: "running in the shared host"}
 	default:
-		start = c.startOnce(ctx, subject, server, client)
+		start, instances = c.startOnce(ctx, subject, server, client)
 	}
-	return append([]Finding{start}, advise(subject, server, client)...)
+	return slices.Concat([]Finding{start}, checkSandbox(subject, instances, start.Verdict == OK), advise(subject, server, client))
 }
 
-func (c serverCheck) startOnce(ctx context.Context, subject string, server config.Server, client host.Client) Finding {
+func (c serverCheck) startOnce(ctx context.Context, subject string, server config.Server, client host.Client) (Finding, []host.ServerStatus) {
 	began := time.Now()
-	h, err := host.New(&config.Config{Plugins: c.cfg.Plugins, Secrets: c.cfg.Secrets, Servers: []config.Server{server}}, host.Options{Secrets: c.secrets})
+	h, err := host.New(&config.Config{Plugins: c.cfg.Plugins, Secrets: c.cfg.Secrets, Servers: []config.Server{watched(server, client)}}, host.Options{Secrets: c.secrets})
 	if err != nil {
-		return Finding{Failure, subject, err.Error(), "Mend its plugin block."}
+		return Finding{Failure, subject, err.Error(), "Mend its plugin block."}, nil
 	}
 	tools, err := h.Check(ctx, client)
-	took := time.Since(began).Round(10 * time.Millisecond)
+	took, instances := time.Since(began).Round(10*time.Millisecond), h.Status()
 	if err = errors.Join(err, h.Close()); err != nil {
-		return Finding{Failure, subject, err.Error(), c.remedyFor(server, client, err)}
+		return Finding{Failure, subject, err.Error(), c.remedyFor(server, client, err)}, instances
 	}
-	return Finding{Verdict: OK, Subject: subject, Text: fmt.Sprintf("started in %s; tools: %d", took, tools)}
+	return Finding{Verdict: OK, Subject: subject, Text: fmt.Sprintf("started in %s; tools: %d", took, tools)}, instances
 }
 
 func (c serverCheck) remedyFor(server config.Server, client host.Client, err error) string {

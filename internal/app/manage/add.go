@@ -30,6 +30,8 @@ type Addition struct {
 	Clients   []dialect.Client
 	Workspace string
 	Share     bool
+	// Sandbox, if set, confines it, in its trial too.
+	Sandbox *config.Sandbox
 	// Confirm has the user agree to the command before it runs.
 	Confirm bool
 	Asker   Asker
@@ -100,6 +102,9 @@ func (s *session) describe(ctx context.Context, add Addition) (*dialect.Entry, e
 		parts := []dialect.Part{{Value: prefix}, {Kind: dialect.Secret, Value: name}}
 		return dialect.Text{Written: prefix + "{secret:" + name + "}", Parts: slices.DeleteFunc(parts, func(p dialect.Part) bool { return p.Value == "" })}
 	})
+	if err == nil {
+		err = confine(e, add.Sandbox, s.Dir)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -115,7 +115,9 @@ func (s *session) importEntry(target *serverblock.File, e *dialect.Entry, share 
 	if e.Off != "" {
 		s.noteOn(e.File, e.Name, "imported with enabled = false: %s", e.Off)
 	}
-	if e.Confined != "" {
+	if e.Sandbox != nil && !e.IsRemote() {
+		s.noteOn(e.File, e.Name, "its sandbox is carried over, and is tighter: the server reads only what its block lists. VS Code will ask before its calls")
+	} else if e.Confined != "" {
 		s.noteOn(e.File, e.Name, "not carried over: %s. The server will run on this machine WITHOUT that protection", e.Confined)
 	}
 	if len(e.Unread) > 0 {

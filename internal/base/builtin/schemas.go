@@ -46,6 +46,13 @@ func DirectSchema() shared.Schema {
 func WatchdogSchema() shared.Schema {
 	schema := DirectSchema()
 	schema.Fields = append(schema.Fields,
-		shared.Field{Name: "spare", Type: shared.TypeList, Description: "globs for helpers that may outlive the server"})
+		shared.Field{Name: "spare", Type: shared.TypeList, Description: "globs for helpers that may outlive the server"},
+		shared.Field{Name: "sandbox", Type: shared.TypeBlock, Description: "confine the server", Fields: []shared.Field{
+			{Name: "read", Type: shared.TypePaths, Description: "files and folders that it may read"},
+			{Name: "write", Type: shared.TypePaths, Description: "files and folders that it may read and change"},
+			{Name: "network", Type: shared.TypeList, Description: "hosts that it may reach"},
+			{Name: "accept_landlock_only", Type: shared.TypeBool, Description: "run with gaps where namespaces are denied"},
+			{Name: "trace", Type: shared.TypeBool, Description: "name each path that is refused"},
+		}})
 	return schema
 }

@@ -186,7 +186,7 @@ func (x *Schema) GetRemote() bool {
 type Field struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// One of: string, bool, number, list, map, path, command, env_names, block.
+	// One of: string, bool, number, list, map, path, paths, command, env_names, block.
 	Type        string `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
 	Required    bool   `protobuf:"varint,3,opt,name=required,proto3" json:"required,omitempty"`
 	Description string `protobuf:"bytes,4,opt,name=description,proto3" json:"description,omitempty"`

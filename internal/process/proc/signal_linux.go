@@ -3,6 +3,7 @@
 package proc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -48,7 +49,8 @@ func (id ID) doze(ctx context.Context) {
 }
 
 func (p Placement) apply(cmd *exec.Cmd) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: p == OwnGroup, Setsid: p == OwnSession}
+	cmd.SysProcAttr = cmp.Or(cmd.SysProcAttr, &syscall.SysProcAttr{})
+	cmd.SysProcAttr.Setpgid, cmd.SysProcAttr.Setsid = p == OwnGroup, p == OwnSession
 	if p == OwnSession {
 		// A frozen plugin must wake to see that its host is gone.
 		cmd.SysProcAttr.Pdeathsig = syscall.SIGCONT

@@ -22,7 +22,9 @@ type bench struct {
 	mcpherd, parts string
 	// gateways and servers are node_modules folders; gateways may be empty.
 	gateways, servers string
-	launches          int
+	// sandboxes is another, and may be empty too.
+	sandboxes string
+	launches  int
 	// floor, if set, picks one heat of the calls section.
 	floor string
 	dir   string
@@ -36,10 +38,11 @@ func main() {
 	flag.StringVar(&b.mcpherd, "binary", "bin/mcpherd", "the mcpherd binary")
 	flag.StringVar(&b.parts, "parts", "bin/parts", "the binary of ./parts")
 	flag.StringVar(&b.gateways, "gateways", "", "node_modules with supergateway and mcp-proxy; they are left out if empty")
+	flag.StringVar(&b.sandboxes, "sandboxes", "", "node_modules with sandbox-runtime; it is left out if empty")
 	flag.StringVar(&b.servers, "servers", "internal/test/bench/servers/node_modules", "node_modules with the real servers")
 	flag.IntVar(&b.launches, "launches", 20, "fresh launches to take each median over")
 	flag.StringVar(&b.floor, "floor", "", "in the calls section, only what is set against this floor: stdio, record, socket or HTTP")
-	only := flag.String("only", "", "comma-separated sections: calls, memory, starts, packages, clients, budget, scale, soak, burst")
+	only := flag.String("only", "", "comma-separated sections: calls, memory, starts, packages, clients, budget, sandbox, scale, soak, burst")
 	flag.Parse()
 	if err := b.run(*only); err != nil {
 		log.Fatal(err)
@@ -72,7 +75,7 @@ func (b *bench) run(only string) (err error) {
 		run  func()
 	}{
 		{"calls", b.calls}, {"memory", b.memory}, {"starts", b.starts}, {"packages", b.packages}, {"clients", b.clients},
-		{"budget", b.budget}, {"scale", b.scale}, {"soak", b.soak}, {"burst", b.burst},
+		{"budget", b.budget}, {"sandbox", b.sandbox}, {"scale", b.scale}, {"soak", b.soak}, {"burst", b.burst},
 	} {
 		if only == "" || slices.Contains(strings.Split(only, ","), section.name) {
 			fmt.Printf("\n## %s\n\n", section.name)

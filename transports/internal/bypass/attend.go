@@ -38,7 +38,7 @@ func (p *Package) Attend(server *proc.Child) {
 		case <-ctx.Done(): // It might have failed yet.
 		case <-time.After(settling):
 			p.judge(false)
-			if p.bypassed() && p.record.Moves && p.claimRefresh() {
+			if p.bypassed() && p.record.Moves && !p.call.confined() && p.claimRefresh() {
 				p.refresh(ctx)
 			}
 		}

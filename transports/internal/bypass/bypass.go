@@ -23,6 +23,7 @@ import (
 	"github.com/mcpherd/mcpherd/internal/base/state"
 	"github.com/mcpherd/mcpherd/internal/process/cmdline"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
+	"github.com/mcpherd/mcpherd/internal/process/proc"
 )
 
 // The files in a package's folder, beside its records.
@@ -46,6 +47,10 @@ type Options struct {
 	Log       io.Writer
 	// Vet may refuse a release before it is installed, which can run its scripts.
 	Vet func(context.Context, Release) error
+	// Confine, if set, starts the launcher in a sandbox, in place of [proc.Start].
+	Confine func(*exec.Cmd, proc.Placement) (*proc.Child, error)
+	// Keep has the launcher run all the same, once the package is installed.
+	Keep bool
 }
 
 // A Release is one version of a package. It is zero if that is not known.
@@ -99,6 +104,9 @@ func Apply(ctx context.Context, cmd *exec.Cmd, options Options) (*Package, error
 	}
 	settings, files := l.inputs()
 	p := &Package{call: call, launcher: l, inputs: stamp(call.env, files...), recordPath: call.path(state.Hash(append(settings, files...)...) + ".json")}
+	if options.confined() {
+		p.expire()
+	}
 	err := p.choose(ctx)
 	if refused, ok := errors.AsType[refusal](err); ok {
 		return nil, refused.error
@@ -109,9 +117,12 @@ func Apply(ctx context.Context, cmd *exec.Cmd, options Options) (*Package, error
 	case err != nil:
 		fmt.Fprintf(options.Log, "mcpherd: starting through %s: %v\n", cmdline.Program(call.program), err)
 		return nil, nil
-	case p.record.suspect():
+	case p.record.suspect() || options.Keep:
 		_ = p.running.Close()
 		p.running = nil
+		if options.confined() {
+			keepOffline(cmd)
+		}
 		return p, nil
 	}
 	cmd.Path, cmd.Args = p.record.Bin, slices.Concat([]string{p.record.Bin}, call.args)

@@ -62,7 +62,7 @@ func (n *npm) usersCache(a answer, cache npmCache) (string, error) {
 func (n *npm) installInPlace(ctx context.Context, release Release) (choice, error) {
 	running := flock.New(n.lockOf(""))
 	defer running.Close()
-	if unused, _ := running.TryLock(); !unused {
+	if unused, _ := running.TryLock(); !unused && !n.confined() {
 		return n.installAside(ctx, release)
 	}
 	return n.installInto(ctx, "", release)

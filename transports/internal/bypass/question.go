@@ -60,10 +60,12 @@ func (c *invocation) question(ctx context.Context, argv []string, variables ...s
 	}
 	defer discard(stderr)
 
-	child, err := proc.Start(&exec.Cmd{Path: argv[0], Args: argv, Dir: c.dir, Env: a.asked, Stdout: stdout, Stderr: stderr}, proc.SameGroup)
+	cmd := &exec.Cmd{Path: argv[0], Args: argv, Dir: c.dir, Env: a.asked, Stdout: stdout, Stderr: stderr}
+	child, err := c.start(cmd)
 	if err != nil {
 		return a, err
 	}
+	a.asked = cmd.Env // What a sandbox adds is not the launcher's.
 	defer child.Reap()
 	select {
 	case <-child.Exited():

@@ -19,6 +19,7 @@ import (
 	"github.com/mcpherd/mcpherd/internal/process/proc"
 	"github.com/mcpherd/mcpherd/shared"
 	"github.com/mcpherd/mcpherd/transports/internal/bypass"
+	"github.com/mcpherd/mcpherd/transports/internal/sandbox"
 )
 
 // settings is the JSON form of the two stdio schemas, but for pass_env, which
@@ -33,6 +34,8 @@ type settings struct {
 
 	MalwareCheck bool `json:"malware_check"`
 	KeepLauncher bool `json:"keep_launcher"`
+
+	Sandbox *sandbox.Policy `json:"sandbox"`
 }
 
 func parseSettings(req shared.ConnectRequest) (settings, error) {
@@ -48,6 +51,7 @@ type plan struct {
 	cmd   *exec.Cmd
 	notes ledger.Notes
 	pkg   *bypass.Package
+	start starter
 }
 
 func (s settings) plan(ctx context.Context, req shared.ConnectRequest) (plan, error) {
@@ -58,12 +62,20 @@ func (s settings) plan(ctx context.Context, req shared.ConnectRequest) (plan, er
 	if err != nil {
 		return plan{}, err
 	}
-	pkg, err := s.choosePackage(ctx, cmd, req)
+	box, err := s.confine(cmd, req)
+	if err != nil {
+		return plan{}, err
+	}
+	pkg, err := s.choosePackage(ctx, cmd, req, box)
 	if err != nil {
 		return plan{}, err
 	}
 	notes := ledger.Notes{Spare: s.Spare, Container: container.Track(cmd)}
-	return plan{cmd: cmd, notes: notes, pkg: pkg}, adaptCommand(cmd)
+	planned := plan{cmd: cmd, notes: notes, pkg: pkg, start: proc.Start}
+	if box != nil {
+		planned.start = box.Start
+	}
+	return planned, adaptCommand(cmd)
 }
 
 func (s settings) resolve(req shared.ConnectRequest) (*exec.Cmd, error) {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/mcpherd/mcpherd/internal/base/state"
+	"github.com/mcpherd/mcpherd/internal/process/confine"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
 	"github.com/mcpherd/mcpherd/internal/process/ledger"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
@@ -65,6 +66,9 @@ func Start(ctx context.Context, req shared.ConnectRequest, containment Containme
 	if err != nil {
 		return nil, err
 	}
+	if settings.Sandbox != nil && containment.Placement != proc.OwnGroup {
+		return nil, errors.New("a sandbox needs the stdio-watchdog transport")
+	}
 	planned, err := settings.plan(ctx, req)
 	if err != nil {
 		return nil, err
@@ -84,7 +88,7 @@ func Start(ctx context.Context, req shared.ConnectRequest, containment Containme
 		return nil, proc.ErrUnreadable
 	}
 	s := &Server{req: req, began: time.Now(), subreaper: containment.Subreaper, notes: notes, pkg: planned.pkg, stderrRead: make(chan struct{})}
-	if err := s.spawn(cmd, containment.Placement); err != nil {
+	if err := s.spawn(planned.start, cmd, containment.Placement); err != nil {
 		return nil, err
 	}
 	s.Conn = shared.NewStreamConn(s.stdout, s.stdin, req.MaxMessageSize)
@@ -105,7 +109,7 @@ func Start(ctx context.Context, req shared.ConnectRequest, containment Containme
 
 // spawn uses plain pipes: those of exec.Cmd are closed by Wait, which can lose
 // the last reply.
-func (s *Server) spawn(cmd *exec.Cmd, placement proc.Placement) error {
+func (s *Server) spawn(start starter, cmd *exec.Cmd, placement proc.Placement) error {
 	inRead, inWrite, inErr := os.Pipe()
 	outRead, outWrite, outErr := os.Pipe()
 	errRead, errWrite, errErr := os.Pipe()
@@ -115,7 +119,7 @@ func (s *Server) spawn(cmd *exec.Cmd, placement proc.Placement) error {
 
 	err := errors.Join(inErr, outErr, errErr)
 	if err == nil {
-		s.child, err = proc.Start(cmd, placement)
+		s.child, err = start(cmd, placement)
 	}
 	if err != nil {
 		closeAll(s.stdin, s.stdout, s.stderr)
@@ -153,8 +157,14 @@ func (s *Server) planSweep(self proc.ID, containment Containment, spare []string
 	return sweep
 }
 
-// Processes implements [shared.ProcessReporter].
-func (s *Server) Processes() []int { return []int{s.child.PID} }
+// Processes implements [shared.ProcessReporter]. An id of our own namespace would
+// mean another process to the host, which finds the server below us in any case.
+func (s *Server) Processes() []int {
+	if confine.IsInit() {
+		return nil
+	}
+	return []int{s.child.PID}
+}
 
 // HandOver implements [shared.PipeConn]. Our copy of stdout stays open, so that
 // a server which outlives the host is not cut down by SIGPIPE as it cleans up.

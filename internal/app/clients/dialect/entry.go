@@ -25,6 +25,8 @@ type Entry struct {
 	Off string
 	// Confined is the key by which the client runs it in a sandbox or elsewhere.
 	Confined string
+	// Sandbox, if set, confines it at least as tightly.
+	Sandbox *Sandbox
 	// Debugged says that the client attaches a debugger to it, or watches its source.
 	Debugged bool
 	// Unread lists the keys that mean nothing to mcpherd.
@@ -102,6 +104,9 @@ func (e *Entry) CommandLine() []Text {
 // Texts returns every value that the server is started or reached with.
 func (e *Entry) Texts() []Text {
 	texts := append(e.CommandLine(), e.EnvFile, e.Cwd, e.URL, e.HeaderFile, e.CAFile, e.ClientCert, e.ClientKey)
+	if e.Sandbox != nil {
+		texts = slices.Concat(texts, e.Sandbox.Read, e.Sandbox.Write)
+	}
 	for _, pair := range slices.Concat(e.Env, e.Headers) {
 		texts = append(texts, pair.Value)
 	}

@@ -56,6 +56,7 @@ func (s Source) Entries(d *document.Document) ([]*Entry, error) {
 				if readEntry(entry); s.Client == Gemini && s.OS == "windows" {
 					entry.readPercents()
 				}
+				entry.Sandbox = readSandbox(entry, d.Root)
 				entries = append(entries, entry)
 			}
 		}

@@ -114,6 +114,9 @@ func (b *Block) local() error {
 		b.quotedList("pass_env", slices.Compact(passed))
 	}
 	b.pairs("env", e.Env)
+	if e.Sandbox != nil {
+		b.sandbox(e.Sandbox)
+	}
 	b.end()
 	return nil
 }

@@ -1,0 +1,36 @@
+// Package confine is what the host and a watchdog that runs a sandbox must agree
+// on: how that watchdog is started, and how it reports.
+package confine
+
+import (
+	"github.com/mcpherd/mcpherd/internal/base/builtin"
+	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
+)
+
+// Transport is the name by which such a watchdog is run. A binary that knows no
+// sandbox refuses the name, whereas it would overlook the setting.
+const Transport = builtin.StdioWatchdog + "+sandbox"
+
+// The variables that the host gives it.
+const (
+	// ObstacleVariable says why it has no namespaces of its own.
+	ObstacleVariable = "MCPHERD_NO_NAMESPACES"
+	// ConfigVariable names the configuration file, which the server must not reach.
+	ConfigVariable = "MCPHERD_CONFIG"
+)
+
+// A Written is a transport whose settings are those of a configuration file.
+type Written interface{ File() string }
+
+// FileOf returns "" for a transport that is not [Written].
+func FileOf(transport interface{ Plugin() string }) string {
+	if written, ok := transport.(Written); ok {
+		return written.File()
+	}
+	return ""
+}
+
+// Requested reports whether a transport's settings ask for a sandbox.
+func Requested(transport string, settings rawjson.Value) bool {
+	return transport == builtin.StdioWatchdog && settings.Get("sandbox").IsObject()
+}
