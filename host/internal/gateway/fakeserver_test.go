@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/host/internal/upstream/upstreamtest"
 	"github.com/mcpherd/mcpherd/internal/base/logs"
+	"github.com/mcpherd/mcpherd/internal/process/confine"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
@@ -84,9 +85,10 @@ func (p *process) Start(ctx context.Context) (shared.Conn, error) {
 	}
 }
 
-func (p *process) Log() *logs.File       { return p.log }
-func (p *process) Package() string       { return "" }
-func (p *process) Measure(uint64) uint64 { return 0 }
+func (p *process) Log() *logs.File                 { return p.log }
+func (p *process) Package() string                 { return "" }
+func (p *process) Sandbox() (none *confine.Report) { return none }
+func (p *process) Measure(uint64) uint64           { return 0 }
 
 func (p *process) Census() []proc.Process {
 	if p.life.Err() != nil {

@@ -181,7 +181,7 @@ func (g *Gateway) Check(ctx context.Context, client Client) (tools int, err erro
 		return 0, err
 	}
 	defer s.Close()
-	s.greet(legacyClient(nil))
+	s.greet(mcp.LegacyClient(nil))
 	for _, h := range s.currentView().handles {
 		err = h.Backend().Wake(ctx)
 	}

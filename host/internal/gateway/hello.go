@@ -18,7 +18,7 @@ func (s *Session) identify(msg jsonrpc.Message) (mcp.Client, error) {
 	switch {
 	case s.client.Stateless, revision != nil && (!legacy || revision.Is(mcp.Modern)), msg.Method == mcp.Discover && !legacy:
 	case msg.Method == mcp.Initialize:
-		client := legacyClient(msg.Params)
+		client := mcp.LegacyClient(msg.Params)
 		s.greet(client)
 		return client, nil
 	case legacy || msg.Method == mcp.Ping:
@@ -28,7 +28,7 @@ func (s *Session) identify(msg jsonrpc.Message) (mcp.Client, error) {
 	client, err := mcp.ModernClient(meta)
 	if err == nil && hello.Revision == "" {
 		if hello = statelessHello(); s.client.Stateless {
-			hello.Capabilities = Extensions(msg)
+			hello.Capabilities = mcp.StartExtensions(msg.Params)
 		} else {
 			hello.Info, hello.Capabilities = client.Info.Clone(), client.Capabilities.Clone()
 		}
@@ -37,31 +37,8 @@ func (s *Session) identify(msg jsonrpc.Message) (mcp.Client, error) {
 	return client, err
 }
 
-// Extensions returns those of the client that sent a modern request. A server learns
-// them as it starts, so clients with others need a stateless session of their own.
-func Extensions(msg jsonrpc.Message) rawjson.Value {
-	capabilities, extensions := msg.Params.Get(mcp.Meta, mcp.MetaCapabilities), rawjson.Value("{}")
-	for _, path := range mcp.Extensions(capabilities, false) {
-		if path[1] != mcp.TasksExtension {
-			extensions = extensions.Set(capabilities.Get(path...), path...)
-		}
-	}
-	return extensions
-}
-
 func statelessHello() mcp.Client {
 	return mcp.Client{Revision: mcp.Modern, Capabilities: rawjson.Value("{}")}
-}
-
-func legacyClient(params rawjson.Value) mcp.Client {
-	client := mcp.Client{Revision: params.Get("protocolVersion").Text(), Info: params.Get("clientInfo"), Capabilities: params.Get("capabilities")}
-	if !mcp.IsLegacy(client.Revision) {
-		client.Revision = mcp.LatestLegacy
-	}
-	if !client.Capabilities.IsObject() {
-		client.Capabilities = rawjson.Value("{}")
-	}
-	return client
 }
 
 // introduce answers initialize and server/discover. One server is presented as

@@ -166,7 +166,8 @@ func modernStatus(answer []byte) int {
 	return http.StatusOK
 }
 
-// An audience is the modern clients that one session stands for.
+// An audience is the modern clients that one session stands for. A server learns
+// its client's extensions as it starts, so theirs are equal.
 type audience struct {
 	endpoint
 	extensions string
@@ -174,7 +175,7 @@ type audience struct {
 
 func (h *Handler) statelessSession(at endpoint, msg jsonrpc.Message) (*gateway.Session, error) {
 	const maxAudiences = 1000
-	key := audience{at, state.Hash(string(gateway.Extensions(msg)))}
+	key := audience{at, state.Hash(string(mcp.StartExtensions(msg.Params)))}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if s := h.stateless[key]; s != nil {

@@ -97,3 +97,15 @@ func IsPublished(extension string) bool {
 	prefix, _, _ := strings.Cut(extension, "/")
 	return strings.Contains(prefix, ".")
 }
+
+// StartExtensions returns, as capabilities, the extensions in a modern request's params
+// that a server may need to know as it starts. Tasks go call by call.
+func StartExtensions(params rawjson.Value) rawjson.Value {
+	capabilities, extensions := params.Get(Meta, MetaCapabilities), rawjson.Value("{}")
+	for _, path := range Extensions(capabilities, false) {
+		if path[1] != TasksExtension {
+			extensions = extensions.Set(capabilities.Get(path...), path...)
+		}
+	}
+	return extensions
+}

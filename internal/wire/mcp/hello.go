@@ -14,3 +14,16 @@ func OwnInfo() rawjson.Value {
 func (c Client) InitializeParams() rawjson.Value {
 	return rawjson.Object("protocolVersion", rawjson.String(c.Revision)).With("capabilities", c.Capabilities).With("clientInfo", c.Info)
 }
+
+// LegacyClient reads a client from the params of initialize. One that names no
+// revision of ours gets the latest.
+func LegacyClient(params rawjson.Value) Client {
+	client := Client{Revision: params.Get("protocolVersion").Text(), Info: params.Get("clientInfo"), Capabilities: params.Get("capabilities")}
+	if !IsLegacy(client.Revision) {
+		client.Revision = LatestLegacy
+	}
+	if !client.Capabilities.IsObject() {
+		client.Capabilities = rawjson.Value("{}")
+	}
+	return client
+}

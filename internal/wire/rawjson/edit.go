@@ -97,20 +97,20 @@ func String(s string) Value { return AppendString(make(Value, 0, len(s)+2), s) }
 // AppendString appends what [String] returns.
 func AppendString(dst []byte, s string) []byte {
 	const hex = "0123456789abcdef"
-	quoted := append(dst, '"')
+	dst = append(dst, '"')
 	for _, c := range []byte(strings.ToValidUTF8(s, "\uFFFD")) {
 		switch {
 		case c == '"' || c == '\\':
-			quoted = append(quoted, '\\', c)
+			dst = append(dst, '\\', c)
 		case c == '\n':
-			quoted = append(quoted, `\n`...)
+			dst = append(dst, `\n`...)
 		case c < ' ':
-			quoted = append(quoted, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
+			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
 		default:
-			quoted = append(quoted, c)
+			dst = append(dst, c)
 		}
 	}
-	return append(quoted, '"')
+	return append(dst, '"')
 }
 
 // Strings returns an array of the texts.
