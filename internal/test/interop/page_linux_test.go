@@ -87,3 +87,12 @@ func TestThePageShowsHostileTextAsText(t *testing.T) {
 		t.Errorf("with no host, saw %+v", seen)
 	}
 }
+
+func TestThePageOfANewUserHasNoBudget(t *testing.T) {
+	t.Parallel()
+	env := testkit.NewEnv(t)
+	env.WriteConfig("")
+	if seen := lookAtThePage(t, env, "No shared host is running"); !strings.Contains(strings.Join(strings.Fields(seen.Text), " "), "0 B Given back") {
+		t.Errorf("saw %q", seen.Text)
+	}
+}

@@ -48,7 +48,7 @@ function showFigures({ running, host, servers, chart, counts }) {
   const figure = (title, value, note, tone = "") => html("div", {}, html("dt", {}, title), html("dd", { class: tone }, value, " ", small(note)));
   fill($("host"), {}, running ? `Shared host ${host.version}, up ${duration(new Date(chart.to) - new Date(host.started))}` : "No shared host is running");
   fill($("figures"), {},
-    figure("Memory now", size(servers.reduce((sum, s) => sum + s.memory, 0)), budget && `of ${size(budget)}`, host?.budget?.exceeded ? "notice" : ""),
+    figure("Memory now", size(servers.reduce((sum, s) => sum + s.memory, 0)), budget > 0 && `of ${size(budget)}`, host?.budget?.exceeded ? "notice" : ""),
     figure("Given back", size(chart.freed), `in ${count(chart.stopped, "stop")}`),
     figure("Calls", counts.calls.toLocaleString()),
     figure("Failed", counts.failed.toLocaleString(), "", counts.failed ? "bad" : ""));
