@@ -75,7 +75,7 @@ func New(servers *resolve.Servers, options backend.Options) *Gateway {
 	g.servers.Store(servers)
 	g.held = backlog.NewBudget(func() int { return sessionMessages * g.MaxMessageSize() }, roomPatience)
 	g.life, g.end = context.WithCancelCause(context.Background())
-	g.Pins = pins.NewStore(g.life, servers.StateDir, g.tellOfApproval)
+	g.Pins = pins.NewStore(g.life, servers.StateDir, g.followPins)
 	return g
 }
 

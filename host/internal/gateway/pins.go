@@ -22,10 +22,15 @@ func (s *Session) checkPin(waiting context.Context, r *request, b *backend.Backe
 	return err
 }
 
-// tellOfApproval has a server's clients list its tools again.
-func (g *Gateway) tellOfApproval(label string) {
+// followPins reviews the lists of a server's clients again, which keeps each withheld tool
+// on offer for approval. After an approval, it has the clients list their tools again.
+func (g *Gateway) followPins(label string, approved bool) {
 	for _, s := range g.currentSessions() {
-		if slices.ContainsFunc(s.view.Load().handles, func(h *pool.Handle) bool { return h.Backend().Server().Label == label }) {
+		if !slices.ContainsFunc(s.view.Load().handles, func(h *pool.Handle) bool { return h.Backend().Server().Label == label }) {
+			continue
+		}
+		s.currentView()
+		if approved {
 			s.ListsChanged([]mcp.List{mcp.Tools}, nil, false)
 		}
 	}

@@ -38,7 +38,8 @@ func (s *Session) currentView() *view {
 	sources := make([]routing.Source, len(old.handles))
 	for i, h := range old.handles {
 		source, spec := s.sourceOf(old, h), h.Backend().Spec()
-		source.Pins = s.gateway.Pins.Review(source.Server, spec.Key.Dir+string(spec.Offer.Capabilities), source.Entry)
+		again := old.table != nil && old.table.Sources()[i].Entry == source.Entry
+		source.Pins = s.gateway.Pins.Review(source.Server, spec.Key.Dir+string(spec.Offer.Capabilities), source.Entry, again)
 		sources[i] = source
 	}
 	combined := s.client.Server == "" || len(sources) == 0

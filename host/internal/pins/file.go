@@ -107,8 +107,9 @@ func (f *file) trust(tool rawjson.Value) {
 }
 
 // note trusts the first list, and of a later one notes what is not trusted and
-// could be called. It reports whether that has changed the file.
-func (f *file) note(view string, tools []rawjson.Value, allows func(name string) bool) bool {
+// could be called. A list that comes again only adds to the view's notes. It reports
+// whether that has changed the file.
+func (f *file) note(view string, again bool, tools []rawjson.Value, allows func(name string) bool) bool {
 	if f.Trusted == nil {
 		f.Trusted = map[string][]rawjson.Value{}
 		for _, tool := range tools {
@@ -117,6 +118,11 @@ func (f *file) note(view string, tools []rawjson.Value, allows func(name string)
 		return true
 	}
 	withheld := slices.DeleteFunc(slices.Clone(tools), func(tool rawjson.Value) bool { return f.trusts(tool) || !allows(nameOf(tool)) })
+	if noted := f.Withheld[view]; again && noted == nil && len(f.Withheld) >= maxViews {
+		return false // The views would push each other out without end.
+	} else if again {
+		withheld = slices.Concat(noted, slices.DeleteFunc(withheld, func(tool rawjson.Value) bool { return has(noted, tool) }))
+	}
 	if slices.EqualFunc(withheld, f.Withheld[view], same) {
 		return false
 	}

@@ -52,7 +52,7 @@ func (s *Set) Check(tool rawjson.Value) error {
 type Store struct {
 	life     context.Context
 	stateDir string
-	approved func(label string)
+	changed  func(label string, approved bool)
 
 	mu   sync.Mutex
 	sets map[string]*Set
@@ -60,10 +60,11 @@ type Store struct {
 	watching bool
 }
 
-// NewStore returns a store that calls approved, on a goroutine of its own and until
-// life ends, whenever more of a server's tools have come to be trusted.
-func NewStore(life context.Context, stateDir string, approved func(label string)) *Store {
-	return &Store{life: life, stateDir: stateDir, approved: approved, sets: map[string]*Set{}}
+// NewStore returns a store that calls changed, on a goroutine of its own and until life
+// ends, whenever a server's pins change while tools wait. The lists in use are then to be
+// reviewed again. approved says that more tools have come to be trusted.
+func NewStore(life context.Context, stateDir string, changed func(label string, approved bool)) *Store {
+	return &Store{life: life, stateDir: stateDir, changed: changed, sets: map[string]*Set{}}
 }
 
 // Set returns nil for a server that is not pinned. It returns the same Set for as
@@ -95,7 +96,9 @@ func (s *Store) isCurrent(set *Set) bool {
 
 // Review notes a pinned server's list before any client sees it, and returns the Set to
 // hold it to. view tells apart the lists that one server gives to different clients.
-func (s *Store) Review(server *config.Server, view string, entry *catalog.Entry) *Set {
+// again says that the list was reviewed before, and so is no news that a tool has gone:
+// another instance may well have it.
+func (s *Store) Review(server *config.Server, view string, entry *catalog.Entry, again bool) *Set {
 	if !server.Tools.Pin || !entry.Listed() {
 		return s.Set(server)
 	}
@@ -107,7 +110,7 @@ func (s *Store) Review(server *config.Server, view string, entry *catalog.Entry)
 	for i, tool := range list.Items {
 		tools[i] = canonical(tool)
 	}
-	err := update(pathOf(s.stateDir, server.Label), func(f *file) bool { return f.note(view, tools, server.Tools.Allows) })
+	err := update(pathOf(s.stateDir, server.Label), func(f *file) bool { return f.note(view, again, tools, server.Tools.Allows) })
 	if set := s.current(server.Label); s.isCurrent(set) && (err == nil) == (set.err == nil) {
 		return set
 	}
@@ -134,8 +137,11 @@ func (s *Store) load(label string, failure error) *Set {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if old := s.sets[label]; old != nil && old.waiting && !maps.Equal(old.digests, set.digests) {
-		go s.approved(label)
+	if old := s.sets[label]; old != nil && old.waiting {
+		// A failure that lasts must not set off one review after another.
+		if approved := !maps.Equal(old.digests, set.digests); approved || old.err == nil && set.err == nil {
+			go s.changed(label, approved)
+		}
 	}
 	s.sets[label] = set
 	if set.waiting && !s.watching {

@@ -2,6 +2,7 @@ package pins
 
 import (
 	"os"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -29,16 +30,22 @@ type rig struct {
 
 func newRig(t *testing.T, stateDir string) *rig {
 	r := &rig{t: t, server: &config.Server{Label: "s", Tools: config.Tools{Pin: true, Exclude: []string{"hidden"}}}}
-	r.Store = NewStore(t.Context(), stateDir, func(string) { r.approvals.Add(1) })
+	r.Store = NewStore(t.Context(), stateDir, func(_ string, approved bool) {
+		if approved {
+			r.approvals.Add(1)
+		}
+	})
 	return r
 }
 
-func (r *rig) list(view string, tools ...string) {
+func (r *rig) list(view string, tools ...string) { r.review(view, false, tools...) }
+
+func (r *rig) review(view string, again bool, tools ...string) {
 	var list catalog.List
 	for _, tool := range tools {
 		list.Items = append(list.Items, rawjson.Value(tool))
 	}
-	r.Review(r.server, view, &catalog.Entry{Lists: map[mcp.List]catalog.List{mcp.Tools: list}})
+	r.Review(r.server, view, &catalog.Entry{Lists: map[mcp.List]catalog.List{mcp.Tools: list}}, again)
 }
 
 // want takes "" for a tool that is trusted.
@@ -72,7 +79,7 @@ func TestOnlyAChangeOfMeaningCounts(t *testing.T) {
 
 func TestAFailedListIsNotTheFirst(t *testing.T) {
 	r := newRig(t, t.TempDir())
-	r.Review(r.server, "", &catalog.Entry{Lists: map[mcp.List]catalog.List{mcp.Prompts: {}}})
+	r.Review(r.server, "", &catalog.Entry{Lists: map[mcp.List]catalog.List{mcp.Prompts: {}}}, false)
 	r.list("", first)
 	r.want(first, "")
 }
@@ -103,6 +110,25 @@ func TestOnlyWhatWasShownIsApproved(t *testing.T) {
 			t.Errorf("a tool that has gone still waits: %s", left)
 		}
 	})
+}
+
+func TestListsThatComeAgainSettle(t *testing.T) {
+	r := newRig(t, t.TempDir())
+	r.list("", first)
+	round := func() *Set {
+		for view := range maxViews + 1 {
+			for _, tool := range []string{changed, added, first} {
+				r.review(strconv.Itoa(view), true, tool)
+			}
+		}
+		return r.Set(r.server)
+	}
+	if settled := round(); round() != settled {
+		t.Error("the same lists changed the pins a second time")
+	}
+	if waiting := r.pending(); len(waiting) != 2 {
+		t.Errorf("waiting: %s", waiting)
+	}
 }
 
 func TestPinsThatCannotBeUsedWithholdAll(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpherd/mcpherd/internal/test/testkit"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 )
 
@@ -56,4 +57,22 @@ func TestAToolThatARunningServerAddsIsWithheld(t *testing.T) {
 	wantError(t, client.TryTool("s__late", "{}"), "is new")
 	d.must("approve", "s", "--yes")
 	client.CallTool("s__late", "{}")
+}
+
+func TestAnotherInstancesListLeavesAToolOnOfferForApproval(t *testing.T) {
+	d := newDesk(t)
+	s := d.server("s")
+	s.serverHCL = "scope = \"session\"\ntools { pin = true }"
+	d.configure(s)
+	older, changed := d.connect("s"), d.connect("s")
+	older.CallTool("echo", "{}")
+	changed.CallTool("notify", `{"add_tool":"late","list":"tools"}`)
+	changed.AwaitMethod(mcp.Tools.Changed())
+	wantError(t, changed.TryTool("late", "{}"), "is new")
+	older.CallTool("echo", "{}")
+	wantPhrases(t, d.mcpherd("approve", "s").Stdout, "late is new")
+
+	d.connect("s").CallTool("echo", "{}")
+	testkit.Eventually(t, "the tool is approved", func() bool { return strings.Contains(d.must("approve", "s", "--yes"), "Approved 1 tool") })
+	changed.CallTool("late", "{}")
 }
