@@ -85,10 +85,10 @@ func (p *process) Start(ctx context.Context) (shared.Conn, error) {
 	}
 }
 
-func (p *process) Log() *logs.File                 { return p.log }
-func (p *process) Package() string                 { return "" }
-func (p *process) Sandbox() (none *confine.Report) { return none }
-func (p *process) Measure(uint64) uint64           { return 0 }
+func (p *process) Log() *logs.File          { return p.log }
+func (p *process) Package() string          { return "" }
+func (p *process) Sandbox() *confine.Report { return nil }
+func (p *process) Measure(uint64) uint64    { return 0 }
 
 func (p *process) Census() []proc.Process {
 	if p.life.Err() != nil {

@@ -173,6 +173,8 @@ func TestMemoryIsReadOnlyWhileAServerRuns(t *testing.T) {
 		r.Observe(shared.Event{Kind: shared.EventStopped, Server: "s", Instance: "s@1", Reason: "idle"})
 		time.Sleep(time.Hour)
 		r.Close()
+		h.mu.Lock()
+		defer h.mu.Unlock()
 
 		var got []string
 		for _, reading := range next(t, Readings(dir, time.Time{})) {

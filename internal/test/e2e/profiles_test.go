@@ -49,7 +49,8 @@ func TestAProfileBindsListsAndCallsAndSharesProcesses(t *testing.T) {
 	}
 	wantEqual(t, "calls that reached a server", len(a.Received("tools/call"))+len(b.Received("tools/call")), 0)
 	wantEqual(t, "the process", single.Info("info").PID, free.Info("a__info").PID)
-	wantEqual(t, "what tools shows", strings.Join(strings.Fields(d.must("tools", "--profile", "review"))[:2], " "), "a info")
+	shown := d.must("tools", "--profile", "review")
+	wantEqual(t, "which tools are shown", [2]bool{strings.Contains(shown, "info"), strings.Contains(shown, "undelete")}, [2]bool{true, false})
 	d.refuses([]string{"connect", "--profile", "review", "b"}, `the profile "review" has ["a"]`)
 	d.refuses([]string{"connect", "--profile", "reveiw"}, "unknown profile", `"review"`)
 
