@@ -20,8 +20,6 @@ const (
 		.codeium .hermes .config/Claude .config/Code .config/zed .config/opencode .config/devin .config/mcpherd`
 	// certificateVariables name files that TLS needs.
 	certificateVariables = "SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE"
-	// maxNestedRepositories bounds the search for submodules and worktrees.
-	maxNestedRepositories = 256
 )
 
 // A layout is the files that a program sees. Its paths have no links in them, but
@@ -68,7 +66,8 @@ func planLayout(policy Policy, server Server, private privateFolders) (l layout,
 	self, _ := os.Executable() // One that is gone needs no guard.
 	guards := []string{self, server.EnvFile, server.StateDir, os.Getenv(confine.ConfigVariable)}
 	for _, folder := range slices.Concat(l.write, []string{l.dir}) {
-		guards = slices.Concat(guards, in(folder, guardedNames), gitPaths(folder))
+		paths := slices.Concat(in(folder, guardedNames), gitPaths(folder))
+		guards = slices.Concat(guards, paths, linksIn(paths))
 	}
 	for _, path := range guards {
 		l.guard(path)
@@ -154,27 +153,18 @@ func (l *layout) guard(path string) {
 	}
 }
 
-// gitPaths lists what git would run for the submodules and worktrees of a repository.
-func gitPaths(folder string) (paths []string) {
-	git := filepath.Join(folder, ".git")
-	if info, err := os.Lstat(git); err == nil && !info.IsDir() {
-		return []string{git} // It says where the repository is.
-	}
-	queue := in(git, "modules worktrees")
-	for i := 0; i < len(queue) && i < maxNestedRepositories; i++ {
-		if exists(filepath.Join(queue[i], "HEAD")) {
-			paths = append(paths, in(queue[i], "hooks config config.worktree commondir")...)
-			queue = append(queue, filepath.Join(queue[i], "modules"))
-			continue
-		}
-		entries, _ := os.ReadDir(queue[i])
+// linksIn lists the links directly within those of the paths that are folders, as a
+// hook that leads to a script of the project.
+func linksIn(paths []string) (links []string) {
+	for _, path := range paths {
+		entries, _ := os.ReadDir(path)
 		for _, entry := range entries {
-			if entry.IsDir() {
-				queue = append(queue, filepath.Join(queue[i], entry.Name()))
+			if entry.Type()&fs.ModeSymlink != 0 {
+				links = append(links, filepath.Join(path, entry.Name()))
 			}
 		}
 	}
-	return paths
+	return links
 }
 
 // ownPaths lists what is mcpherd's: its state, its configuration and its sockets.
