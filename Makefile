@@ -84,7 +84,7 @@ test:
 	$(call in_each_module,go test $(RACE) -parallel 6 -timeout 15m ./...)
 
 # The code for macOS, over an imitation of its kernel on Linux.
-DARWIN_TESTS := NineWays|Helper.*Ended|Reap|ClearedUp|HostsDeath|ClientsDeath|AbandonedTree|Spared|MaxMemory|Sandbox|DoctorGives
+DARWIN_TESTS := NineWays|Helper.*Ended|Reap|ClearedUp|HostsDeath|ClientsDeath|AbandonedTree|Spared|MaxMemory|HidesProcesses|DoctorGives
 test-darwin:
 	GOFLAGS="$$(go env GOFLAGS) -tags=fakexnu" go test -parallel 12 -run '$(DARWIN_TESTS)' ./internal/test/e2e
 
