@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 )
 
-// AnyCase, at the start of a pattern, makes it ignore case.
+// AnyCase makes a pattern that begins with it ignore case.
 const AnyCase = "(?i)"
 
 // Match reports whether all of name matches pattern, in which * stands for any

@@ -157,7 +157,7 @@ func (b *bench) crowd(servers []realServer, file clientFile, hosts ...*process) 
 		c.receive()
 	}
 
-	all := append(entries, hosts...)
+	all := slices.Concat(entries, hosts)
 	f.inUse = ownPSS(all...)
 	time.Sleep(nodeRest)
 	f.rested = ownPSS(all...)

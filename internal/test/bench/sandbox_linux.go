@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -80,7 +81,7 @@ func (c *confinement) sample(p *process, took time.Duration, withMemory bool) {
 func cpuTime(pid int) (sum time.Duration) {
 	const first, tick = 11, 10 * time.Millisecond
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)) // It may have ended.
-	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 	for i := first; i < min(first+4, len(fields)); i++ {
 		sum += time.Duration(must(strconv.Atoi(fields[i]))) * tick
 	}

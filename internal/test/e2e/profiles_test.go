@@ -52,7 +52,7 @@ func TestAProfileBindsListsAndCallsAndSharesProcesses(t *testing.T) {
 	shown := d.must("tools", "--profile", "review")
 	wantEqual(t, "which tools are shown", [2]bool{strings.Contains(shown, "info"), strings.Contains(shown, "undelete")}, [2]bool{true, false})
 	d.refuses([]string{"connect", "--profile", "review", "b"}, `the profile "review" has ["a"]`)
-	d.refuses([]string{"connect", "--profile", "reveiw"}, "unknown profile", `"review"`)
+	d.refuses([]string{"connect", "--profile", "nonesuch"}, "unknown profile", `"review"`)
 
 	starts := a.Count(testserver.Started)
 	d.WriteConfig(blocksOf(a, b) + `profile "review" { servers = ["a"] }`)

@@ -56,7 +56,7 @@ func TestSandboxHoldsForRoot(t *testing.T) {
 	if os.Geteuid() != 0 {
 		t.Skip("the other tests run as this user")
 	}
-	c.fixture.Env = testkit.NewEnv(t)
+	c.Env = testkit.NewEnv(t)
 	key := c.Write("home/key", decoySecret)
 	host := c.Start(testkit.Binary(t), "run", "--sandbox", "--", testkit.Program(t, "internal/test/probe"))
 	host.Initialize("")
