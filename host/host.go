@@ -10,11 +10,9 @@ package host
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"path/filepath"
-	"slices"
 	"sync"
 
 	"github.com/mcpherd/mcpherd/host/config"
@@ -27,9 +25,7 @@ import (
 	"github.com/mcpherd/mcpherd/host/internal/resolve"
 	"github.com/mcpherd/mcpherd/host/internal/stream"
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
-	"github.com/mcpherd/mcpherd/internal/configfile"
 	"github.com/mcpherd/mcpherd/internal/configfile/secret"
-	"github.com/mcpherd/mcpherd/shared"
 )
 
 var (
@@ -59,10 +55,6 @@ type Host struct {
 // client needs one, but does begin to clear whatever dead hosts have left behind.
 func New(cfg *config.Config, options Options) (*Host, error) {
 	options, err := options.withDefaults()
-	if err = errors.Join(err, configfile.Validate(cfg)); err != nil {
-		return nil, err
-	}
-	memory, err := budget.Bytes(cfg.Budget)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +62,7 @@ func New(cfg *config.Config, options Options) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	servers, err := enabledServers(cfg, launcher)
+	servers, memory, err := prepare(cfg, launcher)
 	if err != nil {
 		return nil, errors.Join(err, launcher.Close())
 	}
@@ -87,31 +79,6 @@ func New(cfg *config.Config, options Options) (*Host, error) {
 		launcher: launcher, gateway: g, streams: stream.NewServer(g), budget: keeper,
 		listenerSettings: listenerSettings(cfg), metrics: options.Metrics,
 	}, nil
-}
-
-func enabledServers(cfg *config.Config, launcher *launch.Launcher) ([]*resolve.Server, error) {
-	var servers []*resolve.Server
-	schemas := map[string]shared.Schema{}
-	for _, declared := range cfg.Servers {
-		if declared.Disabled {
-			continue
-		}
-		server := &resolve.Server{Server: declared.WithDefaults(), Plugin: config.Plugin{Name: declared.Transport.Plugin()}}
-		name := server.Plugin.Name
-		if i := slices.IndexFunc(cfg.Plugins, func(p config.Plugin) bool { return p.Name == name }); i >= 0 {
-			server.Plugin = cfg.Plugins[i]
-		}
-		if _, known := schemas[name]; !known {
-			schema, err := launcher.Schema(server.Plugin)
-			if err != nil {
-				return nil, fmt.Errorf("server %q: %w", server.Label, err)
-			}
-			schemas[name] = schema
-		}
-		server.Schema = schemas[name]
-		servers = append(servers, server)
-	}
-	return servers, nil
 }
 
 // A Client describes who is at the other end of a connection. The zero value has

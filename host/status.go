@@ -5,8 +5,6 @@ import (
 	"time"
 
 	"github.com/mcpherd/mcpherd/host/config"
-	"github.com/mcpherd/mcpherd/host/internal/budget"
-	"github.com/mcpherd/mcpherd/internal/configfile"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -103,14 +101,7 @@ func (h *Host) Restart(ctx context.Context, server string) error {
 // once its calls have finished; sessions go on. After an error nothing has changed.
 // The listener's settings are not reloaded.
 func (h *Host) Reload(cfg *config.Config) error {
-	if err := configfile.Validate(cfg); err != nil {
-		return err
-	}
-	servers, err := enabledServers(cfg, h.launcher)
-	if err != nil {
-		return err
-	}
-	memory, err := budget.Bytes(cfg.Budget)
+	servers, memory, err := prepare(cfg, h.launcher)
 	if err != nil {
 		return err
 	}
