@@ -1,6 +1,7 @@
 package host
 
 import (
+	"context"
 	"io"
 	"path/filepath"
 
@@ -20,13 +21,28 @@ import (
 // A transport with no plugin block is looked for in $MCPHERD_PLUGIN_DIR, and then
 // in the folder "plugins" beside the file.
 func LoadConfig(path string, options Options) (*config.Config, hcl.Diagnostics) {
-	return configfile.Load(path, options.forConfig(filepath.Dir(path)))
+	return LoadConfigContext(context.Background(), path, options)
+}
+
+// LoadConfigContext is [LoadConfig] with a context. Its end fails the load, and stops
+// any plugin that is being asked.
+func LoadConfigContext(ctx context.Context, path string, options Options) (*config.Config, hcl.Diagnostics) {
+	return options.load(ctx, filepath.Dir(path), func(o configfile.Options) (*config.Config, hcl.Diagnostics) {
+		return configfile.Load(path, o)
+	})
 }
 
 // DecodeConfig is [LoadConfig] for a body inside the program's own HCL file.
 // Relative paths in it start from baseDir, which unless empty also holds "plugins".
 func DecodeConfig(body hcl.Body, baseDir string, options Options) (*config.Config, hcl.Diagnostics) {
-	return configfile.Decode(body, baseDir, options.forConfig(baseDir))
+	return DecodeConfigContext(context.Background(), body, baseDir, options)
+}
+
+// DecodeConfigContext is [DecodeConfig] with a context, as in [LoadConfigContext].
+func DecodeConfigContext(ctx context.Context, body hcl.Body, baseDir string, options Options) (*config.Config, hcl.Diagnostics) {
+	return options.load(ctx, baseDir, func(o configfile.Options) (*config.Config, hcl.Diagnostics) {
+		return configfile.Decode(body, baseDir, o)
+	})
 }
 
 // WriteDiagnostics prints each diagnostic with its place, its remedy and, if it
@@ -36,12 +52,13 @@ func WriteDiagnostics(w io.Writer, diagnostics hcl.Diagnostics) error {
 	return configfile.WriteDiagnostics(w, diagnostics)
 }
 
-func (o Options) forConfig(baseDir string) configfile.Options {
+func (o Options) load(ctx context.Context, baseDir string, read func(configfile.Options) (*config.Config, hcl.Diagnostics)) (*config.Config, hcl.Diagnostics) {
 	o, invalid := o.withDefaults()
 	env := environ.Env(o.Env)
-	return configfile.Options{
-		LookupEnv: env.Lookup,
-		Discover:  launch.Folders{Env: env, ConfigDir: baseDir}.Discover,
+	cfg, diagnostics := read(configfile.Options{
+		EvalContext: o.EvalContext,
+		LookupEnv:   env.Lookup,
+		Discover:    launch.Folders{Env: env, ConfigDir: baseDir}.Discover,
 		Schema: func(p config.Plugin) (shared.Schema, error) {
 			if invalid != nil {
 				return shared.Schema{}, invalid
@@ -51,7 +68,11 @@ func (o Options) forConfig(baseDir string) configfile.Options {
 				return shared.Schema{}, err
 			}
 			defer launcher.Close()
-			return launcher.Schema(p)
+			return launcher.Schema(ctx, p)
 		},
+	})
+	if ctx.Err() != nil {
+		return nil, hcl.Diagnostics{{Severity: hcl.DiagError, Summary: "Loading was cut short", Detail: context.Cause(ctx).Error() + "."}}
 	}
+	return cfg, diagnostics
 }

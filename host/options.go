@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/hcl/v2"
 
 	"github.com/mcpherd/mcpherd/host/internal/launch"
 	"github.com/mcpherd/mcpherd/internal/base/builtin"
@@ -41,6 +42,11 @@ type Options struct {
 	// Env supplies the variables that a client's environment lacks. Nil means
 	// the process's own; an empty slice lends nothing.
 	Env []string
+	// EvalContext, if set, lends its variables and functions to [LoadConfig] and
+	// [DecodeConfig], and allows HCL's loops and indexes. The names env(), secret() and
+	// workspace keep their meaning. A value that uses one of those in a transport block
+	// is evaluated again for each client, so its functions must be safe for concurrent use.
+	EvalContext *hcl.EvalContext
 
 	// The policies default to [shared.IdleTimeout], [shared.Recycle],
 	// [shared.Backoff] and [shared.LongestIdle].

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -37,7 +38,7 @@ func enabledServers(cfg *config.Config, launcher *launch.Launcher) ([]*resolve.S
 			server.Plugin = cfg.Plugins[i]
 		}
 		if _, known := schemas[name]; !known {
-			schema, err := launcher.Schema(server.Plugin)
+			schema, err := launcher.Schema(context.Background(), server.Plugin)
 			if err != nil {
 				return nil, fmt.Errorf("server %q: %w", server.Label, err)
 			}

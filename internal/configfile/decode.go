@@ -32,7 +32,7 @@ func (d *decoder) warn(at hcl.Range, summary, detail string) {
 
 // admit reports whether an attribute is safe to evaluate.
 func (d *decoder) admit(attr *hcl.Attribute) bool {
-	diags := checkExpression(attr.Expr)
+	diags := checkExpression(attr.Expr, d.lent)
 	d.diags = append(d.diags, diags...)
 	return !diags.HasErrors()
 }

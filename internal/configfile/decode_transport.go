@@ -59,9 +59,10 @@ func (d *decoder) transport(block *hcl.Block, disabled bool) config.Transport {
 		plugin:   name,
 		baseDir:  d.baseDir,
 		file:     file,
+		lent:     d.lent,
 		settings: d.settings(block, fmt.Sprintf("in a transport %q block", name), schema.Fields),
 	}
-	object, diags := evaluator{baseDir: d.baseDir}.object(t.settings)
+	object, diags := evaluator{baseDir: d.baseDir, lent: d.lent}.object(t.settings)
 	d.diags = append(d.diags, diags...)
 	if object.IsWhollyKnown() {
 		if t.fixed, err = ctyjson.Marshal(object, object.Type()); err != nil {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,6 +26,8 @@ import (
 // errors never quote a value, which may be a secret.
 type evaluator struct {
 	baseDir string
+	// lent is the context of an embedding program, or nil.
+	lent *hcl.EvalContext
 	// env is nil while the client is not known. Whatever depends on it is then
 	// an unknown value.
 	env config.LookupEnv
@@ -50,7 +53,11 @@ func (e evaluator) evaluate(attr *hcl.Attribute, kind shared.FieldType) (value c
 	if diags.HasErrors() {
 		return cty.DynamicVal, diags, unsetIn(diags)
 	}
+	value, _ = value.UnmarkDeep()
 	if e.env != nil && !value.IsWhollyKnown() {
+		if e.workspace != "" || !slices.ContainsFunc(attr.Expr.Variables(), isWorkspace) {
+			return cty.DynamicVal, errorsAt(attr.Expr.Range(), "Unknown value", sentence(errUnknownValue.Error())), nil
+		}
 		return cty.DynamicVal, errorsAt(attr.Expr.Range(), "No workspace", sentence(errNoWorkspace.Error())), errNoWorkspace
 	}
 	value, err := e.coerce(value, kind)
@@ -173,7 +180,7 @@ func asItem(value cty.Value, complaint string) (cty.Value, error) {
 
 func asList(value cty.Value) (cty.Value, error) {
 	const complaint = `must be a list of strings, such as ["a", "b"]`
-	if t := value.Type(); !t.IsTupleType() && !t.IsListType() && t != cty.DynamicPseudoType {
+	if t := value.Type(); !t.IsTupleType() && !t.IsListType() && !t.IsSetType() && t != cty.DynamicPseudoType {
 		return value, errors.New(complaint)
 	}
 	if !value.IsKnown() {

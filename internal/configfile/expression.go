@@ -10,7 +10,10 @@ import (
 
 // checkExpression admits the part of HCL that settings need. The rest, loops
 // above all, lets a few lines take unbounded time and memory.
-func checkExpression(expr hcl.Expression) hcl.Diagnostics {
+func checkExpression(expr hcl.Expression, lent *hcl.EvalContext) hcl.Diagnostics {
+	if lent != nil {
+		return checkLentExpression(expr, lent)
+	}
 	root, native := expr.(hclsyntax.Expression)
 	if !native {
 		return nil
@@ -37,9 +40,7 @@ func checkNode(node hclsyntax.Node) hcl.Diagnostics {
 		if isWorkspace(node.Traversal) {
 			return nil
 		}
-		name := node.Traversal.RootName()
-		return errorsAt(node.Range(), "Unknown name", fmt.Sprintf(
-			`Text needs quotes, as in %[1]q. To read a variable, write env(%[1]q), or ${env(%[1]q)} inside quotes. For a literal ${, write $${.`, name))
+		return hcl.Diagnostics{unknownName(node.Traversal)}
 	case *hclsyntax.FunctionCallExpr:
 		return checkCall(node)
 	case *hclsyntax.BinaryOpExpr:
@@ -58,12 +59,17 @@ func checkNode(node hclsyntax.Node) hcl.Diagnostics {
 	return nil
 }
 
+func unknownName(traversal hcl.Traversal) *hcl.Diagnostic {
+	return errorAt(traversal.SourceRange(), "Unknown name", fmt.Sprintf(
+		`Text needs quotes, as in %[1]q. To read a variable, write env(%[1]q), or ${env(%[1]q)} inside quotes. For a literal ${, write $${.`, traversal.RootName()))
+}
+
 func checkCall(call *hclsyntax.FunctionCallExpr) hcl.Diagnostics {
 	const usage = `Write env("NAME"), or env("NAME", "default").`
 	if call.Name == secretFunction {
 		return checkSecretCall(call)
 	}
-	if call.Name != "env" {
+	if call.Name != envFunction {
 		return errorsAt(call.NameRange, "Unknown function", "The only functions are env and secret. "+usage)
 	}
 	if len(call.Args) == 0 || len(call.Args) > 2 || call.ExpandFinal {

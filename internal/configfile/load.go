@@ -29,6 +29,8 @@ type Options struct {
 	Discover func(name string) (command string, tried []string, err error)
 	// LookupEnv serves env() outside transport blocks; os.LookupEnv if nil.
 	LookupEnv config.LookupEnv
+	// EvalContext, if set, has the variables and functions of an embedding program.
+	EvalContext *hcl.EvalContext
 }
 
 // Load reads a configuration file. The Config is nil if there are errors, and
@@ -73,7 +75,7 @@ func Decode(body hcl.Body, baseDir string, opts Options) (*config.Config, hcl.Di
 		opts.LookupEnv = os.LookupEnv
 	}
 	d := &decoder{
-		evaluator: evaluator{baseDir: baseDir, env: opts.LookupEnv},
+		evaluator: evaluator{baseDir: baseDir, env: opts.LookupEnv, lent: snapshot(opts.EvalContext)},
 		options:   opts,
 		plugins:   map[string]*config.Plugin{},
 		schemas:   map[string]schemaResult{},

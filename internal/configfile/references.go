@@ -11,6 +11,8 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 )
 
+const envFunction = "env"
+
 // What only a transport block can refer to.
 const (
 	workspaceVariable = "workspace"
@@ -19,6 +21,9 @@ const (
 
 // errNoWorkspace reports settings that use the workspace of a client that has none.
 var errNoWorkspace = errors.New("it uses workspace, and this client has none")
+
+// errUnknownValue reports a variable or function of an embedding program that has no value yet.
+var errUnknownValue = errors.New("the program has not worked this value out yet")
 
 // A secretError is a secret that could not be had. Its text holds no value.
 type secretError struct{ error }
@@ -30,10 +35,10 @@ func (e evaluator) context() *hcl.EvalContext {
 	if e.workspace != "" {
 		workspace = cty.StringVal(e.workspace)
 	}
-	return &hcl.EvalContext{
-		Variables: map[string]cty.Value{workspaceVariable: workspace},
-		Functions: map[string]function.Function{"env": e.envFunction(), secretFunction: e.secretFunction()},
-	}
+	ctx := e.lent.NewChild()
+	ctx.Variables = map[string]cty.Value{workspaceVariable: workspace}
+	ctx.Functions = map[string]function.Function{envFunction: e.envFunction(), secretFunction: e.secretFunction()}
+	return ctx
 }
 
 func (e evaluator) secretFunction() function.Function {

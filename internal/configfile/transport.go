@@ -20,6 +20,7 @@ type blockTransport struct {
 	plugin   string
 	baseDir  string
 	file     string
+	lent     *hcl.EvalContext
 	settings []setting
 	// fixed is the result for every client, if nothing in it depends on one.
 	fixed json.RawMessage
@@ -30,6 +31,8 @@ type setting struct {
 	field  shared.Field
 	attr   *hcl.Attribute
 	nested []setting
+	// value is the attribute's, if that is the same for all clients.
+	value *cty.Value
 }
 
 // Plugin implements [config.Transport].
@@ -51,7 +54,7 @@ func (t *blockTransport) Expand(in config.Inputs) (json.RawMessage, error) {
 	if in.Env == nil {
 		in.Env = func(string) (string, bool) { return "", false }
 	}
-	object, diags := evaluator{baseDir: t.baseDir, env: in.Env, workspace: in.Workspace, secret: in.Secret}.object(t.settings)
+	object, diags := evaluator{baseDir: t.baseDir, lent: t.lent, env: in.Env, workspace: in.Workspace, secret: in.Secret}.object(t.settings)
 	if !diags.HasErrors() {
 		return ctyjson.Marshal(object, object.Type())
 	}
@@ -65,8 +68,12 @@ func (t *blockTransport) Expand(in config.Inputs) (json.RawMessage, error) {
 func (e evaluator) object(settings []setting) (cty.Value, hcl.Diagnostics) {
 	var all hcl.Diagnostics
 	members := map[string]cty.Value{}
-	for _, s := range settings {
+	for i, s := range settings {
 		value, diags := e.member(s)
+		// A program's function may answer differently each time, and so restart the server.
+		if e.env == nil && s.attr != nil && value.IsWhollyKnown() {
+			settings[i].value = &value
+		}
 		all = append(all, diags...)
 		if !value.IsNull() {
 			members[s.field.Name] = value
@@ -78,6 +85,9 @@ func (e evaluator) object(settings []setting) (cty.Value, hcl.Diagnostics) {
 func (e evaluator) member(s setting) (cty.Value, hcl.Diagnostics) {
 	if s.attr == nil {
 		return e.object(s.nested)
+	}
+	if s.value != nil {
+		return *s.value, nil
 	}
 	value, diags, unset := e.evaluate(s.attr, s.field.Type)
 	switch {

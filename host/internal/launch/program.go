@@ -88,7 +88,7 @@ func BuiltinSchema(name string) (shared.Schema, error) {
 
 // Schema returns a transport's schema. A third-party plugin is run only if its
 // program has changed since it was last asked.
-func (l *Launcher) Schema(p config.Plugin) (shared.Schema, error) {
+func (l *Launcher) Schema(ctx context.Context, p config.Plugin) (shared.Schema, error) {
 	if p.Command == "" {
 		return BuiltinSchema(p.Name)
 	}
@@ -102,7 +102,7 @@ func (l *Launcher) Schema(p config.Plugin) (shared.Schema, error) {
 		return stored.Schema, nil
 	}
 
-	schema, err := l.askSchema(p)
+	schema, err := l.askSchema(ctx, p)
 	if err != nil {
 		return schema, err
 	}
@@ -131,9 +131,10 @@ func programKey(p config.Plugin) (string, error) {
 	return state.Hash(parts...), err
 }
 
-func (l *Launcher) askSchema(p config.Plugin) (shared.Schema, error) {
-	ctx, cancel := context.WithTimeoutCause(l.closing, schemaTimeout, fmt.Errorf("no answer within %s", schemaTimeout))
+func (l *Launcher) askSchema(ctx context.Context, p config.Plugin) (shared.Schema, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, schemaTimeout, fmt.Errorf("no answer within %s", schemaTimeout))
 	defer cancel()
+	defer context.AfterFunc(l.closing, cancel)()
 	process := l.New(Spec{Label: "plugin " + p.Name, Key: state.Hash(p.Command), Plugin: p, Env: os.Environ()})
 	var schema shared.Schema
 	err := process.startPlugin(ctx)
