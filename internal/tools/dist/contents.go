@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path"
@@ -84,20 +85,33 @@ func (t target) goCommand(args ...string) ([]byte, error) {
 	return output(cmd)
 }
 
-// commonFiles returns what is the same in every archive.
-func commonFiles(native string) (files []file, err error) {
-	for _, pattern := range []string{"LICENSE", "README.md", "config.hcl", "docs/*", "examples/nomad/*", "examples/service/*"} {
-		paths, _ := filepath.Glob(pattern) // The patterns are well formed.
-		if len(paths) == 0 {
+// manualFiles returns the manual, with all that it links to. In the examples'
+// folders, "*.*" leaves out a built program and node_modules.
+func manualFiles(root fs.FS) (files []file, err error) {
+	for _, pattern := range []string{
+		"LICENSE", "README.md", "config.hcl", "docs/*",
+		"examples/*/*.*", "host/example*_test.go", "plugin/proto/transport.proto",
+	} {
+		names, _ := fs.Glob(root, pattern) // The patterns are well formed.
+		if len(names) == 0 {
 			return nil, fmt.Errorf("there is no %s: run this from the module's root", pattern)
 		}
-		for _, name := range paths {
-			data, err := os.ReadFile(name)
+		for _, name := range names {
+			data, err := fs.ReadFile(root, name)
 			if err != nil {
 				return nil, err
 			}
-			files = append(files, file{filepath.ToSlash(name), 0o644, data})
+			files = append(files, file{name, 0o644, data})
 		}
+	}
+	return files, nil
+}
+
+// commonFiles returns what is the same in every archive.
+func commonFiles(native string) ([]file, error) {
+	files, err := manualFiles(os.DirFS("."))
+	if err != nil {
+		return nil, err
 	}
 	for _, script := range []struct{ shell, name string }{
 		{"bash", "mcpherd.bash"}, {"fish", "mcpherd.fish"}, {"powershell", "mcpherd.ps1"}, {"zsh", "_mcpherd"},

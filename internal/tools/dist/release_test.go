@@ -17,10 +17,7 @@ import (
 	"github.com/mcpherd/mcpherd/internal/test/testkit"
 )
 
-const (
-	checkout    = "../../.."
-	testVersion = "v1.2.3-test"
-)
+const testVersion = "v1.2.3-test"
 
 func TestUnpackedArchiveRunsARealServer(t *testing.T) {
 	env := testkit.NewEnv(t)
