@@ -104,9 +104,19 @@ server "tracker" {
   transport "http" {
     url = "https://mcp.example.com/mcp"
 
-    # If the variable is not set, this server fails and the others carry on.
+    # "mcpherd secret set TRACKER_TOKEN" stores the token. Until then, this
+    # server fails and the others carry on.
     headers = {
-      Authorization = "Bearer ${env("TRACKER_TOKEN")}"
+      Authorization = "Bearer ${secret("TRACKER_TOKEN")}"
     }
+  }
+}
+
+# "mcpherd install codex --profile notes" holds that client to these tools.
+profile "notes" {
+  servers = ["memory"]
+
+  tools {
+    exclude = ["delete_*"]
   }
 }

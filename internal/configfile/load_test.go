@@ -251,7 +251,7 @@ func TestDocumentedExamplesLoad(t *testing.T) {
 	blocks := regexp.MustCompile("(?s)```hcl(.*?)```").FindAllStringSubmatch(string(manual), -1)
 	assertEqual(t, len(blocks) > 0, true)
 	for _, block := range blocks {
-		mustLoad(t, t.TempDir(), block[1])
+		mustLoad(t, t.TempDir(), block[1]+server("")) // A file with no server is a warning.
 	}
 }
 

@@ -13,83 +13,39 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpherd/mcpherd/internal/test/manual"
 	"github.com/mcpherd/mcpherd/internal/test/testkit"
 )
 
 const repository = "../../.."
 
-var (
-	fencedBlock  = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
-	codeSpan     = regexp.MustCompile("`([^`]+)`")
-	markdownLink = regexp.MustCompile(`\]\(([^):]+)\)`) // With no colon, it is relative.
-	headingLine  = regexp.MustCompile(`(?m)^#+ (.*)$`)
-	notInAnchor  = regexp.MustCompile(`[^\w -]`)
-	flagName     = regexp.MustCompile(`\B--?[a-z][a-z-]*`)
-)
+var flagName = regexp.MustCompile(`\B--?[a-z][a-z-]*`)
 
-// A manualPage is one Markdown file.
-type manualPage struct{ name, text string }
-
-func readPage(t *testing.T, name string) manualPage {
+func readPage(t *testing.T, name string) manual.Page {
 	t.Helper()
-	text, err := os.ReadFile(filepath.Join(repository, name))
+	page, err := manual.Read(os.DirFS(repository), name)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return manualPage{name, string(text)}
+	return page
 }
 
-func readManual(t *testing.T) (pages []manualPage) {
-	names, _ := fs.Glob(os.DirFS(repository), "docs/*.md")
-	for _, name := range append(names, "README.md") {
-		pages = append(pages, readPage(t, name))
+func readManual(t *testing.T) []manual.Page {
+	t.Helper()
+	pages, err := manual.ReadAll(os.DirFS(repository))
+	if err != nil {
+		t.Fatal(err)
 	}
 	return pages
 }
 
-func (p manualPage) prose() string { return fencedBlock.ReplaceAllString(p.text, "") }
-
-func (p manualPage) blocks(language string) (blocks []string) {
-	for _, match := range fencedBlock.FindAllStringSubmatch(p.text, -1) {
-		if match[1] == language {
-			blocks = append(blocks, match[2])
+func blocksIn(page manual.Page, language string) (blocks []string) {
+	for _, block := range page.Blocks() {
+		if block.Language == language {
+			blocks = append(blocks, block.Code)
 		}
 	}
 	return blocks
-}
-
-// follow returns the prose under the heading that a link names, and nothing for
-// a link to a whole file.
-func (p manualPage) follow(t *testing.T, link string) string {
-	t.Helper()
-	file, anchor, _ := strings.Cut(link, "#")
-	name := p.name
-	if file != "" {
-		name = filepath.Join(filepath.Dir(p.name), file)
-	}
-	if _, err := os.Stat(filepath.Join(repository, name)); err != nil {
-		t.Errorf("%s links to %s: %v", p.name, link, err)
-		return ""
-	}
-	if anchor == "" {
-		return ""
-	}
-	prose := readPage(t, name).prose()
-	for i, heading := range captures(headingLine, prose) {
-		if strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(heading), ""), " ", "-") == anchor {
-			return headingLine.Split(prose, -1)[i+1]
-		}
-	}
-	t.Errorf("%s links to %s, which has no such heading", p.name, link)
-	return ""
-}
-
-// captures returns the first group of each match.
-func captures(pattern *regexp.Regexp, text string) (groups []string) {
-	for _, match := range pattern.FindAllStringSubmatch(text, -1) {
-		groups = append(groups, match[1])
-	}
-	return groups
 }
 
 // flagsInHelp returns each command's own flags, with the global ones under "".
@@ -99,12 +55,12 @@ func flagsInHelp(f *fixture) map[string][]string {
 		return own
 	}
 	flagsOf := func(help string) []string {
-		listed := captures(regexp.MustCompile(`(?m)^ +((?:-\w, )?--[\w-]+)`), help)
+		listed := manual.Captures(regexp.MustCompile(`(?m)^ +((?:-\w, )?--[\w-]+)`), help)
 		return flagName.FindAllString(strings.Join(listed, " "), -1)
 	}
 	root := help()
 	flags := map[string][]string{"": flagsOf(root)}
-	for _, command := range captures(regexp.MustCompile(`(?m)^  ([a-z]+)  +[A-Z]`), root) {
+	for _, command := range manual.Captures(regexp.MustCompile(`(?m)^  ([a-z]+)  +[A-Z]`), root) {
 		flags[command] = slices.DeleteFunc(flagsOf(help(command)), func(flag string) bool { return slices.Contains(flags[""], flag) })
 	}
 	if !slices.Contains(flags["run"], "--idle-timeout") || !slices.Contains(flags[""], "--config") {
@@ -113,15 +69,12 @@ func flagsInHelp(f *fixture) map[string][]string {
 	return flags
 }
 
-func TestManualLinksResolve(t *testing.T) {
+func TestManualIsListedInTheReadme(t *testing.T) {
 	t.Parallel()
-	readme := readPage(t, "README.md")
-	for _, page := range readManual(t) {
-		for _, link := range captures(markdownLink, page.prose()) {
-			page.follow(t, link)
-		}
-		if page != readme && !strings.Contains(readme.text, "]("+page.name+") |") {
-			t.Errorf("the README's table lacks %s", page.name)
+	pages := readManual(t)
+	for _, page := range pages[1:] {
+		if !strings.Contains(pages[0].Text, "]("+page.Name+") |") {
+			t.Errorf("the README's tables lack %s", page.Name)
 		}
 	}
 }
@@ -129,31 +82,55 @@ func TestManualLinksResolve(t *testing.T) {
 func TestManualConfigurationsAreValid(t *testing.T) {
 	f := newFixture(t)
 	for _, page := range readManual(t) {
-		if page.name == "docs/transports.md" {
+		if page.Name == "docs/transports.md" {
 			continue // Its blocks need the example plugins, whose own tests run them.
 		}
-		for _, hcl := range page.blocks("hcl") {
+		for _, hcl := range blocksIn(page, "hcl") {
 			if strings.HasPrefix(hcl, "transport ") {
 				hcl = "server \"fragment\" {\n" + hcl + "}\n"
 			}
 			if outcome := f.Run(testkit.Binary(t), "validate", f.WriteConfig(hcl)); outcome.Status != 0 {
-				t.Errorf("%s:\n%s", page.name, outcome.Stderr)
+				t.Errorf("%s:\n%s", page.Name, outcome.Stderr)
 			}
+		}
+	}
+}
+
+// An unknown key in a block makes validate list the keys that it takes.
+func TestManualCoversEveryKey(t *testing.T) {
+	const unknown = "zzz = 1\n"
+	block := func(head string, inner ...string) string {
+		return head + " {\n" + unknown + strings.Join(inner, "") + "}\n"
+	}
+	file := unknown + block("listener") + block("budget") + block("record") +
+		block(`secret "s"`) + block(`plugin "p"`) + block(`profile "p"`, block("tools")) +
+		block(`server "local"`, block("lifecycle"), block("tools"), block(`transport "stdio-watchdog"`, block("sandbox"))) +
+		block(`server "remote"`, block(`transport "http"`, block("oauth")))
+	f := newFixture(t)
+	lists := manual.Captures(regexp.MustCompile(`Remove it, or use (.*)`), f.Run(testkit.Binary(t), "validate", f.WriteConfig(file)).Stderr)
+	wantEqual(t, "the lists of keys", len(lists), strings.Count(file, unknown))
+
+	var described []string
+	for _, name := range []string{"configuration", "profiles", "remote", "sandbox", "secrets"} {
+		described = append(described, readPage(t, "docs/"+name+".md").Spans()...)
+	}
+	for _, key := range manual.Captures(regexp.MustCompile(`"(\w+)"`), strings.Join(lists, "")) {
+		if !slices.Contains(described, key) {
+			t.Errorf("the manual does not describe the key %s", key)
 		}
 	}
 }
 
 // commandLines returns the arguments of each use of mcpherd in a shell block, a
 // code span, a client's entry or a table of commands.
-func (p manualPage) commandLines() []string {
-	spans := captures(codeSpan, strings.ReplaceAll(p.prose(), "\n", " "))
-	code := strings.Join(slices.Concat(p.blocks("sh"), spans), "\n")
-	lines := captures(regexp.MustCompile(`(?m)(?:^|=\S+ )mcpherd ([^#|\n]+)`), code)
-	for _, args := range captures(regexp.MustCompile(`mcpherd"\W+args\W+\[(.*)\]`), p.text) {
+func commandLines(p manual.Page) []string {
+	code := strings.Join(slices.Concat(blocksIn(p, "sh"), p.Spans()), "\n")
+	lines := manual.Captures(regexp.MustCompile(`(?m)(?:^|=\S+ )mcpherd ([^#|\n]+)`), code)
+	for _, args := range manual.Captures(regexp.MustCompile(`mcpherd"\W+args\W+\[(.*)\]`), p.Text) {
 		lines = append(lines, strings.NewReplacer(`"`, "", ",", "").Replace(args))
 	}
-	if p.name == "docs/commands.md" {
-		lines = append(lines, captures(regexp.MustCompile("(?m)^\\| `([a-z]+(?: [^`]+)?)`"), p.text)...)
+	if p.Name == "docs/commands.md" {
+		lines = append(lines, manual.Captures(regexp.MustCompile("(?m)^\\| `([a-z]+(?: [^`]+)?)`"), p.Text)...)
 	}
 	return lines
 }
@@ -162,16 +139,16 @@ func TestManualUsesOnlyCommandsAndFlagsThatExist(t *testing.T) {
 	flags := flagsInHelp(newFixture(t))
 	leadingConfig := regexp.MustCompile(`^--config \S+ `)
 	for _, page := range readManual(t) {
-		for _, line := range page.commandLines() {
+		for _, line := range commandLines(page) {
 			ours, _, _ := strings.Cut(leadingConfig.ReplaceAllString(line, ""), " -- ")
 			command, _, _ := strings.Cut(ours, " ")
 			own, exists := flags[command]
 			if !exists {
-				t.Errorf("%s: mcpherd %s: there is no such command", page.name, line)
+				t.Errorf("%s: mcpherd %s: there is no such command", page.Name, line)
 			}
 			for _, flag := range flagName.FindAllString(ours, -1) {
 				if !slices.Contains(own, flag) && !slices.Contains(flags[""], flag) {
-					t.Errorf("%s: mcpherd %s: there is no %s", page.name, line, flag)
+					t.Errorf("%s: mcpherd %s: there is no %s", page.Name, line, flag)
 				}
 			}
 		}
@@ -182,19 +159,23 @@ func TestManualUsesOnlyCommandsAndFlagsThatExist(t *testing.T) {
 func TestManualCoversEveryCommandAndFlag(t *testing.T) {
 	page := readPage(t, "docs/commands.md")
 	for command, flags := range flagsInHelp(newFixture(t)) {
-		text := page.text
+		text := page.Text
 		if command != "" {
-			text = strings.Join(regexp.MustCompile("(?m)^\\| `"+command+"[ `].*").FindAllString(page.text, -1), "\n")
-			for _, link := range captures(markdownLink, text) {
-				text += page.follow(t, link)
+			text = strings.Join(regexp.MustCompile("(?m)^\\| `"+command+"[ `].*").FindAllString(page.Text, -1), "\n")
+			for _, link := range manual.Links(text) {
+				section, err := page.Follow(link)
+				if err != nil {
+					t.Error(err)
+				}
+				text += section
 			}
 		}
 		if text == "" {
-			t.Errorf("%s has no row for %s", page.name, command)
+			t.Errorf("%s has no row for %s", page.Name, command)
 		}
 		for _, flag := range flags {
 			if !slices.Contains(flagName.FindAllString(text, -1), flag) {
-				t.Errorf("%s does not lead to mcpherd %s %s", page.name, command, flag)
+				t.Errorf("%s does not lead to mcpherd %s %s", page.Name, command, flag)
 			}
 		}
 	}
@@ -206,7 +187,7 @@ func TestManualQuotesRealErrors(t *testing.T) {
 	for _, dir := range []string{"host", "internal", "shared", "transports"} {
 		err := fs.WalkDir(os.DirFS(repository), dir, func(name string, _ fs.DirEntry, err error) error {
 			if strings.HasSuffix(name, ".go") && !strings.Contains(name, "test") {
-				source.WriteString(readPage(t, name).text)
+				source.WriteString(readPage(t, name).Text)
 			}
 			return err
 		})
@@ -214,7 +195,7 @@ func TestManualQuotesRealErrors(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	quotes := captures(regexp.MustCompile("(?m)^\\| `([^`]+)` \\|"), readPage(t, "docs/troubleshooting.md").text)
+	quotes := manual.Captures(regexp.MustCompile("(?m)^\\| `([^`]+)` \\|"), readPage(t, "docs/troubleshooting.md").Text)
 	wantEqual(t, "errors are quoted", len(quotes) > 0, true)
 	for _, quote := range quotes {
 		for part := range strings.SplitSeq(quote, "…") {
@@ -228,38 +209,45 @@ func TestManualQuotesRealErrors(t *testing.T) {
 // The page's blocks are followed in order, with the test server in place of npx.
 func TestManualGettingStarted(t *testing.T) {
 	d := newDesk(t)
-	npx := d.Write("bin/npx", fmt.Sprintf("#!/bin/sh\nexec '%s' -tools read_graph\n", testkit.Server(t)))
+	npx := d.Write("bin/npx", fmt.Sprintf("#!/bin/sh\nexec '%s' -tools read_graph,list_allowed_directories\n", testkit.Server(t)))
 	if err := os.Chmod(npx, 0o700); err != nil {
 		t.Fatal(err)
 	}
+	d.vars = []string{"PATH=" + filepath.Dir(npx)} // So the machine's own clients are not found.
 	const entries = "[mcp_servers.notes]\ncommand = \"npx\"\nargs = [\"-y\", \"notes-mcp\"]\n"
 	codex := d.Write("home/.codex/config.toml", entries)
-	d.vars = []string{"PATH=" + filepath.Dir(npx) + ":" + os.Getenv("PATH"), "CODEX_HOME=" + filepath.Dir(codex)}
 
-	var output strings.Builder
-	var client *testkit.Peer
-	for _, block := range fencedBlock.FindAllStringSubmatch(readPage(t, "docs/getting-started.md").text, -1) {
-		switch language, code := block[1], block[2]; language {
-		case "hcl":
-			d.WriteConfig(code)
+	var output string
+	for _, block := range readPage(t, "docs/getting-started.md").Blocks() {
+		switch block.Language {
 		case "json":
+			d.Write("home/.cursor/mcp.json", `{"mcpServers": {"memory": `+block.Code+"}}")
 			var entry struct{ Args []string }
-			if err := json.Unmarshal([]byte(code), &entry); err != nil {
+			if err := json.Unmarshal([]byte(block.Code), &entry); err != nil {
 				t.Fatal(err)
 			}
-			client = d.start(entry.Args...)
+			client := d.start(entry.Args...)
 			client.Initialize("")
 			client.CallTool("read_graph", `{}`)
 		case "sh":
-			for line := range strings.Lines(code) {
+			for line := range strings.Lines(strings.ReplaceAll(block.Code, "'", "")) {
 				command, _, _ := strings.Cut(line, "#")
-				output.WriteString(d.must(strings.Fields(strings.TrimPrefix(command, "mcpherd "))...))
+				output = d.must(strings.Fields(strings.TrimPrefix(command, "mcpherd "))...)
 			}
 		case "text":
-			columns, _, _ := strings.Cut(code, "\n")
-			wantPhrases(t, strings.Join(strings.Fields(output.String()), " "), strings.Join(strings.Fields(columns), " "), "memory ready 1")
+			wantLike(t, output, block.Code)
 		}
 	}
-	wantPhrases(t, output.String(), "is valid", "read_graph", "Restarted memory", "Stopped memory", "Added notes", "Restored "+codex)
-	wantEqual(t, "a call after the stop", testkit.Text(client.CallTool("read_graph", `{"a":1}`)), `{"a":1}`)
+	restored, err := os.ReadFile(codex)
+	wantEqual(t, "the client's file", string(restored), entries)
+	wantEqual(t, "the error in reading it", err, nil)
+}
+
+// wantLike compares output with the manual's sample of it. A line counts up to its
+// first figure, and not for a package, which the test server is not.
+func wantLike(t *testing.T, output, sample string) {
+	t.Helper()
+	varies := regexp.MustCompile(`(?m)(?:\d|@|PACKAGE).*$`)
+	words := func(text string) string { return strings.Join(strings.Fields(varies.ReplaceAllString(text, "")), " ") }
+	wantEqual(t, "the output", words(output), words(sample))
 }
