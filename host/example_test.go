@@ -2,9 +2,10 @@ package host_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
-	"net"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"time"
@@ -16,8 +17,9 @@ import (
 	"github.com/mcpherd/mcpherd/shared"
 )
 
-// A host serves any MCP client over a pair of streams.
+// A program lists and calls tools with no client of its own.
 func Example() {
+	ctx := context.Background()
 	h, err := host.New(&config.Config{Servers: []config.Server{{
 		Label:     "greeter",
 		Transport: config.Stdio{Command: os.Args[0], Args: []string{greeterArgument}},
@@ -26,17 +28,84 @@ func Example() {
 	check(err)
 	defer h.Close()
 
-	ours, theirs := net.Pipe()
-	go func() { check(h.Serve(context.Background(), theirs, theirs, host.Client{Server: "greeter"})) }()
-	fmt.Println(call(&mcp.IOTransport{Reader: ours, Writer: ours}, "greet"))
+	tools, err := h.ListTools(ctx, host.Client{})
+	check(err)
+	result, err := h.CallTool(ctx, host.Client{}, tools[0].Name, map[string]string{"name": "world"})
+	check(err)
+	fmt.Printf("%s: %s\n", tools[0].Name, result.Text)
+	// Output: greeter__greet: hello world
+}
+
+// Any MCP client can have a whole session. This is the Go SDK's.
+func ExampleHost_Dial() {
+	h, err := host.New(greeter(), host.Options{})
+	check(err)
+	defer h.Close()
+
+	conn, err := h.Dial(host.Client{Server: "greeter"})
+	check(err)
+	fmt.Println(call(&mcp.IOTransport{Reader: conn, Writer: conn}, "greet"))
 	// Output: hello
 }
 
+// A session keeps its servers, and what they remember, from one call to the next.
+func ExampleNewSession() {
+	ctx := context.Background()
+	h, err := host.New(greeter(), host.Options{})
+	check(err)
+	defer h.Close()
+
+	conn, err := h.Dial(host.Client{Server: "greeter"})
+	check(err)
+	session, err := host.NewSession(ctx, conn)
+	check(err)
+	defer session.Close()
+	for _, name := range []string{"once", "again"} {
+		result, err := session.CallTool(ctx, "greet", map[string]string{"name": name})
+		check(err)
+		fmt.Println(result.Text)
+	}
+	// Output:
+	// hello once
+	// hello again
+}
+
+// A hook authorizes and audits each call.
+func ExampleOptions_aroundCall() {
+	h, err := host.New(greeter(), host.Options{
+		AroundCall: func(ctx context.Context, call shared.Call, next func(context.Context) shared.Outcome) error {
+			if call.Identity != "admin" {
+				return fmt.Errorf("%s may not use %s", call.Identity, call.Server)
+			}
+			fmt.Println("audit:", call.Identity, call.Server, call.Name, next(ctx).Reason)
+			return nil
+		},
+	})
+	check(err)
+	defer h.Close()
+
+	for _, identity := range []string{"admin", "guest"} {
+		if _, err := h.CallTool(context.Background(), host.Client{Identity: identity}, "greeter__greet", nil); err != nil {
+			fmt.Println("refused:", err)
+		}
+	}
+	// Output:
+	// audit: admin greeter greet ok
+	// refused: guest may not use greeter
+}
+
+// The program's own keys take the place of the listener's token.
 func ExampleHost_Handler() {
-	h, err := host.New(&config.Config{
-		Listener: &config.Listener{NoAuth: true},
-		Servers:  []config.Server{{Label: "greeter", Transport: config.Stdio{Command: os.Args[0], Args: []string{greeterArgument}}}},
-	}, host.Options{})
+	clients := map[string]host.Client{"key-1": {Identity: "builds", Dir: os.TempDir()}}
+	cfg := greeter()
+	cfg.Listener = &config.Listener{NoAuth: true}
+	h, err := host.New(cfg, host.Options{Identify: func(r *http.Request) (host.Client, error) {
+		_, key, _ := r.BasicAuth()
+		if client, ok := clients[key]; ok {
+			return client, nil
+		}
+		return host.Client{}, errors.New("unknown key")
+	}})
 	check(err)
 	defer h.Close()
 	handler, err := h.Handler()
@@ -44,8 +113,20 @@ func ExampleHost_Handler() {
 	web := httptest.NewServer(handler)
 	defer web.Close()
 
-	fmt.Println(call(&mcp.StreamableClientTransport{Endpoint: web.URL + "/mcp"}, "greeter__greet"))
+	fmt.Println(call(&mcp.StreamableClientTransport{Endpoint: "http://:key-1@" + web.Listener.Addr().String() + "/mcp"}, "greeter__greet"))
 	// Output: hello
+}
+
+func ExampleHost_Shutdown() {
+	h, err := host.New(greeter(), host.Options{})
+	check(err)
+
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	defer cancel()
+	check(h.Shutdown(ctx))
+	_, err = h.ListTools(ctx, host.Client{})
+	fmt.Println(errors.Is(err, host.ErrClosed))
+	// Output: true
 }
 
 // stopAtOnce is an idle policy with no patience at all.
@@ -58,9 +139,7 @@ func (stopAtOnce) CheckIdle(shared.Snapshot) shared.Decision {
 // A program may bring its own policies, and watch what comes of them.
 func ExampleOptions() {
 	events := make(chan shared.Event, 16)
-	h, err := host.New(&config.Config{Servers: []config.Server{
-		{Label: "greeter", Transport: config.Stdio{Command: os.Args[0], Args: []string{greeterArgument}}},
-	}}, host.Options{IdlePolicy: stopAtOnce{}, Observer: func(e shared.Event) { events <- e }})
+	h, err := host.New(greeter(), host.Options{IdlePolicy: stopAtOnce{}, Observer: func(e shared.Event) { events <- e }})
 	check(err)
 	defer h.Close()
 

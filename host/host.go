@@ -10,9 +10,7 @@ package host
 import (
 	"context"
 	"errors"
-	"io"
 	"net/http"
-	"path/filepath"
 	"sync"
 
 	"github.com/mcpherd/mcpherd/host/config"
@@ -31,6 +29,8 @@ import (
 var (
 	// ErrClosed is returned by a host that has been closed.
 	ErrClosed = gateway.ErrClosed
+	// ErrClientGone is why a session ended whose client has closed either stream.
+	ErrClientGone = stream.ErrClientGone
 	// ErrUnknownServer is returned for a name that a client has no server by.
 	ErrUnknownServer = gateway.ErrUnknownServer
 	// ErrUnknownProfile is returned for a profile that the configuration lacks.
@@ -46,6 +46,7 @@ type Host struct {
 
 	listenerSettings config.Listener
 	metrics          http.Handler
+	identify         func(*http.Request) (Client, error)
 	mu               sync.Mutex
 	// listener is made by the first call of Handler.
 	listener *listener.Handler
@@ -73,71 +74,42 @@ func New(cfg *config.Config, options Options) (*Host, error) {
 		Logger:  options.Logger, Observer: keeper.Observe(options.Observer),
 		Policies: supervise.Policies{Idle: options.IdlePolicy, Lifecycle: options.LifecyclePolicy, Restart: options.RestartPolicy},
 	})
+	g.Hook = options.AroundCall
 	keeper.Set(memory)
 	keeper.Start(budget.ServersOf(g.Pool))
 	return &Host{
 		launcher: launcher, gateway: g, streams: stream.NewServer(g), budget: keeper,
-		listenerSettings: listenerSettings(cfg), metrics: options.Metrics,
+		listenerSettings: listenerSettings(cfg), metrics: options.Metrics, identify: options.Identify,
 	}, nil
 }
-
-// A Client describes who is at the other end of a connection. The zero value has
-// no workspace, and sees as one all servers that need none.
-type Client struct {
-	// Server names the one server that the client sees, under its own identity.
-	// If it is empty, the client sees all servers as one.
-	Server string
-	// Profile names the [config.Profile] that the client is held to, if any.
-	Profile string
-	// Dir is the client's workspace, where its servers run. It may be empty.
-	Dir string
-	// Env is the client's environment, as NAME=value. It goes before [Options.Env].
-	Env []string
-	// PID is the client's process, if known. It only tells clients apart in status and events.
-	PID int
-	// Resumed says that the client had a session with a host that is gone. Its
-	// first result from each server then tells it of the restart.
-	Resumed bool
-}
-
-func (c Client) internal() gateway.Client {
-	return gateway.Client{Server: c.Server, Profile: c.Profile, Dir: realPath(c.Dir), Env: c.Env, PID: c.PID, Resumed: c.Resumed}
-}
-
-// Serve speaks MCP to one client, one message a line, until r ends, ctx ends or
-// the host is closed. It then closes r and w.
-func (h *Host) Serve(ctx context.Context, r io.ReadCloser, w io.WriteCloser, client Client) error {
-	return h.streams.Serve(ctx, client.internal(), r, w)
-}
-
-// MaxMessageSize is the largest message that a client may send, in bytes. It is
-// for a program that relays clients to [Host.Serve], and must bound what it reads.
-func (h *Host) MaxMessageSize() int { return h.gateway.MaxMessageSize() }
 
 // StartEager starts the eager servers now, for clients that have no workspace.
 // Without it, an eager server starts when a client that sees it arrives.
 func (h *Host) StartEager() { h.gateway.StartEager() }
 
-// Servers returns the names of the servers that a client in dir sees.
-func (h *Host) Servers(dir string) []string {
-	names, _ := h.ServersFor(Client{Dir: dir}) // It names no server and no profile.
-	return names
-}
+// Drain prepares for [Host.Close]. New calls are refused, and the handler reports itself
+// unhealthy, while calls in flight get until ctx ends to finish.
+func (h *Host) Drain(ctx context.Context) { _ = h.drain(ctx) }
 
-// ServersFor returns the names of the servers that a client could ask for, or the error
-// with which [Host.Serve] would refuse it.
-func (h *Host) ServersFor(client Client) ([]string, error) { return h.gateway.Names(client.internal()) }
-
-// realPath lets two ways to one folder count as one workspace.
-func realPath(dir string) string {
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil && dir != "" {
-		return resolved
+func (h *Host) drain(ctx context.Context) error {
+	h.gateway.StopAdmitting()
+	err := h.gateway.AwaitCalls(ctx)
+	h.mu.Lock()
+	l := h.listener
+	h.mu.Unlock()
+	if l != nil {
+		l.EndStreams()
 	}
-	return dir
+	return err
 }
+
+// Shutdown is [Host.Drain] and then [Host.Close]. If ctx ends while calls are in flight,
+// they are failed, and its cause is returned. Even then Shutdown waits until every
+// process is gone, which takes up to a server's stop grace.
+func (h *Host) Shutdown(ctx context.Context) error { return errors.Join(h.drain(ctx), h.Close()) }
 
 // Close fails the calls in flight, stops all servers and ends all sessions. It
-// returns once every process is gone.
+// returns once every process is gone, and every [shared.CallHook] has returned.
 func (h *Host) Close() error {
 	h.budget.Close()
 	h.gateway.Close()

@@ -1,16 +1,17 @@
 package host
 
 import (
-	"context"
 	"net/http"
 
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/host/internal/gateway"
 	"github.com/mcpherd/mcpherd/host/internal/listener"
 )
 
 // Handler returns the host's Streamable HTTP endpoint: /mcp, /mcp/<server> and
 // /healthz. It checks hosts, origins and the token as the configuration's
 // listener says, but does not listen: the address and TLS are the caller's.
+// [Options.Identify] gives its requests a workspace, an identity and a profile.
 func (h *Host) Handler() (http.Handler, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -22,6 +23,12 @@ func (h *Host) Handler() (http.Handler, error) {
 		}
 		h.listener = listener.New(h.gateway, settings, listener.Limits{})
 		h.listener.Metrics = h.metrics
+		if h.identify != nil {
+			h.listener.Identify = func(r *http.Request) (gateway.Client, error) {
+				client, err := h.identify(r)
+				return client.internal(), err
+			}
+		}
 	}
 	return h.listener, nil
 }
@@ -33,20 +40,6 @@ func (h *Host) Token() (string, error) {
 		return settings.Token, nil
 	}
 	return listener.StoredToken(h.launcher.StateDir)
-}
-
-// Drain prepares for [Host.Close]. The handler refuses new work and reports
-// itself unhealthy, while calls in flight get until ctx ends to finish.
-func (h *Host) Drain(ctx context.Context) {
-	h.gateway.StopAdmitting()
-	h.mu.Lock()
-	l := h.listener
-	h.mu.Unlock()
-	if l != nil {
-		l.Drain(ctx)
-	} else {
-		h.gateway.AwaitCalls(ctx)
-	}
 }
 
 func listenerSettings(cfg *config.Config) config.Listener {

@@ -4,10 +4,12 @@ import (
 	"context"
 	"log"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/transports/builtin"
 )
 
@@ -31,10 +33,19 @@ func TestMain(m *testing.M) {
 	_ = os.RemoveAll(dir)
 }
 
+// greeter is the configuration of the examples.
+func greeter() *config.Config {
+	return &config.Config{Servers: []config.Server{{Label: "greeter", Transport: config.Stdio{Command: os.Args[0], Args: []string{greeterArgument}}}}}
+}
+
+type greeted struct {
+	Name string `json:"name,omitempty"`
+}
+
 func serveGreeter() {
 	server := mcp.NewServer(&mcp.Implementation{Name: "greeter"}, nil)
-	mcp.AddTool(server, &mcp.Tool{Name: "greet"}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "hello"}}}, nil, nil
+	mcp.AddTool(server, &mcp.Tool{Name: "greet", Description: "Says hello"}, func(_ context.Context, _ *mcp.CallToolRequest, whom greeted) (*mcp.CallToolResult, any, error) {
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: strings.TrimSpace("hello " + whom.Name)}}}, nil, nil
 	})
 	if err := server.Run(context.Background(), &mcp.StdioTransport{}); err != nil {
 		log.Fatal(err)

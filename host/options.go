@@ -25,6 +25,12 @@ type Options struct {
 	Stderr io.Writer
 	// Observer, if set, is told of starts, stops, kills and calls.
 	Observer shared.Observer
+	// AroundCall, if set, can see, refuse or time each call.
+	AroundCall shared.CallHook
+	// Identify, if set, says who each request to [Host.Handler] is from, once it has passed
+	// the listener's own checks. Its error refuses the request, with 403 and the error's text.
+	// A Server or Profile that it gives binds the client, whatever the path asks for.
+	Identify func(*http.Request) (Client, error)
 	// Metrics, if set, is served by [Host.Handler] at /metrics, to those who have the token.
 	Metrics http.Handler
 	// Secrets, if set, serves each secret("NAME") that has no block.

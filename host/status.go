@@ -8,6 +8,25 @@ import (
 	"github.com/mcpherd/mcpherd/shared"
 )
 
+// The states of a server. More may be added.
+const (
+	// StateDormant has no process. The next call starts one.
+	StateDormant  = "dormant"
+	StateStarting = "starting"
+	StateReady    = "ready"
+	// StateDraining lets its calls finish before it stops, while new ones wait.
+	StateDraining = "draining"
+	StateStopping = "stopping"
+	// StateBackoff has failed. Calls wait for its next start.
+	StateBackoff = "backoff"
+	// StateParked has failed too often. Calls fail at once.
+	StateParked = "parked"
+	// StateNeedsLogin is a remote server that a person must authorize.
+	StateNeedsLogin = "needs login"
+	// StateUnusable cannot be started as it is configured. LastError says why.
+	StateUnusable = "unusable"
+)
+
 // A ServerStatus describes one instance of a server. A server that no client has
 // come for has one dormant entry.
 type ServerStatus struct {
@@ -15,8 +34,7 @@ type ServerStatus struct {
 	ID    string `json:"id,omitempty"`
 	Name  string `json:"name"`
 	Label string `json:"label"`
-	// State is dormant, starting, ready, draining, stopping, backoff, parked,
-	// "needs login", or unusable.
+	// State is [StateDormant] or one of the constants beside it.
 	State string       `json:"state"`
 	Scope config.Scope `json:"scope"`
 	// Workspace is the directory of its clients, if they have one in common.
@@ -37,8 +55,8 @@ type ServerStatus struct {
 	InFlight int    `json:"in_flight"`
 	// LastUse is when its last call ended; zero if none has.
 	LastUse time.Time `json:"last_use,omitzero"`
-	// Next is when it will be stopped or retried, and NextReason why. Both are
-	// zero if nothing is due.
+	// Next is when it will be stopped or retried, and NextReason why, as
+	// [shared.ReasonIdle] does. Both are zero if nothing is due.
 	Next       time.Time `json:"next,omitzero"`
 	NextReason string    `json:"next_reason,omitempty"`
 	LastError  string    `json:"last_error,omitempty"`

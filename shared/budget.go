@@ -52,9 +52,6 @@ type BudgetDecision struct {
 	Exceeded bool
 }
 
-// ReasonBudget is the reason for a stop that a [BudgetPolicy] chose.
-const ReasonBudget = "budget"
-
 // LongestIdle is the stock [BudgetPolicy]. It stops shared servers before a
 // session's, and among those the longest idle first. A server that was stopped and
 // needed again is spared while other calls go on, and after a second time even

@@ -26,6 +26,8 @@ type Event struct {
 	Client    string
 	ClientPID int
 	Workspace string
+	// Identity is who the host's program said that the client is.
+	Identity string
 	// These are the sizes of the two messages, in bytes.
 	RequestSize, ResponseSize int
 }
@@ -37,19 +39,16 @@ type EventKind string
 const (
 	// EventStarted is a start that has made its handshake, and took Duration.
 	EventStarted EventKind = "started"
-	// EventStopped is the end of a start's last process, for a Reason. Err is
-	// set if the start failed or the server crashed. The reason is a policy's, or
-	// one of "crash", "failed_start", "session_expired", "stop", "restart",
-	// "reload", "unused", "client_changed" and "shutdown".
+	// EventStopped is the end of a start's last process, for a Reason such as
+	// [ReasonIdle]. Err is set if the start failed or the server crashed.
 	EventStopped EventKind = "stopped"
-	// EventParked is a server that is given up on for now, after Err.
+	// EventParked is a server that is given up on after Err, for the policy's Reason.
 	EventParked EventKind = "parked"
-	// EventReaped counts Processes that were ended. Reason says by whom:
-	// "plugin" in an ordinary stop, "host" after the plugin, or "ledger" after
-	// a dead host.
+	// EventReaped counts Processes that were ended. Reason says by whom, as
+	// [ReapedByPlugin] does.
 	EventReaped EventKind = "reaped"
-	// EventCall is a call of Method that ended after Duration. Reason says how:
-	// "ok", "error" (the server's), "failed" (no answer), or "cancelled".
+	// EventCall is a call of Method that ended after Duration. Reason says how, as
+	// [OutcomeOK] does.
 	EventCall EventKind = "call"
 )
 

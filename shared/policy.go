@@ -70,7 +70,7 @@ type FailureHistory struct {
 type Decision struct {
 	Action Action
 	// Reason is one snake_case word for logs, metric labels and clients, such
-	// as "idle". Take it from a small, fixed set.
+	// as "idle". Take it from a small, fixed set. Empty means [ReasonPolicy].
 	Reason string
 	// Next is the deadline that goes with the action; see each [Action].
 	Next time.Time
@@ -87,13 +87,7 @@ const (
 	Stop
 	// Retry allows another start at Next, or at once if Next is zero.
 	Retry
-	// Park fails calls at once. The server is probed at Next, if set.
+	// Park fails calls at once. The server is probed at Next. With none, it stays
+	// parked until the host is told to stop or restart it, or its settings change.
 	Park
-)
-
-// The reasons that the stock policies give.
-const (
-	ReasonIdle        = "idle"
-	ReasonMaxLifetime = "max_lifetime"
-	ReasonMaxMemory   = "max_memory"
 )

@@ -64,9 +64,9 @@ func (b Backoff) CheckRestart(h FailureHistory) Decision {
 	probe := h.Now.Add(cmp.Or(b.Probe, 5*time.Minute))
 	switch {
 	case errors.Is(h.Cause, ErrSurvivors):
-		return Decision{Action: Park, Reason: "survivors", Next: probe}
+		return Decision{Action: Park, Reason: ReasonSurvivors, Next: probe}
 	case h.Failures >= allowed:
-		return Decision{Action: Park, Reason: "too_many_failures", Next: probe}
+		return Decision{Action: Park, Reason: ReasonTooManyFailures, Next: probe}
 	}
 
 	delay, longest := cmp.Or(b.Min, time.Second), cmp.Or(b.Max, time.Minute)
@@ -77,5 +77,5 @@ func (b Backoff) CheckRestart(h FailureHistory) Decision {
 	if f, ok := errors.AsType[*Failure](h.Cause); ok {
 		delay = max(delay, min(f.RetryAfter, probe.Sub(h.Now)))
 	}
-	return Decision{Action: Retry, Reason: "backoff", Next: h.Now.Add(delay)}
+	return Decision{Action: Retry, Reason: ReasonBackoff, Next: h.Now.Add(delay)}
 }

@@ -98,7 +98,7 @@ func (b *Backend) Configure(spec *resolve.Spec) {
 	b.offered.forgetProblems()
 	limit := spec.Server.MaxMessageSize
 	if c := b.running(); c != nil && !c.setMaxMessageSize(limit) && limit > old.Server.MaxMessageSize {
-		b.Instance.Recycle("reload")
+		b.Instance.Recycle(shared.ReasonReload)
 	}
 }
 

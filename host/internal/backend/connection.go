@@ -151,7 +151,7 @@ func (c *connection) Measure(limit uint64) uint64 { return c.process.Measure(lim
 func (c *connection) Stop(reason string) error {
 	defer c.backend.offered.setConnection(nil)
 	c.tasks.drop()
-	if fresh := c.fresh.Load(); fresh.Listed() && c.altered.Load() && reason != "shutdown" {
+	if fresh := c.fresh.Load(); fresh.Listed() && c.altered.Load() && reason != shared.ReasonShutdown {
 		c.backend.publish(func(*catalog.Entry) *catalog.Entry { return fresh })
 	}
 	c.backend.lastSandbox.Store(c.process.Sandbox())

@@ -140,9 +140,9 @@ func (l *Lease) retireIfBroken(err error) {
 	switch f, ok := errors.AsType[*shared.Failure](err); {
 	case !ok || !f.NotRun:
 	case f.Kind == shared.SessionExpired:
-		l.held.Retire(supervise.ReasonSessionExpired)
+		l.held.Retire(shared.ReasonSessionExpired)
 	case f.Kind == shared.Unreachable:
-		l.held.Retire(supervise.ReasonCrash)
+		l.held.Retire(shared.ReasonCrash)
 	}
 }
 

@@ -51,20 +51,32 @@ func (t turns) keep(h *pool.Handle) {
 
 // call serves a request that only a server can answer.
 func (s *Session) call(r *request, t turns) {
+	defer s.gateway.calls.Add(-1)
 	defer t.keep(nil)
 	for h := range t {
 		s.gateway.renew(h.Outdated)
 	}
-	c := proxy.New(r, r.hello, &s.suspended)
-	var answer jsonrpc.Message
-	b, err := s.reach(r, t, func(waiting context.Context, h *pool.Handle, route routing.Route, continued *backend.Backend) error {
+	c, forward := proxy.New(r, r.hello, &s.suspended), s.forward
+	if s.gateway.Hook != nil {
+		forward = s.callThroughHook
+	}
+	if b, answer, err := forward(r, t, c); errors.Is(err, errAskForRoots) {
+		r.requireRoots()
+	} else {
+		s.conclude(r, b, answer, err, c.Finish)
+	}
+}
+
+// forward takes a call to its server, and returns the answer, which is lent.
+func (s *Session) forward(r *request, t turns, c *proxy.Call) (b *backend.Backend, answer jsonrpc.Message, err error) {
+	b, err = s.reach(r, t, func(waiting context.Context, h *pool.Handle, route routing.Route, continued *backend.Backend) error {
 		target := proxy.Target{
 			Member: h.Member, Backend: cmp.Or(continued, h.Backend()), Message: route.Rename(r.msg), Params: route.Params,
 			Claim:      supervise.Claim{Since: r.arrived, Urgent: continued != nil || mcp.AboutTask(r.msg.Method)},
 			ServerInfo: s.serverInfo, Output: s.listedOutput(r, route), Sent: func() { t.keep(nil) },
 		}
 		r.ownName = route.Name
-		err := r.check(route, target.Backend.Server().MaxMessageSize)
+		err := r.check(route, target.Backend)
 		if err != nil {
 			return err
 		}
@@ -81,11 +93,7 @@ func (s *Session) call(r *request, t turns) {
 		}
 		return err
 	})
-	if errors.Is(err, errAskForRoots) {
-		r.requireRoots()
-	} else {
-		s.conclude(r, b, answer, err, c.Finish)
-	}
+	return b, answer, err
 }
 
 // A use is what a request does with its server. continued is set if it takes up
@@ -196,10 +204,13 @@ func (s *Session) resume(r *request) bool {
 	return true
 }
 
-// check compares a request with its server's limit, and a modern HTTP request's
-// Mcp-Param headers with its arguments.
-func (r *request) check(route routing.Route, limit int) error {
-	if len(r.msg.Raw) > limit {
+// check compares a request with its permit and its server's limit, and a modern HTTP
+// request's Mcp-Param headers with its arguments.
+func (r *request) check(route routing.Route, b *backend.Backend) error {
+	if r.permit != nil && *r.permit != (permit{b.Server().Label, route.Name}) {
+		return errRerouted
+	}
+	if limit := b.Server().MaxMessageSize; len(r.msg.Raw) > limit {
 		return jsonrpc.Errorf(jsonrpc.CodeInvalidRequest, "the request is over the limit of %d bytes (max_message_size), and was not sent", limit)
 	}
 	for _, p := range route.Params {
@@ -220,6 +231,7 @@ func (s *Session) conclude(r *request, b *backend.Backend, answer jsonrpc.Messag
 	if observe := s.gateway.observer; observe != nil {
 		e := proxy.Outcome(r.ctx, r.msg, r.ownName, answer, err)
 		e.Duration, e.Client, e.ClientPID, e.Workspace = time.Since(r.arrived), r.hello.Info.Get("name").Text(), s.client.PID, s.client.Dir
+		e.Identity = s.client.Identity
 		if e.Server, e.ServerName = s.client.Server, s.client.Server; b == nil {
 			if candidates := s.candidates(r); len(candidates) == 1 {
 				b = candidates[0].Backend()

@@ -49,6 +49,8 @@ type Gateway struct {
 	// Pool holds the servers' instances.
 	Pool *pool.Pool
 	Pins *pins.Store
+	// Hook, if set before the first session, stands around each call.
+	Hook shared.CallHook
 
 	observer shared.Observer
 	tables   *routing.Cache
@@ -57,7 +59,9 @@ type Gateway struct {
 	life     context.Context
 	end      context.CancelCauseFunc
 	stopping atomic.Bool
-	servers  atomic.Pointer[resolve.Servers]
+	// calls counts their goroutines, which outlast the request if that is cancelled.
+	calls   atomic.Int64
+	servers atomic.Pointer[resolve.Servers]
 
 	// reloading is held through a reload. It guards eager, which says that
 	// StartEager was called, and is due again after each.
@@ -198,14 +202,19 @@ func (g *Gateway) Admitting() bool { return !g.stopping.Load() }
 func (g *Gateway) Busy() bool { return g.hasCalls() || g.Pool.Busy() }
 
 func (g *Gateway) hasCalls() bool {
-	return slices.ContainsFunc(g.currentSessions(), func(s *Session) bool { return s.Busy() || s.suspended.Len() > 0 })
+	return g.calls.Load() > 0 || slices.ContainsFunc(g.currentSessions(), func(s *Session) bool { return s.Busy() || s.suspended.Len() > 0 })
 }
 
-// AwaitCalls waits until no client has a call in flight, or ctx ends.
-func (g *Gateway) AwaitCalls(ctx context.Context) {
-	for g.hasCalls() && ctx.Err() == nil {
+// AwaitCalls waits until no client has a call in flight. It returns the cause of ctx,
+// if that ends first.
+func (g *Gateway) AwaitCalls(ctx context.Context) error {
+	for g.hasCalls() {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
 		time.Sleep(10 * time.Millisecond)
 	}
+	return nil
 }
 
 // EndListeners is [Session.EndListeners] for every session.
@@ -230,7 +239,7 @@ func (g *Gateway) Close() {
 		}
 	}
 	g.Pool.Wait()
-	g.AwaitCalls(context.Background())
+	_ = g.AwaitCalls(context.Background())
 	for _, s := range g.currentSessions() {
 		s.Close()
 	}

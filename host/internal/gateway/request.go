@@ -45,6 +45,8 @@ type request struct {
 	arrived time.Time
 	// ownName is the server's for its subject, once it is routed.
 	ownName string
+	// permit is nil unless there is a hook.
+	permit *permit
 	// size is what it holds of the session's account.
 	size   int
 	ctx    context.Context

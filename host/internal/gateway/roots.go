@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/mcpherd/mcpherd/host/internal/backend"
@@ -25,35 +24,8 @@ const (
 
 var errAskForRoots = errors.New("the client's roots are needed first")
 
-// roots is a client's answer to roots/list.
-type roots struct {
-	mu     sync.Mutex
-	answer jsonrpc.Message
-	// fresh says that the answer is in force, and has not been withdrawn.
-	fresh bool
-	// asking is the latest request for it; nil if there has been none since a change.
-	asking *rootsRequest
-}
-
-type rootsRequest struct {
-	// settled ends once an answer is in force, or the request is overtaken.
-	settled context.Context
-	settle  context.CancelFunc
-	// heard is guarded by roots.mu.
-	heard bool
-}
-
-func (r *roots) current() jsonrpc.Message {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.answer
-}
-
 func (s *Session) needsRoots(h *pool.Handle) bool {
-	takes := h.Backend().TakesRoots(s.Hello())
-	s.roots.mu.Lock()
-	defer s.roots.mu.Unlock()
-	return takes && !s.roots.fresh
+	return h.Backend().TakesRoots(s.Hello()) && !s.roots.Fresh()
 }
 
 // awaitRoots returns once the server may be called.
@@ -81,17 +53,6 @@ func (s *Session) prefetchRoots() {
 	}
 }
 
-// beginAsking returns the request under way, and whether it is a new one.
-func (r *roots) beginAsking() (asking *rootsRequest, isNew bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if isNew = r.asking == nil; isNew {
-		r.asking = &rootsRequest{}
-		r.asking.settled, r.asking.settle = context.WithCancel(context.Background())
-	}
-	return r.asking, isNew
-}
-
 // FetchRoots implements [backend.Client].
 func (s *Session) FetchRoots(ctx context.Context, caller backend.Caller) {
 	if !s.client.Stateless && caller.Hello().Can("roots") {
@@ -104,55 +65,24 @@ func (s *Session) FetchRoots(ctx context.Context, caller backend.Caller) {
 
 // fetchRoots asks the client for its roots, unless that has been done.
 func (s *Session) fetchRoots(ask func(backend.Question) (backend.Withdraw, error)) (settled context.Context) {
-	asking, isNew := s.roots.beginAsking()
+	asking, isNew := s.roots.Begin()
 	if !isNew {
-		return asking.settled
+		return asking.Settled
 	}
 	// A client that is slow to answer holds its calls up only once.
 	timeout := time.AfterFunc(rootsPatience, func() {
-		s.setRoots(asking, jsonrpc.ErrorResponse(nil, errors.New("the client did not answer roots/list")), false)
+		s.roots.Set(asking, jsonrpc.ErrorResponse(nil, errors.New("the client did not answer roots/list")), false, s.rebind)
 	})
 	reply := func(answer jsonrpc.Message) {
 		timeout.Stop()
-		s.setRoots(asking, answer, true)
+		s.roots.Set(asking, answer, true, s.rebind)
 	}
 	if _, err := ask(backend.Question{Message: jsonrpc.Request(rawjson.Int(0), mcp.ListRoots, nil), Reply: reply}); err != nil && s.Hello().IsModern() {
-		s.rootsChanged() // Its next call can be asked.
+		s.roots.Withdraw(s.prefetchRoots) // Its next call can be asked.
 	} else if err != nil {
 		reply(jsonrpc.ErrorResponse(nil, err))
 	}
-	return asking.settled
-}
-
-// setRoots puts an answer in force, unless it was overtaken: roots that were
-// withdrawn must not come back.
-func (s *Session) setRoots(asking *rootsRequest, answer jsonrpc.Message, heard bool) {
-	r := &s.roots
-	r.mu.Lock()
-	if r.asking != asking || asking.heard && !heard {
-		r.mu.Unlock()
-		return
-	}
-	r.answer, asking.heard = jsonrpc.Split(answer.WithID(rawjson.Int(0))), heard
-	r.mu.Unlock()
-	s.rebind()
-
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.fresh = r.fresh || r.asking == asking
-	asking.settle()
-}
-
-// rootsChanged notes a client's word that its roots are no longer what they were.
-func (s *Session) rootsChanged() {
-	s.roots.mu.Lock()
-	overtaken := s.roots.asking
-	s.roots.answer, s.roots.fresh, s.roots.asking = jsonrpc.Message{}, false, nil
-	s.roots.mu.Unlock()
-	s.prefetchRoots()
-	if overtaken != nil {
-		overtaken.settle()
-	}
+	return asking.Settled
 }
 
 // requireRoots asks a modern client for its roots, in the only way there is.
@@ -167,7 +97,7 @@ func (r *request) takeRoots() {
 	if roots := r.Params().Get("inputResponses", "roots"); roots.IsObject() {
 		answer = jsonrpc.Response(r.msg.ID, roots)
 	}
-	asking, _ := r.session.roots.beginAsking()
-	r.session.setRoots(asking, answer, true)
+	asking, _ := r.session.roots.Begin()
+	r.session.roots.Set(asking, answer, true, r.session.rebind)
 	r.dropInput()
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/host/internal/backend"
 	"github.com/mcpherd/mcpherd/host/internal/proxy"
+	"github.com/mcpherd/mcpherd/host/internal/roots"
 	"github.com/mcpherd/mcpherd/host/internal/routing"
 	"github.com/mcpherd/mcpherd/internal/lines/backlog"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
@@ -25,6 +26,8 @@ type Client struct {
 	Server string
 	// Profile, if set, narrows what it sees.
 	Profile string
+	// Identity is only passed on, to the hook and the observer.
+	Identity string
 	// Dir and Env are its directory and environment, if it has any.
 	Dir string
 	Env environ.Env
@@ -54,7 +57,7 @@ type Session struct {
 	held      *backlog.Account
 	suspended proxy.Suspended
 	questions questions
-	roots     roots
+	roots     roots.Tracker
 	// links and lastApp are what tells apart servers that are offered as one.
 	links   routing.Links
 	lastApp atomic.Pointer[string]
@@ -119,6 +122,9 @@ func (s *Session) Close() {
 	delete(s.gateway.sessions, s)
 }
 
+// Held returns the account of the memory that its requests hold.
+func (s *Session) Held() *backlog.Account { return s.held }
+
 // Client returns what it was opened with.
 func (s *Session) Client() Client { return s.client }
 
@@ -171,6 +177,7 @@ func (s *Session) HandlePosted(msg jsonrpc.Message, responder Responder, header 
 		go s.subscribe(r, s.takeTurns(r))
 	case s.resume(r):
 	default:
+		s.gateway.calls.Add(1)
 		go s.call(r, s.takeTurns(r))
 	}
 	return func() { r.drop(nil) }
@@ -198,7 +205,7 @@ func (s *Session) notification(msg jsonrpc.Message) {
 	case mcp.Progress:
 		s.questions.progress(msg)
 	case mcp.RootsChanged:
-		s.rootsChanged()
+		s.roots.Withdraw(s.prefetchRoots)
 		// One that has asked before hears once the new roots are in.
 		s.post(msg, func(b *backend.Backend) bool { return b.Spec().Key.Session != 0 && !b.Spec().AsksForRoots() })
 	default:

@@ -9,6 +9,7 @@ import (
 	"github.com/mcpherd/mcpherd/host/internal/resolve"
 	"github.com/mcpherd/mcpherd/host/internal/routing"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
+	"github.com/mcpherd/mcpherd/shared"
 )
 
 // reasonHostRestart is why a resumed client's servers have lost their state.
@@ -99,7 +100,7 @@ func (s *Session) bind(hello mcp.Client) {
 	}
 
 	servers := s.gateway.Servers()
-	client := resolve.Client{Session: s.id, Server: s.client.Server, Profile: s.client.Profile, Dir: s.client.Dir, Env: s.client.Env, PID: s.client.PID, Hello: hello, Roots: s.roots.current()}
+	client := resolve.Client{Session: s.id, Server: s.client.Server, Profile: s.client.Profile, Dir: s.client.Dir, Env: s.client.Env, PID: s.client.PID, Hello: hello, Roots: s.roots.Current()}
 	var handles []*pool.Handle
 	for _, server := range servers.VisibleTo(client) {
 		h, spec := unused[server.Label], servers.Resolve(server, client)
@@ -113,7 +114,7 @@ func (s *Session) bind(hello mcp.Client) {
 	}
 	s.view.Store(&view{handles: handles, profile: servers.Profiles[client.Profile]})
 	for _, h := range unused {
-		h.Close(pool.ReasonReload)
+		h.Close(shared.ReasonReload)
 	}
 }
 
@@ -121,6 +122,6 @@ func (s *Session) unbind() {
 	s.binding.Lock()
 	defer s.binding.Unlock()
 	for _, h := range s.view.Swap(&view{}).handles {
-		h.Close(pool.ReasonUnused)
+		h.Close(shared.ReasonUnused)
 	}
 }

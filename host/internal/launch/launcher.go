@@ -135,7 +135,7 @@ func (l *Launcher) report(findings []ledger.Finding) {
 	for _, f := range findings {
 		if len(f.Processes) > 0 {
 			l.logKill(f.Server, "ended", f.Processes, "their host is dead")
-			l.countReaped(f.Server, "ledger", len(f.Processes))
+			l.countReaped(f.Server, shared.ReapedByLedger, len(f.Processes))
 		}
 		if f.Err != nil && l.closing.Err() == nil {
 			l.Logger.Warn("could not clear a ledger entry", "server", f.Server, "error", f.Err)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/internal/process/ledger"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
+	"github.com/mcpherd/mcpherd/shared"
 )
 
 // Stop ends the plugin and everything below it. It fails only if a process or a
@@ -25,7 +26,7 @@ func (p *Process) Stop(reason string) error {
 
 	pluginErr := p.client.Stop()
 	p.log.Flush()
-	p.launcher.countReaped(p.spec.Label, "plugin", countEnded(running, entry.Plugin))
+	p.launcher.countReaped(p.spec.Label, shared.ReapedByPlugin, countEnded(running, entry.Plugin))
 	err := p.sweep(entry, pluginErr)
 	if p.tripwires != nil {
 		p.tripwires.Close(err == nil || errors.Is(err, proc.ErrRestless))
@@ -78,7 +79,7 @@ func (p *Process) sweep(entry *ledger.Entry, pluginErr error) error {
 		sweep.KillGroups = p.tripwires.TripGroups
 	}
 	_, sweepErr := entry.Sweep(sweep)
-	p.launcher.countReaped(p.spec.Label, "host", len(swept))
+	p.launcher.countReaped(p.spec.Label, shared.ReapedByHost, len(swept))
 	return cmp.Or(sweepErr, err)
 }
 

@@ -5,7 +5,6 @@ package listener
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -23,7 +22,7 @@ import (
 
 // Limits bound what clients can make the listener hold. Zero means the default.
 type Limits struct {
-	// Sessions is how many legacy sessions may be open: 10,000.
+	// Sessions is how many sessions may be open: 10,000.
 	Sessions int
 	// SessionIdle is how long one lasts with no request or stream open: 30 minutes.
 	SessionIdle time.Duration
@@ -47,6 +46,8 @@ const (
 type Handler struct {
 	// Metrics, if set, is served at /metrics, behind the same checks as /mcp.
 	Metrics http.Handler
+	// Identify, if set, says who a request that has passed those checks is from.
+	Identify func(*http.Request) (gateway.Client, error)
 
 	gateway *gateway.Gateway
 	guard   guard
@@ -58,10 +59,11 @@ type Handler struct {
 	unread  *backlog.Budget
 	history atomic.Int64
 
+	// openingStateless keeps two first requests from opening one session twice.
+	openingStateless sync.Mutex
+
 	mu       sync.Mutex
 	sessions map[string]*session
-	// stateless holds, the sessions of modern clients.
-	stateless map[audience]*gateway.Session
 }
 
 // New returns a handler. settings.Token must be set, unless NoAuth is.
@@ -74,7 +76,7 @@ func New(g *gateway.Gateway, settings config.Listener, limits Limits) *Handler {
 			Resume: cmp.Or(limits.Resume, 2*time.Minute),
 		},
 		unread:   backlog.NewBudget(func() int { return 2 * g.MaxMessageSize() }, stallPatience),
-		sessions: map[string]*session{}, stateless: map[audience]*gateway.Session{},
+		sessions: map[string]*session{},
 	}
 }
 
@@ -115,17 +117,17 @@ func (h *Handler) route(w http.ResponseWriter, r *http.Request) (rawjson.Value, 
 		h.Metrics.ServeHTTP(w, r)
 		return nil, nil
 	}
-	at, ok := endpointAt(r.URL.Path)
-	if !ok {
-		return nil, refuse(http.StatusNotFound, "the endpoints are /mcp and /mcp/<server>, also after /profiles/<profile>")
+	as, err := h.clientOf(r)
+	if err != nil {
+		return nil, err
 	}
 	switch r.Method {
 	case http.MethodPost:
-		return h.post(w, r, at)
+		return h.post(w, r, as)
 	case http.MethodGet:
-		return nil, h.get(w, r, at)
+		return nil, h.get(w, r, as)
 	case http.MethodDelete:
-		return nil, h.delete(w, r, at)
+		return nil, h.delete(w, r, as)
 	}
 	w.Header().Set("Allow", "GET, POST, DELETE")
 	return nil, refuse(http.StatusMethodNotAllowed, "use POST")
@@ -158,11 +160,9 @@ func (h *Handler) health(w http.ResponseWriter) {
 	fmt.Fprintln(w, "ok")
 }
 
-// Drain refuses new work, and waits until the calls in flight have finished or
-// ctx has ended. It then ends every stream.
-func (h *Handler) Drain(ctx context.Context) {
-	h.gateway.StopAdmitting()
-	h.gateway.AwaitCalls(ctx)
+// EndStreams ends those that clients hold open, which would keep an HTTP server from
+// shutting down.
+func (h *Handler) EndStreams() {
 	h.gateway.EndListeners()
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -1,9 +1,12 @@
 package listener
 
 import (
+	"crypto/rand"
 	"net/http"
 	"strings"
 
+	"github.com/mcpherd/mcpherd/host/internal/batch"
+	"github.com/mcpherd/mcpherd/host/internal/gateway"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
@@ -11,11 +14,11 @@ import (
 
 // postLegacy serves a message in a session. A connection that drops cancels
 // nothing here: these revisions say so in a notification.
-func (h *Handler) postLegacy(out *reply, at endpoint, msg jsonrpc.Message) error {
+func (h *Handler) postLegacy(out *reply, as gateway.Client, msg jsonrpc.Message) error {
 	if msg.Method == mcp.Initialize && msg.IsRequest() {
-		return h.initialize(out, at, msg)
+		return h.initialize(out, as, msg)
 	}
-	s, err := h.enter(out.request, at)
+	s, err := h.enter(out.request, as)
 	if err != nil {
 		return err
 	}
@@ -30,8 +33,8 @@ func (h *Handler) postLegacy(out *reply, at endpoint, msg jsonrpc.Message) error
 	return nil
 }
 
-func (h *Handler) initialize(out *reply, at endpoint, msg jsonrpc.Message) error {
-	s, err := h.open(at)
+func (h *Handler) initialize(out *reply, as gateway.Client, msg jsonrpc.Message) error {
+	s, err := h.open(rand.Text(), as)
 	if err != nil {
 		return err
 	}
@@ -52,20 +55,20 @@ func (h *Handler) initialize(out *reply, at endpoint, msg jsonrpc.Message) error
 	return nil
 }
 
-func (h *Handler) postBatch(out *reply, at endpoint, batch rawjson.Value) error {
+func (h *Handler) postBatch(out *reply, as gateway.Client, array rawjson.Value) error {
 	if out.request.Header.Get(mcp.HeaderRevision) == mcp.Modern {
 		return refuse(http.StatusBadRequest, "revision %s has no batches", mcp.Modern)
 	}
 	if !h.gateway.Admitting() {
 		return errStopping()
 	}
-	s, err := h.enter(out.request, at)
+	s, err := h.enter(out.request, as)
 	if err != nil {
 		return err
 	}
 	defer h.leave(s)
 	out.streams = &s.streams
-	s.HandleBatch(batch, out.mailbox)
+	batch.Handle(h.gateway, s.Session, array, out.mailbox)
 	out.acceptSilence = true
 	out.deliver(nil)
 	return nil
@@ -73,12 +76,12 @@ func (h *Handler) postBatch(out *reply, at endpoint, batch rawjson.Value) error 
 
 // get serves a session's stream of the messages that belong to no request, or
 // the rest of a stream that broke.
-func (h *Handler) get(w http.ResponseWriter, r *http.Request, at endpoint) error {
+func (h *Handler) get(w http.ResponseWriter, r *http.Request, as gateway.Client) error {
 	out := h.newReply(w, r)
 	if r.Header.Get(mcp.HeaderSession) == "" || !out.acceptsEvents {
 		return onlyPost(w)
 	}
-	s, err := h.enter(r, at)
+	s, err := h.enter(r, as)
 	if err != nil {
 		return err
 	}
@@ -107,11 +110,11 @@ func (h *Handler) get(w http.ResponseWriter, r *http.Request, at endpoint) error
 	return nil
 }
 
-func (h *Handler) delete(w http.ResponseWriter, r *http.Request, at endpoint) error {
+func (h *Handler) delete(w http.ResponseWriter, r *http.Request, as gateway.Client) error {
 	if r.Header.Get(mcp.HeaderSession) == "" {
 		return onlyPost(w)
 	}
-	s, err := h.enter(r, at)
+	s, err := h.enter(r, as)
 	if err != nil {
 		return err
 	}

@@ -110,7 +110,8 @@ func TestQuietStreamIsKeptAliveUntilTheDrainEndsIt(t *testing.T) {
 		t.Errorf("got %q, %v; want a comment", line, err)
 	}
 
-	r.handler.Drain(t.Context())
+	r.gateway.StopAdmitting()
+	r.handler.EndStreams()
 	if _, err := io.ReadAll(legacy); err != nil {
 		t.Errorf("the legacy stream: %v", err)
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/mcpherd/mcpherd/host/internal/gateway"
-	"github.com/mcpherd/mcpherd/internal/base/state"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
@@ -23,7 +22,7 @@ const (
 	largestBodies = 4
 )
 
-func (h *Handler) post(w http.ResponseWriter, r *http.Request, at endpoint) (rawjson.Value, error) {
+func (h *Handler) post(w http.ResponseWriter, r *http.Request, as gateway.Client) (rawjson.Value, error) {
 	if mediaType(r.Header.Get("Content-Type")) != jsonType {
 		return nil, refuse(http.StatusUnsupportedMediaType, "the Content-Type must be %s", jsonType)
 	}
@@ -31,7 +30,7 @@ func (h *Handler) post(w http.ResponseWriter, r *http.Request, at endpoint) (raw
 	if !out.acceptsJSON && !out.acceptsEvents {
 		return nil, refuse(http.StatusNotAcceptable, "the Accept header must list application/json and text/event-stream")
 	}
-	body, err := h.readBody(w, r, h.gateway.RequestLimit(at.server))
+	body, err := h.readBody(w, r, h.gateway.RequestLimit(as.Server))
 	if err != nil {
 		return nil, err
 	}
@@ -40,16 +39,16 @@ func (h *Handler) post(w http.ResponseWriter, r *http.Request, at endpoint) (raw
 		return msg.ID, err
 	}
 	if msg.IsBatch() {
-		return nil, h.postBatch(out, at, msg.Raw)
+		return nil, h.postBatch(out, as, msg.Raw)
 	}
 	msg = withTraceContext(msg, r.Header)
 	switch {
 	case !h.gateway.Admitting() && msg.IsRequest() && msg.Params.Get("requestState") == nil:
 		err = errStopping()
 	case isLegacy(r, msg):
-		err = h.postLegacy(out, at, msg)
+		err = h.postLegacy(out, as, msg)
 	default:
-		err = h.postModern(out, at, msg)
+		err = h.postModern(out, as, msg)
 	}
 	return msg.ID, err
 }
@@ -106,14 +105,15 @@ func isLegacy(r *http.Request, msg jsonrpc.Message) bool {
 	return header == "" || mcp.IsLegacy(header) || msg.Method == mcp.Initialize
 }
 
-func (h *Handler) postModern(out *reply, at endpoint, msg jsonrpc.Message) error {
+func (h *Handler) postModern(out *reply, as gateway.Client, msg jsonrpc.Message) error {
 	if err := checkModern(out.request.Header, msg); err != nil {
 		return err
 	}
-	s, err := h.statelessSession(at, msg)
+	s, err := h.enterStateless(as, msg)
 	if err != nil {
 		return err
 	}
+	defer h.leave(s)
 	if !msg.IsRequest() {
 		out.writer.WriteHeader(http.StatusAccepted)
 		return nil
@@ -164,29 +164,4 @@ func modernStatus(answer []byte) int {
 		return http.StatusBadRequest
 	}
 	return http.StatusOK
-}
-
-// An audience is the modern clients that one session stands for. A server learns
-// its client's extensions as it starts, so theirs are equal.
-type audience struct {
-	endpoint
-	extensions string
-}
-
-func (h *Handler) statelessSession(at endpoint, msg jsonrpc.Message) (*gateway.Session, error) {
-	const maxAudiences = 1000
-	key := audience{at, state.Hash(string(mcp.StartExtensions(msg.Params)))}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if s := h.stateless[key]; s != nil {
-		return s, nil
-	}
-	if len(h.stateless) >= maxAudiences {
-		return nil, refuse(http.StatusServiceUnavailable, "clients have come with more than %d sets of extensions", maxAudiences)
-	}
-	s, err := h.gateway.Open(gateway.Client{Server: at.server, Profile: at.profile, Stateless: true})
-	if err == nil {
-		h.stateless[key] = s
-	}
-	return s, err
 }

@@ -33,6 +33,7 @@ const (
 // A rig is a listener with one test server, "s", behind it.
 type rig struct {
 	t       *testing.T
+	gateway *gateway.Gateway
 	handler *listener.Handler
 	journal *testkit.Journal
 }
@@ -60,7 +61,7 @@ func newRig(t *testing.T, settings config.Listener, limits listener.Limits) *rig
 		_ = launcher.Close()
 	})
 	settings.NoAuth = settings.Token == ""
-	return &rig{t: t, handler: listener.New(g, settings, limits), journal: journal}
+	return &rig{t: t, gateway: g, handler: listener.New(g, settings, limits), journal: journal}
 }
 
 // newRequest takes headers as "Name: value". A later one replaces its namesake.

@@ -3,7 +3,6 @@ package listener
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"net/http"
 	"slices"
 	"sync"
@@ -20,10 +19,12 @@ const (
 	maxHeldSize = 1024
 )
 
-// A session is a legacy client's.
+// A session is a legacy client's, or stands for all modern ones that are alike.
 type session struct {
 	*gateway.Session
-	id      string
+	id string
+	// owner is the digest of its client.
+	owner   string
 	streams streams
 
 	// These are guarded by Handler.mu.
@@ -39,10 +40,13 @@ type session struct {
 // open begins a session, and enters it. At the limit it ends the one that has
 // been idle longest: many clients never end theirs, and one that comes back is
 // told to begin again.
-func (h *Handler) open(at endpoint) (*session, error) {
-	s := &session{id: rand.Text(), open: 1}
+func (h *Handler) open(id string, as gateway.Client) (*session, error) {
+	s := &session{id: id, owner: digest(as, ""), open: 1}
+	if !as.Stateless {
+		as.Outlet = s.push
+	}
 	var err error
-	if s.Session, err = h.gateway.Open(gateway.Client{Server: at.server, Profile: at.profile, Outlet: s.push}); err != nil {
+	if s.Session, err = h.gateway.Open(as); err != nil {
 		return nil, err
 	}
 	s.streams.life, s.streams.window, s.streams.history = s.Context(), h.limits.Resume, &h.history
@@ -78,7 +82,7 @@ func (h *Handler) open(at endpoint) (*session, error) {
 }
 
 // enter finds the request's session, and keeps it from expiring until leave.
-func (h *Handler) enter(r *http.Request, at endpoint) (*session, error) {
+func (h *Handler) enter(r *http.Request, as gateway.Client) (*session, error) {
 	id := r.Header.Get(mcp.HeaderSession)
 	if revision := r.Header.Get(mcp.HeaderRevision); revision != "" && !mcp.IsLegacy(revision) {
 		return nil, mcp.UnsupportedRevision(revision)
@@ -86,14 +90,35 @@ func (h *Handler) enter(r *http.Request, at endpoint) (*session, error) {
 	if id == "" {
 		return nil, refuse(http.StatusBadRequest, "send initialize first, and then its %s; or use revision %s", mcp.HeaderSession, mcp.Modern)
 	}
+	owner := digest(as, "")
+	if s := h.find(id, func(s *session) bool { return !s.Client().Stateless && s.owner == owner }); s != nil {
+		return s, nil
+	}
+	return nil, refuse(http.StatusNotFound, "the session has ended; send initialize again")
+}
+
+// enterStateless is enter for a modern client. A server learns its client's extensions
+// as it starts, so those who share a session have the same.
+func (h *Handler) enterStateless(as gateway.Client, msg jsonrpc.Message) (*session, error) {
+	as.Stateless = true
+	id := digest(as, string(mcp.StartExtensions(msg.Params)))
+	h.openingStateless.Lock()
+	defer h.openingStateless.Unlock()
+	if s := h.find(id, func(*session) bool { return true }); s != nil {
+		return s, nil
+	}
+	return h.open(id, as)
+}
+
+func (h *Handler) find(id string, fits func(*session) bool) *session {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	s := h.sessions[id]
-	if s == nil || endpointOf(s.Client()) != at {
-		return nil, refuse(http.StatusNotFound, "the session has ended; send initialize again")
+	if s == nil || !fits(s) {
+		return nil
 	}
 	s.open++
-	return s, nil
+	return s
 }
 
 func (h *Handler) leave(s *session) {
@@ -106,12 +131,14 @@ func (h *Handler) leave(s *session) {
 func (h *Handler) expire(s *session) {
 	h.mu.Lock()
 	left := h.limits.SessionIdle
-	if s.open == 0 {
+	// Modern clients cannot say that they are still there. Unless the program tells them
+	// apart they have few sessions, so those last, and their servers with them.
+	if s.open == 0 && (!s.Client().Stateless || h.Identify != nil) {
 		left -= time.Since(s.idle)
 	}
 	if left > 0 && s.Context().Err() == nil {
 		s.expiry.Reset(left)
-	} else {
+	} else if h.sessions[s.id] == s {
 		delete(h.sessions, s.id) // At once, or a request could enter it as it closes.
 	}
 	h.mu.Unlock()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/host/internal/backend"
 	"github.com/mcpherd/mcpherd/host/internal/resolve"
+	"github.com/mcpherd/mcpherd/shared"
 )
 
 // A Handle is one client's hold on one server.
@@ -65,9 +66,9 @@ func (h *Handle) part(from *backend.Backend) bool {
 }
 
 func (p *Pool) place(h *Handle, spec *resolve.Spec) {
-	old, reason := h.slot, reasonClientChanged
+	old, reason := h.slot, shared.ReasonClientChanged
 	if old != nil && old.key.Settings != spec.Key.Settings {
-		h.apart, reason = 0, ReasonReload
+		h.apart, reason = 0, shared.ReasonReload
 	}
 	h.spec = spec
 	s := p.slotFor(p.choose(h))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/host/internal/backend"
 	"github.com/mcpherd/mcpherd/host/internal/resolve"
+	"github.com/mcpherd/mcpherd/shared"
 )
 
 const (
@@ -22,17 +23,6 @@ const (
 	overlapAfter = 20 * time.Second
 	// maxApart is how many more processes a server gets to keep questions apart.
 	maxApart = 16
-)
-
-// The reasons for ending or replacing a server. They become metric labels and
-// reach clients, so each is one word.
-const (
-	ReasonUnused        = "unused"
-	ReasonReload        = "reload"
-	reasonClientChanged = "client_changed"
-	reasonStop          = "stop"
-	reasonRestart       = "restart"
-	reasonShutdown      = "shutdown"
 )
 
 // A Pool holds the backends of one host.
@@ -98,7 +88,7 @@ func (p *Pool) slotFor(spec *resolve.Spec) *slot {
 	s := &slot{number: p.made, key: spec.Key, handles: map[*Handle]struct{}{}, gone: make(chan struct{})}
 	s.backend = backend.New(spec, p.options, func(ctx context.Context) { p.awaitPredecessors(ctx, s) })
 	if p.closed {
-		s.backend.Instance.Close(reasonShutdown)
+		s.backend.Instance.Close(shared.ReasonShutdown)
 		return s
 	}
 	p.slots[s.key] = s
@@ -132,7 +122,7 @@ func (p *Pool) vacate(s *slot, reason string) {
 			p.mu.Lock()
 			defer p.mu.Unlock()
 			if len(s.handles) == 0 && !s.pinned && p.slots[s.key] == s {
-				p.retire(s, ReasonUnused)
+				p.retire(s, shared.ReasonUnused)
 			}
 		})
 	}
@@ -148,7 +138,7 @@ func (p *Pool) retire(s *slot, reason string) {
 		s.linger.Stop()
 	}
 	fill := s.backend.Filling()
-	s.reason, s.learning = reason, fill != nil && reason == ReasonUnused && !p.isLearning(s.key.Settings)
+	s.reason, s.learning = reason, fill != nil && reason == shared.ReasonUnused && !p.isLearning(s.key.Settings)
 	if !s.learning {
 		fill = nil
 		s.backend.Instance.Finish(reason)
@@ -235,11 +225,11 @@ func (p *Pool) Reload(servers *resolve.Servers) {
 		switch spec, known := specs[s.backend]; {
 		case !known:
 		case spec == nil || spec.Key.Settings != s.key.Settings:
-			p.retire(s, ReasonReload)
+			p.retire(s, shared.ReasonReload)
 		default:
 			s.backend.Configure(spec.For(s.key))
 			s.pinned = false
-			p.vacate(s, ReasonReload)
+			p.vacate(s, shared.ReasonReload)
 		}
 	}
 }
@@ -250,9 +240,9 @@ func (p *Pool) Close() {
 	defer p.mu.Unlock()
 	p.closed = true
 	for _, s := range p.all() {
-		s.backend.Instance.Close(reasonShutdown)
+		s.backend.Instance.Close(shared.ReasonShutdown)
 		if s.reason == "" {
-			p.retire(s, reasonShutdown)
+			p.retire(s, shared.ReasonShutdown)
 		}
 	}
 }

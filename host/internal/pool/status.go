@@ -143,7 +143,7 @@ func (i instance) describe() Status {
 	slices.SortFunc(i.clients, func(a, b client) int { return cmp.Or(cmp.Compare(a.Name, b.Name), a.PID-b.PID) })
 	status.ID, status.UsedBy = i.backend.ID, slices.Compact(i.clients)
 	if now.State != supervise.Dormant && !i.unusedEnd.IsZero() && (now.Next.IsZero() || i.unusedEnd.Before(now.Next)) {
-		status.Next, status.NextReason = i.unusedEnd, ReasonUnused
+		status.Next, status.NextReason = i.unusedEnd, shared.ReasonUnused
 	}
 	if i.server.Scope != config.ScopeGlobal {
 		status.Workspace = spec.Client.Dir
@@ -152,7 +152,7 @@ func (i instance) describe() Status {
 		status.LastError = err.Error()
 	}
 	if spec.Err != nil {
-		status.State = "unusable"
+		status.State = string(supervise.Unusable)
 	}
 	if report := i.backend.Sandbox(); report != nil {
 		status.Sandbox = &shared.SandboxStatus{Gaps: report.Gaps, Denials: report.DeniedSince(time.Time{})}
@@ -186,9 +186,9 @@ func (p *Pool) Stop(ctx context.Context, servers []*resolve.Server, name string,
 		return fmt.Errorf("%w: %q; there are %q", ErrUnknownServer, name, labels)
 	}
 
-	reason := reasonStop
+	reason := shared.ReasonStop
 	if restart {
-		reason = reasonRestart
+		reason = shared.ReasonRestart
 	}
 	errs := make([]error, len(instances))
 	var group sync.WaitGroup

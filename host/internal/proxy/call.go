@@ -178,6 +178,12 @@ func (c *Call) translate(answer jsonrpc.Message) (jsonrpc.Message, error) {
 	return jsonrpc.Split(raw.Set(result, "result")), nil
 }
 
+// Release lets the server go ahead of [Call.Finish]. The answer that was lent is then gone.
+func (c *Call) Release() {
+	c.lease.Release()
+	c.lease = nil
+}
+
 // Finish answers the client, or keeps the answer until it is back, and lets the server go.
 func (c *Call) Finish(answer jsonrpc.Message) {
 	defer c.lease.Release()

@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -26,7 +27,7 @@ type outlet struct {
 	conn   *lines.Conn
 	unread *backlog.Account
 	// hangUp ends the session.
-	hangUp context.CancelFunc
+	hangUp context.CancelCauseFunc
 
 	mu        sync.Mutex
 	postponed []string
@@ -55,7 +56,7 @@ func (o *outlet) Finish(answer []byte) {
 // sent takes a client that cannot be written to for gone.
 func (o *outlet) sent(err error) bool {
 	if err != nil {
-		o.hangUp()
+		o.hangUp(fmt.Errorf("%w: %w", ErrClientGone, err))
 	}
 	return err == nil
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/mcpherd/mcpherd/host/internal/batch"
 	"github.com/mcpherd/mcpherd/host/internal/gateway"
 	"github.com/mcpherd/mcpherd/internal/lines"
 	"github.com/mcpherd/mcpherd/internal/lines/backlog"
@@ -26,6 +27,14 @@ const (
 	lastReading = 10 * time.Second
 )
 
+// ErrClientGone ends a session whose client has closed either stream.
+var ErrClientGone = errors.New("the client has gone")
+
+// A Failure is why a session could not be opened, or its client not be read.
+type Failure struct{ error }
+
+func (f Failure) Unwrap() error { return f.error }
+
 // A Server serves a gateway to any number of clients, and bounds what they leave unread.
 type Server struct {
 	gateway *gateway.Gateway
@@ -37,11 +46,11 @@ func NewServer(g *gateway.Gateway) *Server {
 	return &Server{gateway: g, unread: backlog.NewBudget(func() int { return 2 * g.MaxMessageSize() }, stallPatience)}
 }
 
-// Serve runs a session until the client is done, ctx ends or the gateway closes.
-// It closes r and w.
+// Serve runs a session, closes r and w, and returns why it ended: [ErrClientGone], the
+// cause of ctx, [gateway.ErrClosed], or a [Failure].
 func (s *Server) Serve(ctx context.Context, client gateway.Client, r io.ReadCloser, w io.WriteCloser) error {
-	ctx, hangUp := context.WithCancel(ctx)
-	defer hangUp()
+	ctx, hangUp := context.WithCancelCause(ctx)
+	defer hangUp(nil)
 	unread := s.unread.Open()
 	conn := lines.New(r, w, func(int) int { return s.gateway.MaxMessageSize() }, unread)
 	defer conn.Close()
@@ -49,7 +58,7 @@ func (s *Server) Serve(ctx context.Context, client gateway.Client, r io.ReadClos
 	client.Outlet, client.Duplex = out.Send, true
 	session, err := s.gateway.Open(client)
 	if err != nil {
-		return err
+		return Failure{err}
 	}
 	defer session.Close()
 
@@ -57,16 +66,22 @@ func (s *Server) Serve(ctx context.Context, client gateway.Client, r io.ReadClos
 	var readErr error
 	go func() {
 		defer close(ended)
-		readErr = read(ctx, session, out)
+		readErr = s.read(ctx, session, out)
 	}()
 	select {
 	case <-ctx.Done():
-		return nil
+		return context.Cause(ctx)
 	case <-session.Context().Done():
+		err = gateway.ErrClosed
 		stopReading(r, ended)
 	case <-ended:
-		if !errors.Is(readErr, io.EOF) && !errors.Is(readErr, io.ErrClosedPipe) {
-			err = readErr
+		switch {
+		case readErr == nil:
+			err = context.Cause(ctx)
+		case errors.Is(readErr, io.EOF), errors.Is(readErr, io.ErrClosedPipe):
+			err = ErrClientGone
+		default:
+			err = Failure{readErr}
 		}
 	}
 	for until := time.Now().Add(lastAnswers); session.Busy() && ctx.Err() == nil && time.Now().Before(until); {
@@ -91,7 +106,7 @@ func stopReading(r io.Reader, ended <-chan struct{}) {
 	}
 }
 
-func read(ctx context.Context, session *gateway.Session, out *outlet) error {
+func (s *Server) read(ctx context.Context, session *gateway.Session, out *outlet) error {
 	for ctx.Err() == nil {
 		out.unread.AwaitAtMost(session.Context(), pushBack)
 		in, err := out.conn.Read()
@@ -106,7 +121,7 @@ func read(ctx context.Context, session *gateway.Session, out *outlet) error {
 		case err != nil:
 			out.Finish(jsonrpc.ErrorResponse(msg.ID, err).Raw)
 		case msg.IsBatch():
-			session.HandleBatch(msg.Raw, out)
+			batch.Handle(s.gateway, session, msg.Raw, out)
 		default:
 			session.Handle(msg, out)
 		}

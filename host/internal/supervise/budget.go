@@ -22,6 +22,7 @@ func (i *Instance) Usage() (shared.ServerUsage, bool) {
 func (i *Instance) StopIfIdle(since time.Time, reason string) (stopped bool) {
 	i.update(func() {
 		if stopped = i.stoppable() && !i.run.lastUsed.After(since); stopped {
+			i.run.unneeded = true
 			i.drain(i.run, shared.Decision{Reason: reason})
 		}
 	})

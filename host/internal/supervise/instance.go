@@ -49,6 +49,8 @@ const (
 	Parked   State = "parked"
 	// NeedsLogin is Dormant, but for what the user is told.
 	NeedsLogin State = "needs login"
+	// Unusable is what the user is told of a server that cannot be started.
+	Unusable State = "unusable"
 )
 
 // A Server is one start of a server.

@@ -51,7 +51,7 @@ func (i *Instance) check(ctx context.Context, r *run) bool {
 
 	err := r.peer.Check(ctx)
 	if f, ok := errors.AsType[*shared.Failure](err); ok && f.Kind == shared.SessionExpired {
-		i.update(func() { i.retire(r, ReasonSessionExpired) })
+		i.update(func() { i.retire(r, shared.ReasonSessionExpired) })
 	} else if err != nil {
 		err = r.peer.Explain(fmt.Errorf("the server failed its keepalive: %w", err))
 		i.update(func() {
@@ -87,7 +87,7 @@ func (l *Lease) Unresponsive(cause error) {
 	i.update(func() {
 		if r == i.run && !r.broken {
 			r.broken, i.lastError = true, cause
-			i.drain(r, shared.Decision{Reason: ReasonUnresponsive})
+			i.drain(r, shared.Decision{Reason: shared.ReasonUnresponsive})
 		}
 	})
 }

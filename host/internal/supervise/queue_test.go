@@ -138,7 +138,7 @@ func TestSettingsApplyToARunningServer(t *testing.T) {
 func TestRetireReplacesTheConnection(t *testing.T) {
 	onFakeClock(t, setup{}, func(r *rig) {
 		r.call().admitted() // This one never ends.
-		r.call().admitted().Retire(supervise.ReasonSessionExpired)
+		r.call().admitted().Retire(shared.ReasonSessionExpired)
 		next := r.urgentCall().waiting()
 		pass(5 * time.Second)
 		next.admitted()

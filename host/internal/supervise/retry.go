@@ -10,34 +10,34 @@ import (
 )
 
 // settle decides what follows a run, whose processes are gone. failure is nil
-// if it was stopped on purpose. It returns the error for the calls in the queue,
-// if they are not to wait.
-func (i *Instance) settle(failure error) error {
+// if it was stopped on purpose. It returns the reason, if the server is parked.
+func (i *Instance) settle(failure error) (parkedFor string) {
 	i.run, i.state = nil, Dormant
 	if failure == nil || i.refusal != nil {
-		return nil
+		return ""
 	}
 	i.lastError = failure
 	if f, ok := errors.AsType[*shared.Failure](failure); ok && f.Kind == shared.NeedsLogin {
 		i.state, i.wanted = NeedsLogin, false
-		return nil // A call that has come since may follow a login.
+		return "" // A call that has come since may follow a login.
 	}
 
 	i.failures++
-	decision := i.Policies.Restart.CheckRestart(shared.FailureHistory{
+	decision := explained(i.Policies.Restart.CheckRestart(shared.FailureHistory{
 		Server: i.Name, Now: time.Now(), Failures: i.failures, EverReady: i.everReady, Cause: failure, Jitter: rand.Float64(),
-	})
+	}))
 	if decision.Action == shared.Park {
 		i.state, i.retryDue = Parked, time.Time{}
 		i.Logger.Error("parked", "failures", i.failures, "reason", decision.Reason)
 		if !decision.Next.IsZero() {
 			i.retryAt(decision.Next)
 		}
-		return i.parkedError()
+		i.failWaiting(i.parkedError())
+		return decision.Reason
 	}
 	i.state = Backoff
 	i.retryAt(decision.Next)
-	return nil
+	return ""
 }
 
 func (i *Instance) retryAt(next time.Time) {
@@ -52,6 +52,9 @@ func (i *Instance) retryAt(next time.Time) {
 }
 
 func (i *Instance) parkedError() error {
+	if i.retryDue.IsZero() {
+		return fmt.Errorf("parked after %d failures, and will not be tried again until it is restarted: %w", i.failures, i.lastError)
+	}
 	return fmt.Errorf("parked after %d failures, and will be tried again later: %w", i.failures, i.lastError)
 }
 

@@ -12,14 +12,6 @@ import (
 	"github.com/mcpherd/mcpherd/shared"
 )
 
-// The reasons for a stop that no policy gave.
-const (
-	ReasonCrash          = "crash"
-	ReasonFailedStart    = "failed_start"
-	ReasonSessionExpired = "session_expired"
-	ReasonUnresponsive   = "unresponsive"
-)
-
 var (
 	// ErrStopped is wrapped by the cause of a start that was called off.
 	ErrStopped = errors.New("the server was stopped")
@@ -34,7 +26,7 @@ func (o stopOrder) Error() string { return fmt.Sprintf("the server was stopped (
 
 func (stopOrder) Is(target error) bool { return target == ErrStopped }
 
-func (o stopOrder) reason() string { return cmp.Or(string(o), "restart") }
+func (o stopOrder) reason() string { return cmp.Or(string(o), shared.ReasonRestart) }
 
 // A run is one start of the server, up to the end of its last process.
 type run struct {
@@ -64,6 +56,8 @@ type run struct {
 
 	// draining is why and by when the run ends; nil if it goes on.
 	draining *shared.Decision
+	// unneeded says that it ends for want of use, so an eager server stays stopped.
+	unneeded bool
 	// alarm is when the watching goroutine next wakes.
 	alarm     time.Time
 	measureAt time.Time
@@ -103,15 +97,10 @@ func (i *Instance) live(r *run) {
 	i.Logger.Info("stopped", "reason", reason)
 	i.tell(shared.Event{Kind: shared.EventStopped, Reason: reason, Err: failure})
 
-	var parked bool
-	i.update(func() {
-		if err := i.settle(failure); err != nil {
-			i.failWaiting(err)
-			parked = i.state == Parked
-		}
-	})
-	if parked {
-		i.tell(shared.Event{Kind: shared.EventParked, Err: failure})
+	var parkedFor string
+	i.update(func() { parkedFor = i.settle(failure) })
+	if parkedFor != "" {
+		i.tell(shared.Event{Kind: shared.EventParked, Reason: parkedFor, Err: failure})
 	}
 }
 
@@ -143,10 +132,10 @@ func (i *Instance) beginStop(r *run, cause error) (reason string, failure error)
 		case ordered:
 			reason = order.reason()
 		case r.ready.IsZero():
-			reason, failure = ReasonFailedStart, cause
+			reason, failure = shared.ReasonFailedStart, cause
 			i.failWaiting(cause)
 		default:
-			reason, failure = ReasonCrash, cause
+			reason, failure = shared.ReasonCrash, cause
 		}
 		if !r.ready.IsZero() && (!ordered || order != "") {
 			i.generation, i.recycled = i.generation+1, reason
@@ -160,7 +149,7 @@ func (i *Instance) beginStop(r *run, cause error) (reason string, failure error)
 		if reason == shared.ReasonMaxMemory && !r.used {
 			i.rest()
 		}
-		i.state, i.wanted = Stopping, i.wanted || i.settings.Eager && reason != shared.ReasonIdle && reason != shared.ReasonBudget
+		i.state, i.wanted = Stopping, i.wanted || i.settings.Eager && !(ordered && r.unneeded)
 	})
 	if failure != nil {
 		i.Logger.Warn("failed", "error", failure)

@@ -35,10 +35,12 @@ func (i *Instance) Status() Status {
 			}
 		}
 		if next.Action == shared.Keep && !next.Next.IsZero() {
-			status.Next, status.NextReason = next.Next, next.Reason
+			status.Next, status.NextReason = next.Next, explained(next).Reason
 		}
 	case Backoff, Parked:
-		status.Next, status.NextReason = i.retryDue, "retry"
+		if !i.retryDue.IsZero() {
+			status.Next, status.NextReason = i.retryDue, shared.ReasonRetry
+		}
 	}
 	return status
 }

@@ -117,7 +117,9 @@ func (i *Instance) review(r *run) {
 		i.follow(r, i.Policies.Lifecycle.CheckLifecycle(snapshot), snapshot.Now)
 	}
 	if i.idle(r) {
-		i.follow(r, i.Policies.Idle.CheckIdle(snapshot), snapshot.Now)
+		decision := i.Policies.Idle.CheckIdle(snapshot)
+		r.unneeded = r.unneeded || r.draining == nil && decision.Action == shared.Stop
+		i.follow(r, decision, snapshot.Now)
 	}
 	if d := r.draining; d != nil {
 		if r.inFlight == 0 || !d.Next.IsZero() && !snapshot.Now.Before(d.Next) {
@@ -141,12 +143,18 @@ func (i *Instance) idle(r *run) bool {
 func (i *Instance) follow(r *run, decision shared.Decision, asked time.Time) {
 	switch {
 	case decision.Action == shared.Stop:
-		i.drain(r, decision)
+		i.drain(r, explained(decision))
 	case decision.Next.After(asked):
 		r.wakeBy(decision.Next)
 	case !decision.Next.IsZero():
 		r.wakeBy(asked.Add(time.Second)) // A deadline in the past must not make us spin.
 	}
+}
+
+// explained keeps a policy's silence from passing for a reason of ours.
+func explained(decision shared.Decision) shared.Decision {
+	decision.Reason = cmp.Or(decision.Reason, shared.ReasonPolicy)
+	return decision
 }
 
 // drain begins the end of a run. A later order counts only if it is more urgent.

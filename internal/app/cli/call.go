@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -35,17 +36,17 @@ It prints the result's text, or with --json all of it, and fails if the tool doe
 			return err
 		}
 		defer func() { err = errors.Join(err, h.Close()) }()
-		result, err := h.CallTool(cmd.Context(), args[0], args[1], arguments)
+		result, err := h.CallTool(cmd.Context(), args[0], args[1], json.RawMessage(arguments))
 		if err != nil {
 			return err
 		}
 
 		if *asJSON {
-			err = printJSON(a, result)
+			err = printJSON(a, result.JSON)
 		} else {
-			_, err = io.WriteString(a.stdout, printable.Text(resultText(result)))
+			_, err = io.WriteString(a.stdout, printable.Text(resultText(rawjson.Value(result.JSON))))
 		}
-		if err == nil && result.Get("isError").IsTrue() {
+		if err == nil && result.IsError {
 			return errReported
 		}
 		return err

@@ -78,7 +78,7 @@ func (a *app) narrow(survey *control.Survey, name string) error {
 		if cfg, _ := host.LoadConfig(path, host.Options{}); cfg != nil {
 			server, err := serverCalled(cfg, name)
 			if server = server.WithDefaults(); err == nil {
-				dormant := host.ServerStatus{Name: server.Name, Label: server.Label, State: "dormant", Scope: server.Scope, PIDs: []int{}}
+				dormant := host.ServerStatus{Name: server.Name, Label: server.Label, State: host.StateDormant, Scope: server.Scope, PIDs: []int{}}
 				survey.Servers = append(survey.Servers, control.Instance{ServerStatus: dormant})
 			}
 			return err

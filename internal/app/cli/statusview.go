@@ -146,11 +146,11 @@ func notesOn(s control.Instance) (notes []string) {
 
 func stateColour(state string) string {
 	switch state {
-	case "ready":
+	case host.StateReady:
 		return green
-	case "dormant":
+	case host.StateDormant:
 		return faint
-	case "parked", "unusable", "needs login":
+	case host.StateParked, host.StateUnusable, host.StateNeedsLogin:
 		return red
 	}
 	return yellow

@@ -119,7 +119,7 @@ func checkSharedHost(ctx context.Context, place control.Place) (running map[stri
 	}
 	running = map[string][]host.ServerStatus{}
 	for _, status := range reply.Status {
-		if status.State == "ready" {
+		if status.State == host.StateReady {
 			running[status.Label] = append(running[status.Label], status)
 		}
 	}

@@ -1,17 +1,18 @@
+// Package mcpclient is how commands reach servers: `tools` and `call`, the trial that
+// `install` makes, and the probe that `login` sends.
 package mcpclient
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
-	"fmt"
 	"net"
-	"slices"
 	"sync"
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/internal/app/control"
-	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
+	"github.com/mcpherd/mcpherd/internal/wire/talk"
 )
 
 // A Host is a command's way to its servers. Each request has a session of its own.
@@ -75,12 +76,14 @@ func (h *Host) ListTools(ctx context.Context, servers []string) []ToolList {
 	var group sync.WaitGroup
 	for i, server := range servers {
 		group.Go(func() {
-			var tools rawjson.Value
-			err := h.converse(ctx, server, func(s *session) (err error) {
-				tools, err = s.listTools(nil)
+			lists[i] = ToolList{Server: server, Tools: []rawjson.Value{}}
+			err := h.converse(ctx, server, func(s *host.Session) error {
+				tools, err := s.ListTools(ctx)
+				for _, tool := range tools {
+					lists[i].Tools = append(lists[i].Tools, rawjson.Value(tool.JSON))
+				}
 				return err
 			})
-			lists[i] = ToolList{Server: server, Tools: slices.AppendSeq([]rawjson.Value{}, tools.Elements())}
 			if err != nil {
 				lists[i].Error = err.Error()
 			}
@@ -99,24 +102,36 @@ func (h *Host) Inspect(ctx context.Context, server string) (host.Inspection, err
 }
 
 // CallTool returns the tool's result, which may itself report a failure.
-func (h *Host) CallTool(ctx context.Context, server, tool string, arguments rawjson.Value) (result rawjson.Value, err error) {
-	err = h.converse(ctx, server, func(s *session) (err error) {
-		result, err = s.request(mcp.CallTool, rawjson.Object("name", rawjson.String(tool)).With("arguments", arguments))
+func (h *Host) CallTool(ctx context.Context, server, tool string, arguments json.RawMessage) (result host.Result, err error) {
+	err = h.converse(ctx, server, func(s *host.Session) (err error) {
+		result, err = s.CallTool(ctx, tool, arguments)
 		if err == nil && h.private != nil {
 			// The host corrects its catalogue just after a call, and is about to be closed.
-			_, _ = s.listTools(nil)
+			_, _ = s.ListTools(ctx)
 		}
 		return err
 	})
 	return result, err
 }
 
-func (h *Host) converse(ctx context.Context, server string, talk func(*session) error) error {
-	socket, err := h.dial(ctx, server)
+func (h *Host) converse(ctx context.Context, server string, use func(*host.Session) error) error {
+	conn, err := h.dial(ctx, h.clientOf(server))
 	if err != nil {
 		return err
 	}
-	return converse(ctx, socket, noCapabilities, talk)
+	s, err := host.NewSession(ctx, conn)
+	if err == nil {
+		defer s.Close()
+		err = use(s)
+	}
+	return orInterrupted(ctx, err)
+}
+
+func orInterrupted(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() != nil {
+		return errors.New("interrupted")
+	}
+	return err
 }
 
 func (h *Host) clientOf(server string) host.Client {
@@ -127,29 +142,30 @@ func (h *Host) clientOf(server string) host.Client {
 	return client
 }
 
-func (h *Host) dial(ctx context.Context, server string) (net.Conn, error) {
-	client := h.clientOf(server)
-	if h.private == nil {
-		socket, _, err := h.place.Open(ctx, control.ConnectRequest(client))
-		return socket, err
+func (h *Host) dial(ctx context.Context, client host.Client) (net.Conn, error) {
+	if h.private != nil {
+		return h.private.Dial(client)
 	}
-	if !slices.Contains(h.servers, server) {
-		return nil, fmt.Errorf("%w: %q; there are %q", host.ErrUnknownServer, server, h.servers)
-	}
-	return dialInProcess(ctx, h.private, client), nil
+	socket, _, err := h.place.Open(ctx, control.ConnectRequest(client))
+	return socket, err
 }
 
 // Visit lists a server's tools as a client with these capabilities would, which
 // shows that it starts and fills the catalogue for such clients.
 func Visit(ctx context.Context, h *host.Host, as host.Client, capabilities string) error {
-	return converse(ctx, dialInProcess(ctx, h, as), capabilities, func(s *session) error {
-		_, err := s.listTools(nil)
+	conn, err := h.Dial(as)
+	if err != nil {
 		return err
-	})
+	}
+	client := talk.OverStream(conn)
+	defer client.Close()
+	return orInterrupted(ctx, listAsLegacy(ctx, client, capabilities))
 }
 
-func dialInProcess(ctx context.Context, h *host.Host, client host.Client) net.Conn {
-	ours, theirs := net.Pipe()
-	go func() { _ = h.Serve(ctx, theirs, theirs, client) }() // Its end shows as ours.
-	return ours
+func listAsLegacy(ctx context.Context, client *talk.Client, capabilities string) error {
+	if err := client.Initialize(ctx, capabilities); err != nil {
+		return err
+	}
+	_, err := client.ListTools(ctx, nil)
+	return err
 }

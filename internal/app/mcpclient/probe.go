@@ -8,6 +8,7 @@ import (
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
+	"github.com/mcpherd/mcpherd/internal/wire/talk"
 	"github.com/mcpherd/mcpherd/shared"
 	"github.com/mcpherd/mcpherd/transports/http"
 )
@@ -20,15 +21,14 @@ func Probe(ctx context.Context, stateDir string, settings json.RawMessage) error
 	if err != nil {
 		return err
 	}
-	s := &session{conn: conn}
-	defer s.close()
+	client := talk.New(conn)
+	defer client.Close()
 	ctx, cancel := context.WithTimeout(ctx, config.DefaultConnectTimeout)
 	defer cancel()
-	defer context.AfterFunc(ctx, s.close)()
 
-	err = probeModern(s)
+	err = listAsModern(ctx, client)
 	if failure, ok := errors.AsType[*shared.Failure](err); err != nil && (!ok || failure.Kind == shared.Rejected) {
-		err = probeLegacy(s)
+		err = listAsLegacy(ctx, client, talk.NoCapabilities)
 	}
 	if ctx.Err() != nil {
 		return errors.New("the server did not answer in time")
@@ -36,25 +36,17 @@ func Probe(ctx context.Context, stateDir string, settings json.RawMessage) error
 	return err
 }
 
-func probeModern(s *session) error {
-	s.revision = mcp.Modern
-	meta := rawjson.Object(mcp.MetaRevision, rawjson.String(mcp.Modern)).With(mcp.MetaCapabilities, rawjson.Value(noCapabilities)).With(mcp.MetaClientInfo, mcp.OwnInfo())
+func listAsModern(ctx context.Context, client *talk.Client) error {
+	client.SetRevision(mcp.Modern)
+	meta := rawjson.Object(mcp.MetaRevision, rawjson.String(mcp.Modern)).With(mcp.MetaCapabilities, rawjson.Value(talk.NoCapabilities)).With(mcp.MetaClientInfo, mcp.OwnInfo())
 	params := rawjson.Object(mcp.Meta, meta)
-	identity, err := s.request(mcp.Discover, params)
+	identity, err := client.Request(ctx, mcp.Discover, params)
 	if err != nil {
 		return err
 	}
 	if !identity.Get("supportedVersions").IsArray() {
 		return errors.New("not a modern server")
 	}
-	_, err = s.listTools(params)
-	return err
-}
-
-func probeLegacy(s *session) error {
-	if err := s.initialize(noCapabilities); err != nil {
-		return err
-	}
-	_, err := s.listTools(nil)
+	_, err = client.ListTools(ctx, params)
 	return err
 }

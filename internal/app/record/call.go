@@ -46,7 +46,9 @@ type Call struct {
 func (c Call) stamp() (int, time.Time) { return c.Version, c.Time }
 
 // Failed reports whether the call ended in an error, the server's or ours.
-func (c Call) Failed() bool { return c.Outcome == "error" || c.Outcome == "failed" }
+func (c Call) Failed() bool {
+	return c.Outcome == shared.OutcomeError || c.Outcome == shared.OutcomeFailed
+}
 
 // Subject is the tool, or the method of any other call.
 func (c Call) Subject() string {
