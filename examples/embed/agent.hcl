@@ -1,13 +1,14 @@
-tool = "memory__read_graph"
+deny = ["delete_entities"]
 
 mcp {
   server "memory" {
     transport "stdio-watchdog" {
       command = "npx"
       args    = ["-y", "@modelcontextprotocol/server-memory"]
+      env     = { MEMORY_FILE_PATH = "${scratch}/memory.jsonl" }
     }
     lifecycle {
-      idle_timeout = "10s"
+      idle_timeout = "10m"
     }
   }
 }

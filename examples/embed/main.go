@@ -1,8 +1,8 @@
-// Command embed is a program with an mcpherd host inside. It keeps the host's
-// settings in its own HCL file, brings its own idle policy, and talks to the
-// servers through the Go MCP SDK's client.
+// Command embed is an agent's tool runner with an mcpherd host inside. It keeps the
+// host's settings in its own HCL file, with a variable of its own, checks and audits
+// each call, and brings its own idle policy.
 //
-//	go run . agent.hcl
+//	go run . agent.hcl memory__read_graph memory__delete_entities
 package main
 
 import (
@@ -11,14 +11,14 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"net"
 	"os"
-	"os/signal"
 	"path/filepath"
+	"slices"
+	"time"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsimple"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/shared"
@@ -27,7 +27,7 @@ import (
 
 // agentFile is this program's own configuration. All in its mcp block is mcpherd's.
 type agentFile struct {
-	Tool string `hcl:"tool"`
+	Deny []string `hcl:"deny"`
 	MCP  struct {
 		Body hcl.Body `hcl:",remain"`
 	} `hcl:"mcp,block"`
@@ -35,33 +35,31 @@ type agentFile struct {
 
 func main() {
 	builtin.ServeIfPlugin()
-	if len(os.Args) != 2 {
-		log.Fatal("usage: embed FILE")
+	if len(os.Args) < 2 {
+		log.Fatal("usage: embed FILE [TOOL...]")
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, os.Args[1], os.Stdout)
-	stop()
-	if err != nil {
+	if err := run(context.Background(), os.Args[1], os.Args[2:], os.Stdout); err != nil {
 		log.Fatal(err)
 	}
 }
 
-// run calls the file's tool, waits for the policy to stop its server, and calls it again.
-func run(ctx context.Context, path string, out io.Writer) (err error) {
+// run lists the tools, and calls those that are named.
+func run(ctx context.Context, path string, calls []string, out io.Writer) (err error) {
 	var file agentFile
-	if err := hclsimple.DecodeFile(path, nil, &file); err != nil {
+	variables := &hcl.EvalContext{Variables: map[string]cty.Value{"scratch": cty.StringVal(os.TempDir())}}
+	if err := hclsimple.DecodeFile(path, variables, &file); err != nil {
 		return err
 	}
-	stops := make(chan shared.Event, 1)
-	options := host.Options{IdlePolicy: payByWeight{}, Observer: func(e shared.Event) {
-		if e.Kind == shared.EventStopped && e.Reason == reason {
-			select {
-			case stops <- e:
-			default:
-			}
+	options := host.Options{EvalContext: variables, IdlePolicy: payByWeight{}}
+	options.AroundCall = func(ctx context.Context, call shared.Call, next func(context.Context) shared.Outcome) error {
+		if slices.Contains(file.Deny, call.Name) {
+			return fmt.Errorf("%s is denied", call.Name)
 		}
-	}}
-	cfg, diagnostics := host.DecodeConfig(file.MCP.Body, filepath.Dir(path), options)
+		began := time.Now()
+		fmt.Fprintf(out, "audit: %q %s in %s\n", call.Name, next(ctx).Reason, time.Since(began))
+		return nil
+	}
+	cfg, diagnostics := host.DecodeConfigContext(ctx, file.MCP.Body, filepath.Dir(path), options)
 	if diagnostics.HasErrors() {
 		return errors.Join(diagnostics.Errs()...)
 	}
@@ -69,37 +67,16 @@ func run(ctx context.Context, path string, out io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, h.Close()) }()
+	defer func() { err = errors.Join(err, h.Shutdown(ctx)) }()
 
-	ours, theirs := net.Pipe()
-	go func() { _ = h.Serve(ctx, theirs, theirs, host.Client{}) }() // Its end shows in the session.
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "embed"}, nil).Connect(ctx, &mcp.IOTransport{Reader: ours, Writer: ours}, nil)
-	if err != nil {
-		return err
+	tools, err := h.ListTools(ctx, host.Client{})
+	for _, tool := range tools {
+		fmt.Fprintln(out, "tool:", tool.Name)
 	}
-	defer session.Close()
-
-	if err := call(ctx, session, file.Tool, out); err != nil {
-		return err
+	for _, tool := range calls {
+		result, failure := h.CallTool(ctx, host.Client{}, tool, nil)
+		fmt.Fprintf(out, "%s: %q\n", tool, result.Text)
+		err = errors.Join(err, failure)
 	}
-	select {
-	case stop := <-stops:
-		fmt.Fprintf(out, "%s was stopped: %s\n", stop.Server, stop.Reason)
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	return call(ctx, session, file.Tool, out)
-}
-
-func call(ctx context.Context, session *mcp.ClientSession, tool string, out io.Writer) error {
-	result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: tool})
-	if err != nil {
-		return err
-	}
-	for _, block := range result.Content {
-		if text, ok := block.(*mcp.TextContent); ok {
-			fmt.Fprintln(out, text.Text)
-		}
-	}
-	return nil
+	return err
 }

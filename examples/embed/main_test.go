@@ -6,6 +6,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -20,10 +21,12 @@ import (
 func TestMain(m *testing.M) {
 	builtin.ServeIfPlugin()
 	if len(os.Args) == 2 && os.Args[1] == "server" {
-		server := mcp.NewServer(&mcp.Implementation{Name: "pid"}, nil)
-		mcp.AddTool(server, &mcp.Tool{Name: "pid"}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
-			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: fmt.Sprint(os.Getpid())}}}, nil, nil
-		})
+		server := mcp.NewServer(&mcp.Implementation{Name: "memory"}, nil)
+		for _, name := range []string{"delete_entities", "read_graph"} {
+			mcp.AddTool(server, &mcp.Tool{Name: name}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
+				return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: os.Getenv("MEMORY_FILE_PATH")}}}, nil, nil
+			})
+		}
 		if err := server.Run(context.Background(), &mcp.StdioTransport{}); err != nil {
 			log.Fatal(err)
 		}
@@ -32,7 +35,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func TestThePolicyStopsTheServerAndTheNextCallStartsAnother(t *testing.T) {
+func TestOneToolIsCalledAndAuditedAndTheOtherDenied(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("MCPHERD_STATE_DIR", dir)
 	t.Setenv("HOME", dir)
@@ -45,19 +48,24 @@ func TestThePolicyStopsTheServerAndTheNextCallStartsAnother(t *testing.T) {
 		t.Fatal(err)
 	}
 	path := filepath.Join(dir, "agent.hcl")
-	offline := strings.NewReplacer(`"npx"`, fmt.Sprintf("%q", self), `"-y", "@modelcontextprotocol/server-memory"`, `"server"`,
-		"read_graph", "pid", `"10s"`, `"500ms"`)
+	offline := strings.NewReplacer(`"npx"`, fmt.Sprintf("%q", self), `"-y", "@modelcontextprotocol/server-memory"`, `"server"`)
 	if err := os.WriteFile(path, []byte(offline.Replace(string(sample))), 0o600); err != nil {
 		t.Fatal(err)
 	}
 
 	var out strings.Builder
-	if err := run(t.Context(), path, &out); err != nil {
-		t.Fatal(err)
+	err = run(t.Context(), path, []string{"memory__read_graph", "memory__delete_entities"}, &out)
+	if err == nil || err.Error() != "delete_entities is denied" {
+		t.Errorf("got %v", err)
 	}
-	lines := strings.Split(strings.TrimSpace(out.String()), "\n")
-	if len(lines) != 3 || lines[1] != "memory was stopped: "+reason || lines[0] == lines[2] {
-		t.Errorf("want two pids with a stop between them, got %q", lines)
+	want := fmt.Sprintf(`tool: memory__delete_entities
+tool: memory__read_graph
+audit: "read_graph" ok
+memory__read_graph: %q
+memory__delete_entities: ""
+`, os.TempDir()+"/memory.jsonl")
+	if got := regexp.MustCompile(` in \S+s\n`).ReplaceAllString(out.String(), "\n"); got != want {
+		t.Errorf("got:\n%swant:\n%s", got, want)
 	}
 }
 
