@@ -16,7 +16,6 @@ import (
 	"github.com/mcpherd/mcpherd/internal/base/printable"
 	"github.com/mcpherd/mcpherd/internal/base/textfile"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
-	"github.com/mcpherd/mcpherd/internal/process/proc"
 )
 
 const (
@@ -65,16 +64,14 @@ func run(ctx context.Context, s config.Secret, env environ.Env) (string, error) 
 	cmd := exec.Command(lookPath(s.Command, env), s.Args...)
 	// A client's folder may be a stranger's repository, with settings for the command.
 	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = append([]string{}, env...), string(filepath.Separator), stdout.w, stderr.w
-	child, err := proc.Start(cmd, proc.OwnSession)
+	exit, err := contain(ctx, cmd, "secret "+s.Name)
 	if err != nil {
 		return "", fmt.Errorf("cannot be run: %w", err)
 	}
-	defer child.Reap()
-	contain(ctx, child)
 	if ctx.Err() != nil {
 		return "", fmt.Errorf("was stopped: %w", context.Cause(ctx))
 	}
-	if exit := child.Exit(); !exit.Success {
+	if !exit.Success {
 		complaint, _ := stderr.text()
 		return "", fmt.Errorf("%s: %s", exit.Description, printable.Line(cmp.Or(complaint, "it did not say why"), 400))
 	}

@@ -47,11 +47,14 @@ type Record struct {
 	Boot      string        `json:"boot"`
 	Namespace string        `json:"namespace"`
 	StopGrace time.Duration `json:"stop_grace_ns"`
-	Plugin    proc.ID       `json:"plugin"`
+	// Plugin leads the start's session. For a secret's command, it is that command.
+	Plugin proc.ID `json:"plugin"`
 	// Main is the process that the transport started.
 	Main proc.ID `json:"main"`
 	// Seen are the descendants found at the last look.
 	Seen []proc.ID `json:"seen"`
+	// SessionOnly says that what has left the session of Plugin is meant to stay.
+	SessionOnly bool `json:"session_only,omitempty"`
 }
 
 // A Ledger is one host's view of the ledger.

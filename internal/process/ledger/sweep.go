@@ -14,7 +14,7 @@ import (
 // Tree describes the processes that the entry may have left running.
 func (e *Entry) Tree() (proc.Tree, error) {
 	notes, err := e.notes()
-	return proc.Tree{Known: e.Seen, Leader: e.Plugin, Marker: e.Marker, Spare: notes.Spare, Unspared: e.Main}, err
+	return proc.Tree{Known: e.Seen, Leader: e.Plugin, Marker: e.Marker, SessionOnly: e.SessionOnly, Spare: notes.Spare, Unspared: e.Main}, err
 }
 
 // Sweep ends what is left of the start, once its plugin is gone, and with the

@@ -131,7 +131,7 @@ func (s *search) suspects() []Process {
 }
 
 func (s *search) bearsMarker(p Process) bool {
-	if p.Predates(s.Leader) {
+	if p.Predates(s.Leader) || s.SessionOnly && p.Session != s.Leader.PID {
 		s.settled[p.PID] = true
 		return false
 	}

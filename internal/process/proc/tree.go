@@ -19,6 +19,8 @@ type Tree struct {
 	// AdoptedOnly looks for Marker only among the orphans that came to us through
 	// [Adopt], which takes no scan.
 	AdoptedOnly bool
+	// SessionOnly has Marker claim none but those in Leader's session.
+	SessionOnly bool
 	// Enclosed says that Leader is a living subreaper. All is then below it, and
 	// neither its session nor Marker is searched for.
 	Enclosed bool
