@@ -27,6 +27,7 @@ import (
 	"github.com/mcpherd/mcpherd/internal/base/state"
 	"github.com/mcpherd/mcpherd/internal/process/confine"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
+	"github.com/mcpherd/mcpherd/internal/process/trial"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -37,6 +38,7 @@ type Process interface {
 	Package() string
 	Census() []proc.Process
 	Sandbox() *confine.Report
+	EndTrial(trial.Verdict) bool
 	Measure(exactAbove uint64) uint64
 	Stop(reason string) error
 }
@@ -67,6 +69,8 @@ type Backend struct {
 	roots   roots
 	// suspectsDiscover says that the last start failed, and opened with server/discover.
 	suspectsDiscover atomic.Bool
+	// failedTrial says that the last start was a trial that failed, and was forgiven.
+	failedTrial atomic.Bool
 	// lastSandbox is the report of the start that was stopped last.
 	lastSandbox atomic.Pointer[confine.Report]
 	// renewing is held while the members' subscriptions are added up.

@@ -59,11 +59,7 @@ func (b *Backend) newConnection() supervise.Server {
 // Start implements [supervise.Server].
 func (c *connection) Start(ctx context.Context) (_ *upstream.Peer, err error) {
 	log := c.process.Log()
-	defer func() {
-		if err != nil && !errors.Is(errors.Join(err, context.Cause(ctx)), supervise.ErrStopped) {
-			log.NoteFailure("failed to start", err)
-		}
-	}()
+	defer func() { err = c.conclude(ctx, err) }()
 	if c.conn, err = c.process.Start(ctx); err != nil {
 		return nil, log.Quote(err)
 	}

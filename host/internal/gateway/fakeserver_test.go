@@ -15,6 +15,7 @@ import (
 	"github.com/mcpherd/mcpherd/internal/base/logs"
 	"github.com/mcpherd/mcpherd/internal/process/confine"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
+	"github.com/mcpherd/mcpherd/internal/process/trial"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
@@ -89,6 +90,8 @@ func (p *process) Log() *logs.File          { return p.log }
 func (p *process) Package() string          { return "" }
 func (p *process) Sandbox() *confine.Report { return nil }
 func (p *process) Measure(uint64) uint64    { return 0 }
+
+func (p *process) EndTrial(trial.Verdict) bool { return false }
 
 func (p *process) Census() []proc.Process {
 	if p.life.Err() != nil {
