@@ -24,7 +24,11 @@ import (
 	"github.com/mcpherd/mcpherd/internal/process/cmdline"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
+	"github.com/mcpherd/mcpherd/internal/process/trial"
 )
+
+// packagesFolder, in the state folder, has a folder for each package.
+const packagesFolder = "packages"
 
 // The files in a package's folder, beside its records.
 const (
@@ -40,8 +44,10 @@ const (
 
 // Options are what one start brings.
 type Options struct {
-	// StateDir keeps the answers. RunDir is deleted once the server is gone.
+	// StateDir keeps the answers, and RunDir is the start's own folder.
 	StateDir, RunDir string
+	// TempDir is one that the launcher can read, and that goes with the start.
+	TempDir string
 	// StopGrace is how long an interrupted install may take to undo itself.
 	StopGrace time.Duration
 	Log       io.Writer
@@ -90,8 +96,6 @@ type Package struct {
 	record     record
 	// running is the lock on the copy. It is nil if the launcher runs instead.
 	running *flock.Flock
-
-	stopAttending func()
 }
 
 // Apply points cmd at the program that it would launch, installing that if need be.
@@ -103,7 +107,7 @@ func Apply(ctx context.Context, cmd *exec.Cmd, options Options) (*Package, error
 		return nil, nil
 	}
 	settings, files := l.inputs()
-	p := &Package{call: call, launcher: l, inputs: stamp(call.env, files...), recordPath: call.path(state.Hash(append(settings, files...)...) + ".json")}
+	p := &Package{call: call, launcher: l, inputs: stamp(call.env, files...), recordPath: call.path(state.Hash(append(settings, files...)...) + recordSuffix)}
 	if options.confined() {
 		p.expire()
 	}
@@ -117,7 +121,7 @@ func Apply(ctx context.Context, cmd *exec.Cmd, options Options) (*Package, error
 	case err != nil:
 		fmt.Fprintf(options.Log, "mcpherd: starting through %s: %v\n", cmdline.Program(call.program), err)
 		return nil, nil
-	case p.record.suspect() || options.Keep:
+	case p.record.suspect() || options.Keep || !p.record.Trusted && trial.Begin(options.RunDir) != nil:
 		_ = p.running.Close()
 		p.running = nil
 		if options.confined() {
@@ -221,6 +225,7 @@ func (p *Package) recall() bool {
 		return false
 	}
 	p.record, p.running = r, running
+	_ = os.Chtimes(p.recordPath, time.Time{}, time.Now()) // At worst it is pruned, and made anew.
 	return true
 }
 
@@ -239,8 +244,6 @@ func (p *Package) remember(chosen choice) error {
 }
 
 func (p *Package) stamp(chosen choice) string { return p.inputs + stamp(p.call.env, chosen.Files...) }
-
-func (p *Package) markChecked() error { return state.WriteDisposable(p.call.path(checkedFile), nil) }
 
 func (p *Package) environment() environ.Env {
 	env := slices.Concat(p.call.env, p.record.Env).With("PATH", p.record.Path+p.call.env.Get("PATH"))

@@ -89,7 +89,7 @@ func (c *invocation) readOperands(args []string) (ok bool) {
 
 // folder is shared by all starts that may use one copy of the package.
 func (c *invocation) folder() string {
-	return filepath.Join(c.StateDir, "packages", state.Hash(c.tool, c.spec, c.env.Get("HOME"), c.env.Get("npm_config_cache")))
+	return filepath.Join(c.StateDir, packagesFolder, state.Hash(c.tool, c.spec, c.env.Get("HOME"), c.env.Get("npm_config_cache")))
 }
 
 func (c *invocation) path(names ...string) string {

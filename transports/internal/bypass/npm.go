@@ -94,7 +94,7 @@ func (n *npm) latest(ctx context.Context) (choice, error) { return n.fetch(ctx, 
 // refresh tells the user's cache of a new release only once that is installed. Offline,
 // npm would refuse the old one from then on.
 func (n *npm) refresh(ctx context.Context) (choice, error) {
-	n.prune()
+	n.pruneSides()
 	views, err := n.views()
 	if err != nil {
 		return choice{}, err
@@ -151,7 +151,7 @@ func (n *npm) installInto(ctx context.Context, cache npmCache, release Release) 
 }
 
 func (n *npm) argv() ([]string, error) {
-	hook, operands := filepath.Join(n.RunDir, "npm.cjs"), []string{"--", n.spec}
+	hook, operands := filepath.Join(n.TempDir, "npm.cjs"), []string{"--", n.spec}
 	if n.command != "" {
 		operands = []string{"--package=" + n.spec, "--", n.command}
 	}

@@ -117,7 +117,7 @@ func (n *npm) shareDownloads(side npmCache) error {
 // views makes caches for one run, which have the installs of [npm.caches] but not their downloads.
 func (n *npm) views() (views []npmCache, err error) {
 	for _, cache := range n.caches() {
-		view, err := os.MkdirTemp(n.RunDir, "view")
+		view, err := os.MkdirTemp(n.TempDir, "view")
 		if err == nil {
 			err = os.Symlink(filepath.Join(cmp.Or(string(cache), n.path(usersLink)), "_npx"), filepath.Join(view, "_npx"))
 		}
@@ -129,14 +129,10 @@ func (n *npm) views() (views []npmCache, err error) {
 	return views, nil
 }
 
-// prune removes the side caches that are superseded, and that no server runs from.
-func (n *npm) prune() {
-	entries, _ := os.ReadDir(n.folder())
-	for _, entry := range entries {
-		side := npmCache(n.path(entry.Name()))
-		if isSide, _ := filepath.Match(sidePattern, entry.Name()); !isSide {
-			continue
-		}
+// pruneSides removes the side caches that are superseded, and that no server runs from.
+func (n *npm) pruneSides() {
+	for _, folder := range matching(n.folder(), sidePattern) {
+		side := npmCache(folder)
 		running := flock.New(n.lockOf(side))
 		if unused, _ := running.TryLock(); unused && side != n.caches()[0] {
 			_ = os.RemoveAll(string(side))

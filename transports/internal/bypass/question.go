@@ -49,12 +49,12 @@ func (c *invocation) question(ctx context.Context, argv []string, variables ...s
 	if err := ctx.Err(); err != nil {
 		return a, err
 	}
-	stdout, err := os.CreateTemp(c.RunDir, "answer")
+	stdout, err := os.CreateTemp(c.TempDir, "answer")
 	if err != nil {
 		return a, err
 	}
 	defer discard(stdout)
-	stderr, err := os.CreateTemp(c.RunDir, "remarks")
+	stderr, err := os.CreateTemp(c.TempDir, "remarks")
 	if err != nil {
 		return a, err
 	}

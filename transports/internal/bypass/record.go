@@ -14,6 +14,7 @@ import (
 
 const (
 	recordVersion = 1
+	recordSuffix  = ".json"
 	// suspectFor is how long the launcher takes over after a doubt or a failed first start.
 	suspectFor = time.Hour
 )
@@ -36,19 +37,38 @@ type choice struct {
 	Lock string `json:"lock"`
 }
 
-// A record is a choice as it is kept.
+// A record is a choice as it is kept. Its file has the time of its last use.
 type record struct {
 	Version int `json:"version"`
 	choice
 	// Stamp is that of the launcher's inputs and of Files, when the choice was made.
 	Stamp string `json:"stamp"`
+	standing
+}
+
+// A standing is what the starts of a package have shown. Zero is nothing yet.
+type standing struct {
 	// Trusted says that the package needs no launcher to start.
 	Trusted bool `json:"trusted,omitempty"`
 	// Failed is when the answer was in doubt, or the first start failed.
 	Failed time.Time `json:"failed,omitzero"`
+	// Hung says that the first start kept its caller waiting, and so is not tried again.
+	Hung bool `json:"hung,omitempty"`
 }
 
-func (r record) suspect() bool { return !r.Trusted && within(r.Failed, suspectFor) }
+// suspect says that the launcher is to run.
+func (s standing) suspect() bool { return !s.Trusted && (s.Hung || within(s.Failed, suspectFor)) }
+
+// within is false of a time to come, which a clock that was set back leaves.
+func within(then time.Time, limit time.Duration) bool {
+	age := time.Since(then)
+	return age >= 0 && age < limit
+}
+
+func changedWithin(path string, limit time.Duration) bool {
+	info, err := os.Stat(path)
+	return err == nil && within(info.ModTime(), limit)
+}
 
 // readRecord takes a file that is damaged, or of another version, for none.
 func readRecord(path string) (r record, ok bool) {

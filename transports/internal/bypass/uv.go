@@ -3,8 +3,6 @@ package bypass
 import (
 	"cmp"
 	"context"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -88,8 +86,7 @@ func (u uv) ask(ctx context.Context, variables ...string) (choice, error) {
 // releaseIn reads the name of the package's NAME-VERSION.dist-info folder.
 func (u uv) releaseIn(environment string) Release {
 	prefix := strings.ReplaceAll(strings.ToLower(u.name), "-", "_") + "-"
-	folders, _ := fs.Glob(os.DirFS(environment), "lib/*/site-packages/*.dist-info")
-	for _, folder := range folders {
+	for _, folder := range matching(environment, "lib/*/site-packages/*.dist-info") {
 		if version, ok := strings.CutPrefix(strings.ToLower(filepath.Base(folder)), prefix); ok {
 			return Release{Registry: "PyPI", Name: u.name, Version: strings.TrimSuffix(version, ".dist-info")}
 		}

@@ -22,9 +22,12 @@ func (s settings) choosePackage(ctx context.Context, cmd *exec.Cmd, req shared.C
 		}
 		return checker.CheckRelease(ctx, r.Registry, r.Name, r.Version)
 	}
-	options := bypass.Options{StateDir: req.StateDir, RunDir: req.RunDir, StopGrace: req.StopGrace, Log: req.Log, Vet: vet, Keep: s.KeepLauncher}
+	options := bypass.Options{
+		StateDir: req.StateDir, RunDir: req.RunDir, TempDir: req.RunDir,
+		StopGrace: req.StopGrace, Log: req.Log, Vet: vet, Keep: s.KeepLauncher,
+	}
 	if box != nil {
-		checker.Env, options.RunDir, options.Confine = box.UserEnv(), box.InstallerDir(), box.StartInstaller
+		checker.Env, options.TempDir, options.Confine = box.UserEnv(), box.InstallerDir(), box.StartInstaller
 	}
 	if !s.KeepLauncher || box != nil {
 		pkg, err = bypass.Apply(ctx, cmd, options)

@@ -57,6 +57,7 @@ type Server struct {
 	stdin, stdout, stderr *os.File
 	handedOver            atomic.Bool
 	stderrRead            chan struct{}
+	stopAttending         func()
 	close                 func() error
 }
 
@@ -89,11 +90,12 @@ func Start(ctx context.Context, req shared.ConnectRequest, containment Containme
 	}
 	s := &Server{req: req, began: time.Now(), subreaper: containment.Subreaper, notes: notes, pkg: planned.pkg, stderrRead: make(chan struct{})}
 	if err := s.spawn(planned.start, cmd, containment.Placement); err != nil {
+		s.pkg.NeverRan()
 		return nil, err
 	}
 	s.Conn = shared.NewStreamConn(s.stdout, s.stdin, req.MaxMessageSize)
 	s.sweep = s.planSweep(self.ID, containment, settings.Spare)
-	s.pkg.Attend(s.child)
+	s.stopAttending = s.pkg.Attend(s.child)
 	s.close = sync.OnceValue(s.stop)
 	go func() {
 		defer close(s.stderrRead)
@@ -215,7 +217,7 @@ func (s *Server) Forward(signal proc.Signal) {
 func (s *Server) Close() error { return s.close() }
 
 func (s *Server) stop() error {
-	s.pkg.Stop()
+	s.stopAttending()
 	if !s.subreaper {
 		// Look first: children are lost with their parent.
 		s.sweep.Tree.Known = append(s.sweep.Tree.Known, proc.IDs(proc.Descendants(s.child.ID))...)
