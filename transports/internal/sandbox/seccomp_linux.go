@@ -3,7 +3,6 @@
 package sandbox
 
 import (
-	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -15,9 +14,6 @@ const (
 	archAt      = 4
 	argumentsAt = 16
 )
-
-// A filter is a piece of a seccomp program.
-type filter []unix.SockFilter
 
 // filterCalls shuts what neither namespaces nor Landlock do: the session's keyring,
 // sockets to a hypervisor or a radio, and the ways around a filter.
@@ -53,29 +49,12 @@ func (s system) filterCalls(p profile) error {
 	return err
 }
 
-func load(offset uint32) filter {
-	return filter{{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: offset}}
-}
-
-func verdict(action uint32) filter { return filter{{Code: unix.BPF_RET | unix.BPF_K, K: action}} }
-
 func failWith(errno unix.Errno) filter { return verdict(unix.SECCOMP_RET_ERRNO | uint32(errno)) }
-
-// when runs the body, which ends in a verdict, if what was loaded is one of the values.
-func when(values []uint32, body ...filter) (f filter) {
-	steps := slices.Concat(body...)
-	for i, value := range values {
-		f = append(f, unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: value, Jt: uint8(len(values) - i)})
-	}
-	return slices.Concat(f, filter{{Code: unix.BPF_JMP | unix.BPF_JA, K: uint32(len(steps))}}, steps)
-}
 
 // install applies a program to this thread. Older kernels would slow the server's
 // every branch for it, unless told not to.
 func install(flags uintptr, pieces ...filter) (fd int, err error) {
-	steps := slices.Concat(pieces...)
-	program := unix.SockFprog{Len: uint16(len(steps)), Filter: &steps[0]}
-	result, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags|unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(&program)))
+	result, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags|unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(program(pieces...))))
 	if errno != 0 {
 		return -1, errno
 	}

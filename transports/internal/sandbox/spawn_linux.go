@@ -126,6 +126,7 @@ func openNetwork(ctx context.Context, proxy *egress.Proxy, cmd *exec.Cmd) error 
 			return fmt.Errorf("forwarding a port: %w", err)
 		}
 	}
+	watchPorts(ctx, proxy.Denied)
 	_, err := openProxy(ctx, proxy, cmd)
 	return err
 }

@@ -1,0 +1,88 @@
+//go:build amd64 || arm64
+
+package sandbox
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// listenersKeptFor spaces the readings of the machine's sockets, which may be many.
+const listenersKeptFor = time.Second
+
+// watchPorts names each port of localhost that is closed in the calling thread's
+// network, though the machine listens there. It only explains, so it may fail.
+func watchPorts(ctx context.Context, denied func(explanation string)) {
+	// Over IPv4 a raw socket gets the IP header too.
+	for family, tcpAt := range map[int]uint32{unix.AF_INET: 20, unix.AF_INET6: 0} {
+		socket, err := openRefusals(family, tcpAt)
+		if err != nil {
+			continue
+		}
+		context.AfterFunc(ctx, func() { _ = socket.Close() })
+		go explainRefusals(socket, tcpAt, denied)
+	}
+}
+
+// openRefusals returns a socket that gets the kernel's answers to connections to a
+// closed port, and no other packet: those are resets with sequence number 0.
+func openRefusals(family int, tcpAt uint32) (*os.File, error) {
+	const (
+		sequenceAt, flagsAt = 4, 13
+		resetAndAck         = 0x14
+		sourcePortSize      = 2
+	)
+	fd, err := unix.Socket(family, unix.SOCK_RAW|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, unix.IPPROTO_TCP)
+	if err != nil {
+		return nil, err
+	}
+	keep, drop := verdict(tcpAt+sourcePortSize), verdict(0)
+	loadFlags := filter{{Code: unix.BPF_LD | unix.BPF_B | unix.BPF_ABS, K: tcpAt + flagsAt}}
+	refusals := program(loadFlags, when([]uint32{resetAndAck}, load(tcpAt+sequenceAt), when([]uint32{0}, keep), drop), drop)
+	if err := unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, refusals); err != nil {
+		_ = unix.Close(fd)
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), "refusals"), nil
+}
+
+func explainRefusals(socket *os.File, tcpAt uint32, denied func(string)) {
+	var listening map[uint16]bool
+	var readAt time.Time
+	for packet := make([]byte, tcpAt+2); ; {
+		if _, err := socket.Read(packet); err != nil {
+			return
+		}
+		if time.Since(readAt) > listenersKeptFor {
+			listening, readAt = listeningPorts(), time.Now()
+		}
+		// Any other may be for a part of the server's own that is yet to listen.
+		if port := binary.BigEndian.Uint16(packet[tcpAt:]); listening[port] {
+			denied(fmt.Sprintf("the sandbox refused %s; to allow it, add network = [%[1]q]", fmt.Sprint("localhost:", port)))
+		}
+	}
+}
+
+// listeningPorts reads the machine's table, since a connection would reach what is not allowed.
+func listeningPorts() map[uint16]bool {
+	const stateListen = "0A"
+	ports := map[uint16]bool{}
+	for _, path := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
+		table, _ := os.ReadFile(path) // IPv6 may be turned off.
+		for line := range strings.Lines(string(table)) {
+			if fields := strings.Fields(line); len(fields) > 3 && fields[3] == stateListen {
+				_, hex, _ := strings.Cut(fields[1], ":")
+				port, _ := strconv.ParseUint(hex, 16, 16)
+				ports[uint16(port)] = true
+			}
+		}
+	}
+	return ports
+}
