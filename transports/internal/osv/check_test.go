@@ -151,3 +151,20 @@ func TestBadURLIsAnErrorThatKeepsItsSecret(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestEachOfTheServersProxyVariablesApplies(t *testing.T) {
+	for _, name := range []string{"HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"} {
+		proxy := newStandIn(t, malicious)
+		proxy.Env = []string{URLVariable + "=http://osv.invalid/", name + "=" + proxy.url}
+		service, err := newService(proxy.Env)
+		if err != nil {
+			t.Fatal(err)
+		}
+		// Without the proxy, the check would ask a name server.
+		if via, _ := service.client.Transport.(*http.Transport).Proxy(httptest.NewRequest(http.MethodPost, service.url, nil)); via == nil {
+			t.Errorf("%s is ignored", name)
+		} else if err := proxy.check(t.Context()); !errors.Is(err, ErrMalware) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}

@@ -13,10 +13,9 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/net/http/httpproxy"
-
 	"github.com/mcpherd/mcpherd/internal/base/printable"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
+	"github.com/mcpherd/mcpherd/internal/remote"
 )
 
 // URLVariable names a mirror's query endpoint.
@@ -56,9 +55,7 @@ func newService(env environ.Env) (*service, error) {
 	if u, err := url.Parse(endpoint); err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
 		return nil, fmt.Errorf("malware_check: %s must be an http or https URL, such as %s", URLVariable, defaultURL)
 	}
-	setting := func(name string) string { return cmp.Or(env.Get(name), env.Get(strings.ToLower(name))) }
-	proxies := httpproxy.Config{HTTPProxy: setting("HTTP_PROXY"), HTTPSProxy: setting("HTTPS_PROXY"), NoProxy: setting("NO_PROXY")}
-	proxyFor := proxies.ProxyFunc()
+	proxyFor := remote.ProxyOf(env.Get)
 	return &service{url: endpoint, client: &http.Client{
 		Transport:     &http.Transport{Proxy: func(req *http.Request) (*url.URL, error) { return proxyFor(req.URL) }},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
