@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -108,9 +107,6 @@ func Apply(ctx context.Context, cmd *exec.Cmd, options Options) (*Package, error
 	}
 	settings, files := l.inputs()
 	p := &Package{call: call, launcher: l, inputs: stamp(call.env, files...), recordPath: call.path(state.Hash(append(settings, files...)...) + recordSuffix)}
-	if options.confined() {
-		p.expire()
-	}
 	err := p.choose(ctx)
 	if refused, ok := errors.AsType[refusal](err); ok {
 		return nil, refused.error
@@ -169,81 +165,6 @@ func (p *Package) Release() Release {
 	}
 	return p.record.Release
 }
-
-// choose finds a record that holds, and locks its copy.
-func (p *Package) choose(ctx context.Context) error {
-	if p.recall() {
-		return nil
-	}
-	if err := state.MakeDir(p.call.folder()); err != nil {
-		return err
-	}
-	asking := flock.New(p.call.path(askingLock))
-	if _, err := asking.TryLockContext(ctx, 20*time.Millisecond); err != nil {
-		return err
-	}
-	defer asking.Close()
-	if p.recall() {
-		return nil
-	}
-	chosen, err := p.ask(ctx)
-	if err != nil && !errors.Is(err, errDoubt) {
-		return err
-	}
-	if err := p.remember(chosen); err != nil {
-		return err
-	}
-	if !p.recall() {
-		return errors.New("the package is changing")
-	}
-	return nil
-}
-
-// ask spares the registry, unless the package is new to us or missing.
-func (p *Package) ask(ctx context.Context) (choice, error) {
-	if _, err := os.Stat(p.call.path(checkedFile)); err == nil {
-		if chosen, err := p.launcher.cached(ctx); !errors.Is(err, errFailed) {
-			return chosen, err
-		}
-	}
-	chosen, err := p.launcher.latest(ctx)
-	if err == nil {
-		err = p.markChecked()
-	}
-	return chosen, err
-}
-
-// recall takes the lock before it looks, so that what it finds stays true.
-func (p *Package) recall() bool {
-	r, ok := readRecord(p.recordPath)
-	if !ok || r.Bin == "" && !r.suspect() {
-		return false
-	}
-	running := flock.New(r.Lock)
-	if locked, _ := running.TryRLock(); !locked || r.Stamp != p.stamp(r.choice) {
-		_ = running.Close()
-		return false
-	}
-	p.record, p.running = r, running
-	_ = os.Chtimes(p.recordPath, time.Time{}, time.Now()) // At worst it is pruned, and made anew.
-	return true
-}
-
-func (p *Package) remember(chosen choice) error {
-	if chosen.Lock == "" {
-		chosen.Lock = p.call.path(runningLock)
-	}
-	if before, ok := readRecord(p.recordPath); ok && before.Bin != chosen.Bin {
-		_ = os.RemoveAll(p.call.path(compileFolder)) // Node files code by its path, and never clears up.
-	}
-	r := record{choice: chosen, Stamp: p.stamp(chosen)}
-	if chosen.Bin == "" {
-		r.Failed = time.Now()
-	}
-	return r.write(p.recordPath)
-}
-
-func (p *Package) stamp(chosen choice) string { return p.inputs + stamp(p.call.env, chosen.Files...) }
 
 func (p *Package) environment() environ.Env {
 	env := slices.Concat(p.call.env, p.record.Env).With("PATH", p.record.Path+p.call.env.Get("PATH"))

@@ -1,7 +1,8 @@
 package bypass
 
 import (
-	"os"
+	"context"
+	"errors"
 	"os/exec"
 
 	"github.com/gofrs/flock"
@@ -22,17 +23,32 @@ func (o Options) start(cmd *exec.Cmd) (*proc.Child, error) {
 	return proc.Start(cmd, proc.SameGroup)
 }
 
-// expire has the registry asked again, if that is due and nothing is in the way.
-func (p *Package) expire() {
+// dueInPlace reports whether the registry is to be asked again, with nothing in the way.
+func (p *Package) dueInPlace() bool {
+	if !p.call.confined() || changedWithin(p.call.path(checkedFile), refreshEvery) {
+		return false
+	}
 	r, ok := readRecord(p.recordPath)
-	if checked, err := os.Stat(p.call.path(checkedFile)); !ok || !r.Moves || err != nil || within(checked.ModTime(), refreshEvery) {
-		return
+	if !ok || !r.Moves {
+		return false
 	}
 	running := flock.New(r.Lock)
 	defer running.Close()
-	if unused, _ := running.TryLock(); unused {
-		_, _ = os.Remove(p.recordPath), os.Remove(p.call.path(checkedFile))
+	unused, _ := running.TryLock()
+	return unused
+}
+
+// refreshInPlace keeps the installed release if the registry is out of reach. As in
+// the background, it is the attempt that counts.
+func (p *Package) refreshInPlace(ctx context.Context) (choice, error) {
+	chosen, err := p.launcher.latest(ctx)
+	if ctx.Err() == nil {
+		_ = p.markChecked() // At worst the next start asks too.
 	}
+	if errors.Is(err, errFailed) {
+		return p.launcher.cached(ctx)
+	}
+	return chosen, err
 }
 
 // keepOffline is for a launcher that runs in the server's sandbox, which has no
