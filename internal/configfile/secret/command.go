@@ -84,12 +84,10 @@ func run(ctx context.Context, s config.Secret, env environ.Env) (string, error) 
 
 // lookPath searches the client's PATH. For a name that is not there, exec tries our own.
 func lookPath(command string, env environ.Env) string {
-	for _, dir := range filepath.SplitList(env.Get("PATH")) {
-		if path, err := exec.LookPath(filepath.Join(dir, command)); err == nil && filepath.IsAbs(dir) && filepath.Base(command) == command {
-			return path
-		}
+	if filepath.Base(command) != command {
+		return command
 	}
-	return command
+	return cmp.Or(environ.LookIn(env.Path(), command), command)
 }
 
 // An output is one of a command's streams.

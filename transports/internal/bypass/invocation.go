@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -104,20 +103,11 @@ func (c *invocation) settings(variables string) []string {
 
 // onPath returns the file that a command stands for, or "".
 func (c *invocation) onPath(command string) string {
-	return resolved(lookIn(c.env.Get("PATH"), command))
+	return resolved(environ.LookIn(c.env.Path(), command))
 }
 
 func (c *invocation) xdg(variable, inHome string) string {
 	return cmp.Or(c.env.Get(variable), filepath.Join(c.env.Get("HOME"), inHome))
-}
-
-func lookIn(folders, command string) string {
-	for _, folder := range filepath.SplitList(folders) {
-		if path, err := exec.LookPath(filepath.Join(folder, command)); err == nil && filepath.IsAbs(path) {
-			return path
-		}
-	}
-	return ""
 }
 
 func resolved(path string) string {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -110,7 +111,7 @@ func (a answer) folders() string {
 
 // choice finds the command among the launcher's own folders.
 func (a answer) choice(command, dir string) (choice, error) {
-	bin := lookIn(a.folders(), command)
+	bin := environ.LookIn(filepath.SplitList(a.folders()), command)
 	// What has no "#!" may need a shell to start it.
 	if !plainCommand().MatchString(command) || !isScript(bin) {
 		return choice{}, errDoubt

@@ -28,7 +28,7 @@ func (l *layout) addProgram(cmd *exec.Cmd) {
 	env := environ.Env(cmd.Env)
 	l.addChain(cmd.Path, env)
 	for _, helper := range map[string][]string{"npm": {"node"}, "uv": {"uv", "python3"}}[toolOf(cmd.Path)] {
-		l.addChain(onPath(helper, env), env)
+		l.addChain(environ.LookIn(env.Path(), helper), env)
 	}
 	// Only the first: any later one is the server's data.
 	if i := slices.IndexFunc(cmd.Args[1:], isScript); i >= 0 {
@@ -76,24 +76,15 @@ func interpreterOf(path string, env environ.Env) string {
 	defer f.Close()
 	head, _ := io.ReadAll(io.LimitReader(f, maxFirstLine))
 	line, _, _ := strings.Cut(string(head), "\n")
-	line, isScript := strings.CutPrefix(line, "#!")
+	line, hasInterpreter := strings.CutPrefix(line, "#!")
 	words := slices.DeleteFunc(strings.Fields(line), func(word string) bool { return word[0] == '-' || strings.Contains(word, "=") })
 	switch {
-	case !isScript || len(words) == 0 || !filepath.IsAbs(words[0]):
+	case !hasInterpreter || len(words) == 0 || !filepath.IsAbs(words[0]):
 		return ""
 	case filepath.Base(words[0]) == "env" && len(words) > 1:
-		return onPath(words[1], env)
+		return environ.LookIn(env.Path(), words[1])
 	}
 	return words[0]
-}
-
-func onPath(command string, env environ.Env) string {
-	for _, folder := range filepath.SplitList(env.Get("PATH")) {
-		if path, err := exec.LookPath(filepath.Join(folder, command)); err == nil && filepath.IsAbs(path) {
-			return path
-		}
-	}
-	return ""
 }
 
 // runtimeOf returns the parts of PREFIX, for a program in PREFIX/bin whose

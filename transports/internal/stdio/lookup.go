@@ -19,7 +19,7 @@ import (
 // the folders that a GUI client's bare PATH lacks. If the command's folder is not
 // on the PATH it is put first, since npx and its like need their neighbours.
 func lookUp(command, dir string, env environ.Env) (string, environ.Env, error) {
-	onPath := filepath.SplitList(env.Get("PATH"))
+	onPath := env.Path()
 	path, err := find(command, dir, slices.Concat(onPath, toolFolders(env)))
 	if err != nil {
 		return "", nil, err
@@ -38,16 +38,14 @@ func find(command, dir string, folders []string) (string, error) {
 	if filepath.Base(command) != command {
 		return checkPath(command, dir)
 	}
+	if path := environ.LookIn(folders, command); path != "" {
+		return path, nil
+	}
 	var searched []string
 	for _, folder := range folders {
-		// A relative entry would let a cloned repository supply the program.
-		if !filepath.IsAbs(folder) || slices.Contains(searched, folder) {
-			continue
+		if filepath.IsAbs(folder) && !slices.Contains(searched, folder) {
+			searched = append(searched, folder)
 		}
-		if path, err := exec.LookPath(filepath.Join(folder, command)); err == nil {
-			return path, nil
-		}
-		searched = append(searched, folder)
 	}
 	return "", fmt.Errorf("command %q was not found%s; looked in %s", command, spaceHint(command), strings.Join(searched, ", "))
 }
