@@ -1,12 +1,12 @@
 package secret
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -16,11 +16,14 @@ import (
 	"github.com/mcpherd/mcpherd/internal/base/printable"
 	"github.com/mcpherd/mcpherd/internal/base/textfile"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
+	"github.com/mcpherd/mcpherd/internal/process/proc"
 )
 
 const (
 	// MaxSize is that of the largest value.
 	MaxSize = 64 << 10
+	// maxEncoded is more than that takes as UTF-16, with a mark and a line break.
+	maxEncoded = 2*MaxSize + 8
 	// lastWords is how long a pipe is read after the command has ended. An agent that
 	// it started may hold the pipe open.
 	lastWords = time.Second
@@ -29,14 +32,13 @@ const (
 // Decode takes a value as a program prints it: without its last line break, or the
 // byte order mark that a shell adds.
 func Decode(r io.Reader) (string, error) {
-	const limit = 2*MaxSize + 8 // It may come as UTF-16.
-	raw, err := io.ReadAll(io.LimitReader(r, limit))
-	if err != nil && !errors.Is(err, os.ErrClosed) {
+	raw, err := io.ReadAll(io.LimitReader(r, maxEncoded))
+	if err != nil {
 		return "", err
 	}
 	text, err := textfile.Decode(raw)
 	switch value := strings.TrimRight(string(text), "\n"); {
-	case len(raw) == limit || len(value) > MaxSize:
+	case len(raw) == maxEncoded || len(value) > MaxSize:
 		return "", fmt.Errorf("the value is over the limit of %d bytes", MaxSize)
 	case err != nil:
 		return "", errors.New("the value is not UTF-8 or UTF-16 text")
@@ -50,20 +52,20 @@ func run(ctx context.Context, s config.Secret, env environ.Env) (string, error) 
 	limit := cmp.Or(s.Timeout, config.DefaultSecretTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it took longer than %s", limit))
 	defer cancel()
-	stdout, err := capture()
+	stdout, err := proc.NewCapture(maxEncoded)
 	if err != nil {
 		return "", fmt.Errorf("cannot be run: %w", err)
 	}
-	defer stdout.close()
-	stderr, err := capture()
+	defer stdout.Close()
+	stderr, err := proc.NewCapture(maxEncoded)
 	if err != nil {
 		return "", fmt.Errorf("cannot be run: %w", err)
 	}
-	defer stderr.close()
+	defer stderr.Close()
 
 	cmd := exec.Command(lookPath(s.Command, env), s.Args...)
 	// A client's folder may be a stranger's repository, with settings for the command.
-	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = append([]string{}, env...), string(filepath.Separator), stdout.w, stderr.w
+	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = append([]string{}, env...), string(filepath.Separator), stdout.Pipe, stderr.Pipe
 	exit, err := contain(ctx, cmd, "secret "+s.Name)
 	if err != nil {
 		return "", fmt.Errorf("cannot be run: %w", err)
@@ -72,10 +74,10 @@ func run(ctx context.Context, s config.Secret, env environ.Env) (string, error) 
 		return "", fmt.Errorf("was stopped: %w", context.Cause(ctx))
 	}
 	if !exit.Success {
-		complaint, _ := stderr.text()
+		complaint, _ := printed(stderr)
 		return "", fmt.Errorf("%s: %s", exit.Description, printable.Line(cmp.Or(complaint, "it did not say why"), 400))
 	}
-	value, err := stdout.text()
+	value, err := printed(stdout)
 	if err != nil || value == "" {
 		return "", fmt.Errorf("gave no secret: %w", cmp.Or(err, errors.New("it printed nothing")))
 	}
@@ -90,34 +92,10 @@ func lookPath(command string, env environ.Env) string {
 	return cmp.Or(environ.LookIn(env.Path(), command), command)
 }
 
-// An output is one of a command's streams.
-type output struct {
-	r, w  *os.File
-	done  chan struct{}
-	value string
-	err   error
+// printed is for when the command has ended.
+func printed(stream *proc.Capture) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), lastWords)
+	defer cancel()
+	raw, _ := stream.Wait(ctx)
+	return Decode(bytes.NewReader(raw))
 }
-
-func capture() (*output, error) {
-	r, w, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	o := &output{r: r, w: w, done: make(chan struct{})}
-	go func() {
-		defer close(o.done)
-		o.value, o.err = Decode(r)
-		_, _ = io.Copy(io.Discard, r) // The command must not block on what is too much.
-	}()
-	return o, nil
-}
-
-// text is for when the command has ended.
-func (o *output) text() (string, error) {
-	_ = o.w.Close()
-	defer time.AfterFunc(lastWords, o.close).Stop()
-	<-o.done
-	return o.value, o.err
-}
-
-func (o *output) close() { _, _ = o.r.Close(), o.w.Close() }

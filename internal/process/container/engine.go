@@ -2,9 +2,7 @@ package container
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -52,16 +50,19 @@ func (e Engine) runOnce(ctx context.Context, args []string) (string, error) {
 	if ctx.Err() != nil {
 		return "", fmt.Errorf("%s did not answer in time", name)
 	}
-	cmd := e.command(args)
-	stdout, outErr := newCapture()
-	stderr, errErr := newCapture()
-	cmd.Stdout, cmd.Stderr = stdout.pipe, stderr.pipe
-	var child *proc.Child
-	err := errors.Join(outErr, errErr)
-	if err == nil {
-		child, err = proc.Start(cmd, proc.OwnGroup)
+	stdout, err := proc.NewCapture(maxOutput)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", name, err)
 	}
-	_, _ = stdout.pipe.Close(), stderr.pipe.Close()
+	defer stdout.Close()
+	stderr, err := proc.NewCapture(maxOutput)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", name, err)
+	}
+	defer stderr.Close()
+	cmd := e.command(args)
+	cmd.Stdout, cmd.Stderr = stdout.Pipe, stderr.Pipe
+	child, err := proc.Start(cmd, proc.OwnGroup)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", name, err)
 	}
@@ -70,11 +71,11 @@ func (e Engine) runOnce(ctx context.Context, args []string) (string, error) {
 	select {
 	case <-child.Exited():
 		if exit := child.Exit(); !exit.Success {
-			said, _ := stderr.wait(ctx)
-			return "", fmt.Errorf("%s %s: %s", name, exit.Description, printable.Line(said, 300))
+			said, _ := stderr.Wait(ctx)
+			return "", fmt.Errorf("%s %s: %s", name, exit.Description, printable.Line(string(said), 300))
 		}
-		if out, ok := stdout.wait(ctx); ok {
-			return out, nil
+		if out, ok := stdout.Wait(ctx); ok {
+			return string(out), nil
 		}
 	case <-ctx.Done():
 	}
@@ -91,34 +92,4 @@ func (e Engine) command(args []string) *exec.Cmd {
 		cmd.Dir = e.Dir
 	}
 	return cmd
-}
-
-// A capture collects the beginning of what a child writes to pipe.
-type capture struct {
-	pipe *os.File
-	text chan string
-}
-
-func newCapture() (capture, error) {
-	r, w, err := os.Pipe()
-	if err != nil {
-		return capture{}, err
-	}
-	c := capture{pipe: w, text: make(chan string, 1)}
-	go func() {
-		defer r.Close()
-		data, _ := io.ReadAll(io.LimitReader(r, maxOutput))
-		_, _ = io.Copy(io.Discard, r)
-		c.text <- string(data)
-	}()
-	return c, nil
-}
-
-func (c capture) wait(ctx context.Context) (text string, complete bool) {
-	select {
-	case text := <-c.text:
-		return text, true
-	case <-ctx.Done():
-		return "", false
-	}
 }
