@@ -20,11 +20,16 @@ const (
 		--env-host --http-proxy --no-hosts --no-hostname --passwd --replace --rootfs --tls-verify --unsetenv-all --help`
 )
 
+// IsEngine reports whether a program is one whose containers [Track] follows.
+func IsEngine(program string) bool {
+	return slices.Contains([]string{"docker", "podman", "podman-remote"}, cmdline.Program(program))
+}
+
 // Track returns nil unless cmd runs a container. If it does, Track adds the
 // label by which that container will be known, with the marker in cmd.Env. It
 // asks for no id file: an engine that is a snap cannot write to a hidden folder.
 func Track(cmd *exec.Cmd) *Container {
-	if !slices.Contains([]string{"docker", "podman", "podman-remote"}, cmdline.Program(cmd.Path)) {
+	if !IsEngine(cmd.Path) {
 		return nil
 	}
 	args := cmd.Args[1:]

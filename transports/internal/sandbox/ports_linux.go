@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mcpherd/mcpherd/transports/internal/sandbox/egress"
 )
 
 // listenersKeptFor spaces the readings of the machine's sockets, which may be many.
@@ -65,7 +67,7 @@ func explainRefusals(socket *os.File, tcpAt uint32, denied func(string)) {
 		}
 		// Any other may be for a part of the server's own that is yet to listen.
 		if port := binary.BigEndian.Uint16(packet[tcpAt:]); listening[port] {
-			denied(fmt.Sprintf("the sandbox refused %s; to allow it, add network = [%[1]q]", fmt.Sprint("localhost:", port)))
+			denied(egress.Unlisted(fmt.Sprint("localhost:", port)))
 		}
 	}
 }

@@ -28,12 +28,9 @@ type registries struct {
 	variables environ.Env
 }
 
+// toolOf returns "npm" or "uv" for a launcher, by the registry that it uses, and else "".
 func toolOf(program string) string {
 	return map[string]string{"npx": "npm", "npm": "npm", "pnpm": "npm", "uvx": "uv", "uv": "uv"}[cmdline.Program(program)]
-}
-
-func isEngine(program string) bool {
-	return slices.Contains([]string{"docker", "podman", "podman-remote", "nerdctl"}, cmdline.Program(program))
 }
 
 // registriesOf reads only what is the user's: the command, its variables, and the

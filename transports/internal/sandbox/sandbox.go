@@ -13,6 +13,8 @@ import (
 	"os/exec"
 	"slices"
 
+	"github.com/mcpherd/mcpherd/internal/process/cmdline"
+	"github.com/mcpherd/mcpherd/internal/process/container"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
 	"github.com/mcpherd/mcpherd/internal/remote"
@@ -70,7 +72,7 @@ func New(policy Policy, server Server) (box *Box, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if isEngine(cmd.Path) {
+	if container.IsEngine(cmd.Path) || cmdline.Program(cmd.Path) == "nerdctl" {
 		return nil, errors.New("a container is started by its engine, outside any sandbox of ours; remove the block, and confine it with the engine's flags")
 	}
 	b := &Box{runDir: server.RunDir, userEnv: cmd.Env, journal: &journal{runDir: server.RunDir, log: server.Log}}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"runtime"
@@ -110,39 +109,6 @@ func (b *Box) enterNamespaces(ctx context.Context, p profile, proxy *egress.Prox
 		return err
 	}
 	return errors.Join(p.files.mount(), sentinel.attend(ctx))
-}
-
-// openNetwork listens in the new network. A socket stays in the one where it was
-// made, while the threads that accept from it dial in the machine's.
-func openNetwork(ctx context.Context, proxy *egress.Proxy, cmd *exec.Cmd) error {
-	if err := raiseLoopback(); err != nil {
-		return fmt.Errorf("raising the loopback: %w", err)
-	}
-	for _, port := range proxy.Rules.Loopback() {
-		listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(port))
-		if err == nil {
-			go proxy.Forward(ctx, listener)
-		} else if port.Addr().Is4() { // IPv6 may be turned off.
-			return fmt.Errorf("forwarding a port: %w", err)
-		}
-	}
-	watchPorts(ctx, proxy.Denied)
-	_, err := openProxy(ctx, proxy, cmd)
-	return err
-}
-
-func raiseLoopback() error {
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(socket)
-	request, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
-	request.SetUint16(unix.IFF_UP)
-	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
 }
 
 // dropPrivileges leaves a child of this thread no capability, even as root. The

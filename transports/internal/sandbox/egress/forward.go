@@ -7,9 +7,6 @@ import (
 	"sync"
 )
 
-// maxConnections is how many one listener serves at a time. More wait.
-const maxConnections = 1024
-
 // Forward joins each connection to the listener, which is in the sandbox's network,
 // with the same address in the machine's, until ctx ends.
 func (p *Proxy) Forward(ctx context.Context, listener net.Listener) {
@@ -53,35 +50,4 @@ func join(ctx context.Context, a, b net.Conn) {
 	back.Go(func() { pass(a, b) })
 	pass(b, a)
 	back.Wait()
-}
-
-// A limitedListener is like that of x/net, but its connections can be half closed.
-type limitedListener struct {
-	*net.TCPListener
-	slots chan struct{}
-}
-
-func limit(listener net.Listener) net.Listener {
-	return limitedListener{listener.(*net.TCPListener), make(chan struct{}, maxConnections)}
-}
-
-func (l limitedListener) Accept() (net.Conn, error) {
-	l.slots <- struct{}{}
-	release := sync.OnceFunc(func() { <-l.slots })
-	conn, err := l.AcceptTCP()
-	if err != nil {
-		release()
-		return nil, err
-	}
-	return limitedConn{conn, release}, nil
-}
-
-type limitedConn struct {
-	*net.TCPConn
-	release func()
-}
-
-func (c limitedConn) Close() error {
-	c.release()
-	return c.TCPConn.Close()
 }

@@ -36,6 +36,11 @@ type Proxy struct {
 // A denial is a target that the rules refuse.
 type denial struct{ error }
 
+// Unlisted explains the refusal of a HOST:PORT that no rule names.
+func Unlisted(address string) string {
+	return fmt.Sprintf("the sandbox refused %s; to allow it, add network = [%[1]q]", address)
+}
+
 // A route is the way to an allowed target.
 type route struct {
 	target
@@ -90,7 +95,7 @@ func unreachable(w http.ResponseWriter, _ *http.Request, err error) {
 // route asks no name server about a name that is not allowed, as that would carry data out.
 func (p *Proxy) route(ctx context.Context, scheme string, t target) (r route, err error) {
 	if !p.Rules.allow(t) {
-		return r, denial{fmt.Errorf("the sandbox refused %s; to allow it, add network = [%[1]q]", t)}
+		return r, denial{errors.New(Unlisted(t.String()))}
 	}
 	r.target = t
 	if r.upstream, err = p.Upstream(&url.URL{Scheme: scheme, Host: t.String()}); err != nil {
