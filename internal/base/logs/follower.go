@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"bytes"
 	"io"
 	"os"
 	"slices"
@@ -44,4 +45,18 @@ func (f *Follower) Close() {
 		_ = f.file.Close()
 		f.file = nil
 	}
+}
+
+// LastLines returns the end of a text; with 0, all of it.
+func LastLines(text []byte, lines int) []byte {
+	if lines == 0 {
+		return text
+	}
+	at := len(bytes.TrimSuffix(text, []byte("\n")))
+	for range lines {
+		if at = bytes.LastIndexByte(text[:at], '\n'); at < 0 {
+			return text
+		}
+	}
+	return text[at+1:]
 }

@@ -146,7 +146,7 @@ func reap(ctx context.Context, dir string, dryRun bool) Finding {
 	case rebooted && dryRun:
 		found.Containers, found.Err = e.Containers(ctx)
 	case rebooted:
-		found.Containers, found.Err = e.RemoveContainers(ctx)
+		found.Containers, found.Err = e.removeContainers(ctx)
 		if found.Err == nil {
 			discard()
 		}

@@ -23,14 +23,14 @@ func (e *Entry) Tree() (proc.Tree, error) {
 func (e *Entry) Sweep(sweep proc.Sweep) ([]container.ID, error) {
 	sweep.Grace = e.StopGrace
 	sweepErr := sweep.Run()
-	removed, err := e.RemoveContainers(context.Background())
+	removed, err := e.removeContainers(context.Background())
 	if errors.Is(sweepErr, proc.ErrRestless) && err != nil {
 		return removed, err // A caller may make light of the one, but not of the other.
 	}
 	return removed, errors.Join(sweepErr, err)
 }
 
-// Containers lists what [Entry.RemoveContainers] would remove.
+// Containers lists what [Entry.removeContainers] would remove.
 func (e *Entry) Containers(ctx context.Context) ([]container.ID, error) {
 	notes, err := e.notes()
 	if notes.Container == nil {
@@ -39,9 +39,9 @@ func (e *Entry) Containers(ctx context.Context) ([]container.ID, error) {
 	return notes.Container.Find(ctx)
 }
 
-// RemoveContainers removes the start's container, if it left one. Unlike a
+// removeContainers removes the start's container, if it left one. Unlike a
 // process, a container can outlast a reboot.
-func (e *Entry) RemoveContainers(ctx context.Context) ([]container.ID, error) {
+func (e *Entry) removeContainers(ctx context.Context) ([]container.ID, error) {
 	notes, err := e.notes()
 	if err != nil {
 		return nil, err

@@ -1,11 +1,33 @@
 package state
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"math/rand/v2"
 
 	"github.com/mcpherd/mcpherd/internal/base/lazy"
 )
+
+// Hash returns a short digest of the parts, fit for a file name.
+func Hash(parts ...string) string {
+	digest := sha256.New()
+	for _, part := range parts {
+		fmt.Fprintf(digest, "%d:%s", len(part), part)
+	}
+	return hex.EncodeToString(digest.Sum(nil)[:16])
+}
+
+var unsafeInName = lazy.Regexp(`[^A-Za-z0-9_-]+`)
+
+// FileName returns a name that is safe on any system, and is the label's alone.
+func FileName(label string) string {
+	name := unsafeInName().ReplaceAllString(label, "_")
+	if name != label || len(name) > 64 {
+		name = name[:min(len(name), 64)] + "-" + Hash(label)[:8]
+	}
+	return name
+}
 
 var instanceID = lazy.Regexp(`^(.+)@[0-9a-f]{6}$`)
 
