@@ -35,7 +35,8 @@ type Servers struct {
 
 // With returns the servers of another configuration, for the same host.
 func (s Servers) With(all []*Server, cfg *config.Config) *Servers {
-	s.All, s.Secrets.Commands, s.Profiles = all, cfg.Secrets, map[string]*config.Profile{}
+	s.All, s.Profiles = all, map[string]*config.Profile{}
+	s.Secrets.Commands, s.Secrets.StateDir = cfg.Secrets, s.StateDir
 	for _, declared := range append([]config.Profile{{Name: config.ReadOnly}}, cfg.Profiles...) {
 		profile, _ := cfg.Profile(declared.Name)
 		s.Profiles[profile.Name] = &profile

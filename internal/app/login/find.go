@@ -23,7 +23,7 @@ import (
 func WithSecrets(ctx context.Context, cfg *config.Config, clientOf func(server string) host.Client) []config.Server {
 	source, servers := secret.Source{Commands: cfg.Secrets}, slices.Clone(cfg.Servers)
 	if dir, err := state.DefaultDir(); err == nil {
-		source.Store = secrets.New(dir)
+		source.Store, source.StateDir = secrets.New(dir), dir
 	}
 	for i, server := range servers {
 		client := clientOf(server.WithDefaults().Name)

@@ -48,7 +48,7 @@ func Decode(r io.Reader) (string, error) {
 }
 
 // run returns errors that read on from "its command", and never quote stdout.
-func run(ctx context.Context, s config.Secret, env environ.Env) (string, error) {
+func run(ctx context.Context, s config.Secret, env environ.Env, stateDir string) (string, error) {
 	limit := cmp.Or(s.Timeout, config.DefaultSecretTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it took longer than %s", limit))
 	defer cancel()
@@ -66,7 +66,7 @@ func run(ctx context.Context, s config.Secret, env environ.Env) (string, error) 
 	cmd := exec.Command(lookPath(s.Command, env), s.Args...)
 	// A client's folder may be a stranger's repository, with settings for the command.
 	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = append([]string{}, env...), string(filepath.Separator), stdout.Pipe, stderr.Pipe
-	exit, err := contain(ctx, cmd, "secret "+s.Name)
+	exit, err := contain(ctx, cmd, stateDir, "secret "+s.Name)
 	if err != nil {
 		return "", fmt.Errorf("cannot be run: %w", err)
 	}

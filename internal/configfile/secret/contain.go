@@ -2,12 +2,10 @@ package secret
 
 import (
 	"context"
-	"os"
 	"os/exec"
 	"slices"
 	"time"
 
-	"github.com/mcpherd/mcpherd/internal/base/state"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
 	"github.com/mcpherd/mcpherd/internal/process/ledger"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
@@ -24,8 +22,8 @@ const (
 // contain runs a command until it or ctx ends, and then ends the command's session.
 // If we are killed first, tripwires do, and the ledger has what they miss. An agent
 // that is meant to stay, as GnuPG's is, has left the session.
-func contain(ctx context.Context, cmd *exec.Cmd, label string) (proc.Exit, error) {
-	record := beginRecord(cmd, label)
+func contain(ctx context.Context, cmd *exec.Cmd, stateDir, label string) (proc.Exit, error) {
+	record := beginRecord(cmd, stateDir, label)
 	command, err := proc.Start(cmd, proc.OwnSession)
 	if err != nil {
 		record.end(true)
@@ -51,17 +49,15 @@ func contain(ctx context.Context, cmd *exec.Cmd, label string) (proc.Exit, error
 	return command.Exit(), nil
 }
 
-// A record is a command's entry in the user's ledger. The zero value keeps nothing.
+// A record is a command's entry in the ledger. The zero value keeps nothing.
 type record struct{ entry *ledger.Entry }
 
-// beginRecord marks cmd. It makes no state folder, since a program that embeds the
-// host may keep its own elsewhere.
-func beginRecord(cmd *exec.Cmd, label string) record {
-	dir, _ := state.DefaultDir() // Then there is none.
-	if _, err := os.Stat(dir); err != nil {
+// beginRecord gives cmd the marker of a new entry.
+func beginRecord(cmd *exec.Cmd, stateDir, label string) record {
+	if stateDir == "" {
 		return record{}
 	}
-	book, err := ledger.Open(dir)
+	book, err := ledger.Open(stateDir)
 	if err != nil {
 		return record{}
 	}

@@ -23,6 +23,8 @@ type Store interface {
 type Source struct {
 	Commands []config.Secret
 	Store    Store
+	// StateDir has the ledger in which a running command is recorded. Empty is none.
+	StateDir string
 }
 
 // Refer returns a transport's settings with stand-ins, and the names of their secrets.
@@ -65,7 +67,7 @@ func (s Source) command(name string) (config.Secret, bool) {
 
 func (s Source) get(ctx context.Context, name string, env environ.Env) (string, error) {
 	if command, ok := s.command(name); ok {
-		value, err := run(ctx, command, env)
+		value, err := run(ctx, command, env, s.StateDir)
 		if err != nil {
 			return "", fmt.Errorf("secret %q: its command %w", name, err)
 		}

@@ -28,8 +28,7 @@ func transport(t *testing.T) config.Transport {
 
 func reveal(t *testing.T, script string, limit time.Duration) (settings, dir string, err error) {
 	dir = t.TempDir()
-	t.Setenv("MCPHERD_STATE_DIR", t.TempDir())
-	source := secret.Source{Commands: []config.Secret{{Name: "s", Command: "sh", Args: []string{"-c", script}, Timeout: limit}}}
+	source := secret.Source{StateDir: t.TempDir(), Commands: []config.Secret{{Name: "s", Command: "sh", Args: []string{"-c", script}, Timeout: limit}}}
 	raw, _, err := source.Reveal(t.Context(), transport(t), []string{"PATH=" + os.Getenv("PATH"), "DIR=" + dir, "WORD=s3cr3t"}, "")
 	return string(raw), dir, err
 }
