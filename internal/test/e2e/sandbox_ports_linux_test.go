@@ -1,19 +1,32 @@
 package e2e
 
 import (
+	"fmt"
 	"net"
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/mcpherd/mcpherd/internal/test/testkit"
 )
+
+// holdClosedPort returns an address at which nobody else can listen, and we do not.
+func (c *cell) holdClosedPort() string {
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	c.must(err)
+	c.t.Cleanup(func() { _ = unix.Close(socket) })
+	c.must(unix.Bind(socket, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}))
+	bound, err := unix.Getsockname(socket)
+	c.must(err)
+	return fmt.Sprint("127.0.0.1:", bound.(*unix.SockaddrInet4).Port)
+}
 
 func TestSandboxExplainsARefusedPortOnWhichTheMachineListens(t *testing.T) {
 	c := newCell(t)
 	host := c.open("--sandbox")
 	// A server may wait for a part of its own to listen, which is no refusal of ours.
-	const unused = "127.0.0.1:1"
-	wantRefused(t, host, "tcp", unused)
+	wantRefused(t, host, "tcp", c.holdClosedPort())
 
 	addresses := []string{c.listen("tcp", "127.0.0.1:0")}
 	if listener, err := net.Listen("tcp", "[::1]:0"); err == nil {

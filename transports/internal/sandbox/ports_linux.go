@@ -16,8 +16,12 @@ import (
 	"github.com/mcpherd/mcpherd/transports/internal/sandbox/egress"
 )
 
-// listenersKeptFor spaces the readings of the machine's sockets, which may be many.
-const listenersKeptFor = time.Second
+const (
+	// readingInterval spaces the readings of the machine's sockets, which may be many.
+	readingInterval = time.Second
+	// portSize is that of the source port, with which a TCP header opens.
+	portSize = 2
+)
 
 // watchPorts names each port of localhost that is closed in the calling thread's
 // network, though the machine listens there. It only explains, so it may fail.
@@ -39,13 +43,12 @@ func openRefusals(family int, tcpAt uint32) (*os.File, error) {
 	const (
 		sequenceAt, flagsAt = 4, 13
 		resetAndAck         = 0x14
-		sourcePortSize      = 2
 	)
 	fd, err := unix.Socket(family, unix.SOCK_RAW|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, unix.IPPROTO_TCP)
 	if err != nil {
 		return nil, err
 	}
-	keep, drop := verdict(tcpAt+sourcePortSize), verdict(0)
+	keep, drop := verdict(tcpAt+portSize), verdict(0)
 	loadFlags := filter{{Code: unix.BPF_LD | unix.BPF_B | unix.BPF_ABS, K: tcpAt + flagsAt}}
 	refusals := program(loadFlags, when([]uint32{resetAndAck}, load(tcpAt+sequenceAt), when([]uint32{0}, keep), drop), drop)
 	if err := unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, refusals); err != nil {
@@ -56,20 +59,31 @@ func openRefusals(family int, tcpAt uint32) (*os.File, error) {
 }
 
 func explainRefusals(socket *os.File, tcpAt uint32, denied func(string)) {
-	var listening map[uint16]bool
-	var readAt time.Time
-	for packet := make([]byte, tcpAt+2); ; {
-		if _, err := socket.Read(packet); err != nil {
+	for due := time.Now(); ; due = time.Now().Add(readingInterval) {
+		refused := refusedPorts(socket, tcpAt, due)
+		if len(refused) == 0 {
 			return
 		}
-		if time.Since(readAt) > listenersKeptFor {
-			listening, readAt = listeningPorts(), time.Now()
-		}
 		// Any other may be for a part of the server's own that is yet to listen.
-		if port := binary.BigEndian.Uint16(packet[tcpAt:]); listening[port] {
-			denied(egress.Unlisted(fmt.Sprint("localhost:", port)))
+		for port := range listeningPorts() {
+			if refused[port] {
+				denied(egress.Unlisted(fmt.Sprint("localhost:", port)))
+			}
 		}
 	}
+}
+
+// refusedPorts waits for a refusal, and adds those that come before due. It returns
+// none once the socket is closed.
+func refusedPorts(socket *os.File, tcpAt uint32, due time.Time) map[uint16]bool {
+	ports, packet := map[uint16]bool{}, make([]byte, tcpAt+portSize)
+	for deadline := (time.Time{}); socket.SetReadDeadline(deadline) == nil; deadline = due {
+		if _, err := socket.Read(packet); err != nil {
+			break
+		}
+		ports[binary.BigEndian.Uint16(packet[tcpAt:])] = true
+	}
+	return ports
 }
 
 // listeningPorts reads the machine's table, since a connection would reach what is not allowed.
