@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcpherd/mcpherd/host"
-	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/app/prompt"
 	"github.com/mcpherd/mcpherd/internal/app/tooldiff"
 	"github.com/mcpherd/mcpherd/internal/base/printable"
@@ -57,8 +55,8 @@ func confirm(ctx context.Context, question string) error {
 	if !user.IsTerminal() {
 		return errors.New("there is no terminal to ask at; --yes approves without asking")
 	}
-	answer, err := user.Ask(ctx, question+" [y/N]", false)
-	if answer = strings.ToLower(strings.TrimSpace(answer)); err == nil && answer != "y" && answer != "yes" {
+	agreed, err := user.Confirm(ctx, question)
+	if err == nil && !agreed {
 		return errors.New("the answer was not yes")
 	}
 	return err
@@ -74,26 +72,6 @@ func (a *app) pinnedLabel(name string) (string, error) {
 		err = fmt.Errorf("server %q is not pinned; give it tools { pin = true }", server.Label)
 	}
 	return server.Label, err
-}
-
-// serverCalled finds a server by its label, or else by a name that it alone has.
-func serverCalled(cfg *config.Config, name string) (config.Server, error) {
-	var found config.Server
-	var all, named []string
-	for _, server := range cfg.Servers {
-		if all = append(all, server.Label); server.Label == name {
-			return server, nil
-		} else if server.Name == name && name != "" {
-			found, named = server, append(named, server.Label)
-		}
-	}
-	switch len(named) {
-	case 0:
-		return found, fmt.Errorf("%w: %q; there are %q", host.ErrUnknownServer, name, all)
-	case 1:
-		return found, nil
-	}
-	return found, usagef("several servers are named %q; give one of the labels %q", name, named)
 }
 
 func (a *app) printChanges(changes []host.ToolChange) {

@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"errors"
+
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/app/control"
+	"github.com/mcpherd/mcpherd/internal/app/lookup"
 	"github.com/mcpherd/mcpherd/internal/configfile"
 )
 
@@ -36,4 +39,13 @@ func (a *app) place() (control.Place, error) {
 		return control.Place{}, err
 	}
 	return control.Locate(path)
+}
+
+// serverCalled takes a name that several servers have for a mistake in the command line.
+func serverCalled(cfg *config.Config, name string) (config.Server, error) {
+	server, err := lookup.Server(cfg.Servers, name)
+	if errors.Is(err, lookup.ErrAmbiguous) {
+		err = usageError{err}
+	}
+	return server, err
 }

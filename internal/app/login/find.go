@@ -3,6 +3,7 @@ package login
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/app/lookup"
 	"github.com/mcpherd/mcpherd/internal/app/secrets"
 	"github.com/mcpherd/mcpherd/internal/base/state"
 	"github.com/mcpherd/mcpherd/internal/configfile/secret"
@@ -34,24 +36,16 @@ func WithSecrets(ctx context.Context, cfg *config.Config, clientOf func(server s
 
 // Named returns the settings of the server with that label, or else name.
 func Named(servers []config.Server, name string) (json.RawMessage, error) {
-	var labels []string
-	var found []config.Server
-	for _, server := range servers {
-		labels = append(labels, server.Label)
-		if server.Label == name {
-			found = []config.Server{server}
-			break
-		} else if server.Name == name {
-			found = append(found, server)
-		}
-	}
+	server, err := lookup.Server(servers, name)
 	switch {
-	case len(found) != 1:
-		return nil, fmt.Errorf("%w: %q; give a URL, or one of %q", host.ErrUnknownServer, name, labels)
-	case !isRemote(found[0]):
+	case errors.Is(err, host.ErrUnknownServer):
+		return nil, fmt.Errorf("%w: %q; give a URL, or one of %q", host.ErrUnknownServer, name, lookup.Labels(servers))
+	case err != nil:
+		return nil, err
+	case !isRemote(server):
 		return nil, fmt.Errorf("%s does not use the http transport, so it has no login", name)
 	}
-	return found[0].Transport.Settings(os.LookupEnv)
+	return server.Transport.Settings(os.LookupEnv)
 }
 
 // At returns the settings of the server with that URL and account, or nil.

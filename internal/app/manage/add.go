@@ -40,6 +40,7 @@ type Addition struct {
 // An Asker puts questions to the user. It returns [io.EOF] if nobody answers.
 type Asker interface {
 	Ask(ctx context.Context, question string, hidden bool) (string, error)
+	Confirm(ctx context.Context, question string) (bool, error)
 }
 
 // Add tries a server, writes its block, and gives clients an entry for it.
@@ -154,10 +155,10 @@ func (s *session) addBlock(e *dialect.Entry, add Addition) (config.Server, error
 
 func (s *session) tryNew(ctx context.Context, server config.Server, e *dialect.Entry, add Addition) error {
 	if add.Confirm {
-		answer, err := add.Asker.Ask(ctx, "Start this server? [y/N]", false)
+		agreed, err := add.Asker.Confirm(ctx, "Start this server?")
 		if errors.Is(err, io.EOF) {
 			return errors.New("nothing was run or changed; give --yes to agree to the server above")
-		} else if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+		} else if !agreed {
 			return cmp.Or(err, errors.New("nothing was run or changed"))
 		}
 	}

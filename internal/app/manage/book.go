@@ -12,6 +12,7 @@ import (
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/app/clients/dialect"
 	"github.com/mcpherd/mcpherd/internal/app/clients/install"
+	"github.com/mcpherd/mcpherd/internal/app/clients/locate"
 	"github.com/mcpherd/mcpherd/internal/app/clients/serverblock"
 )
 
@@ -63,7 +64,7 @@ func (s *session) openBook(ctx context.Context) (*book, error) {
 			return nil, fmt.Errorf("%s is damaged; delete it, and run install again", path)
 		}
 	}
-	key := install.RealPath(s.ConfigPath)
+	key := locate.RealPath(s.ConfigPath)
 	if b.Pages[key] == nil {
 		b.Pages[key] = s.pageFromRecords(ctx)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/internal/app/clients/dialect"
 	"github.com/mcpherd/mcpherd/internal/app/clients/install"
+	"github.com/mcpherd/mcpherd/internal/app/clients/locate"
 	"github.com/mcpherd/mcpherd/internal/base/state"
 )
 
@@ -32,7 +33,7 @@ func (m Manager) AsInstalled() func(host.Client) host.Client {
 		// A project's entry goes before one for all projects.
 		for _, inProject := range []bool{true, false} {
 			for _, link := range links {
-				if link.Server != client.Server || (link.Project != "") != inProject || inProject && !isWithin(link.Project, client.Dir) {
+				if link.Server != client.Server || (link.Project != "") != inProject || inProject && !locate.IsWithin(link.Project, client.Dir) {
 					continue
 				}
 				dir, own := s.planner.Surroundings(link.Entry)

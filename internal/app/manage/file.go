@@ -32,7 +32,7 @@ type file struct {
 
 // openFile returns the session's one version of a file, which need not exist.
 func (s *session) openFile(ctx context.Context, source dialect.Source) (*file, error) {
-	path := install.RealPath(source.Path)
+	path := locate.RealPath(source.Path)
 	if i := slices.IndexFunc(s.files, func(f *file) bool { return f.Client == source.Client && f.record.File == path }); i >= 0 {
 		return s.files[i], nil
 	}
@@ -72,7 +72,7 @@ func (s *session) sourcesOf(client dialect.Client) ([]dialect.Source, error) {
 	}
 	seen := map[string]bool{}
 	return slices.DeleteFunc(sources, func(source dialect.Source) bool {
-		path := install.RealPath(source.Path)
+		path := locate.RealPath(source.Path)
 		repeated := seen[path]
 		seen[path] = true
 		return repeated

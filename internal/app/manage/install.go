@@ -163,7 +163,7 @@ func (s *session) sources(client dialect.Client, choice Selection) []dialect.Sou
 func (s *session) planAll(ctx context.Context, clients []dialect.Client, choice Selection) (conversions []*conversion, refused []dialect.Client) {
 	for _, client := range clients {
 		for _, source := range s.sources(client, choice) {
-			if slices.ContainsFunc(conversions, func(c *conversion) bool { return install.RealPath(c.source.Path) == install.RealPath(source.Path) }) {
+			if slices.ContainsFunc(conversions, func(c *conversion) bool { return locate.RealPath(c.source.Path) == locate.RealPath(source.Path) }) {
 				continue
 			}
 			if c, err := s.planFile(ctx, source, choice.Project); err != nil {

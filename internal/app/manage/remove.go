@@ -2,12 +2,14 @@ package manage
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/app/clients/dialect"
+	"github.com/mcpherd/mcpherd/internal/app/lookup"
 )
 
 // Remove takes a server out of the configuration and out of every client, with the
@@ -18,8 +20,10 @@ func (m Manager) Remove(ctx context.Context, name string) error {
 		return err
 	}
 	defer s.unlock()
-	server, err := s.findServer(name)
-	if err != nil {
+	server, err := lookup.Server(s.cfg.Servers, name)
+	if errors.Is(err, host.ErrUnknownServer) {
+		return fmt.Errorf("%s has no server %q; `mcpherd sync` takes out the entries of one that is gone", s.ConfigPath, name)
+	} else if err != nil {
 		return err
 	}
 	// The server's workspaces are needed to find the files.
@@ -56,26 +60,6 @@ func (m Manager) Remove(ctx context.Context, name string) error {
 	}
 	s.sayf("Removed %s from %s.", server.Label, s.ConfigPath)
 	return nil
-}
-
-// findServer takes a label, or else a name.
-func (s *session) findServer(name string) (config.Server, error) {
-	var named []config.Server
-	var labels []string
-	for _, server := range s.cfg.Servers {
-		if server.Label == name {
-			return server, nil
-		} else if server.Name == name {
-			named, labels = append(named, server), append(labels, server.Label)
-		}
-	}
-	switch len(named) {
-	case 0:
-		return config.Server{}, fmt.Errorf("%s has no server %q; `mcpherd sync` takes out the entries of one that is gone", s.ConfigPath, name)
-	case 1:
-		return named[0], nil
-	}
-	return config.Server{}, fmt.Errorf("several servers are named %q; give one's label: %s", name, strings.Join(labels, ", "))
 }
 
 // removeLinks leaves those that still lead to another server of the same name.

@@ -181,11 +181,11 @@ func (s *session) warnIfFleeting() {
 // isOurs reports whether a link leads to this configuration's host.
 func (s *session) isOurs(link install.Link) bool {
 	if link.Config != "" {
-		return install.RealPath(link.Config) == install.RealPath(s.ConfigPath)
+		return locate.RealPath(link.Config) == locate.RealPath(s.ConfigPath)
 	}
 	// The shell's MCPHERD_CONFIG may be for this one command, and not the client's.
 	usual, _ := configfile.DefaultPath()
-	return install.RealPath(usual) == install.RealPath(s.ConfigPath) && os.Getenv("MCPHERD_CONFIG") == ""
+	return locate.RealPath(usual) == locate.RealPath(s.ConfigPath) && os.Getenv("MCPHERD_CONFIG") == ""
 }
 
 func (s *session) sayf(format string, args ...any)  { s.Report.Say(fmt.Sprintf(format, args...)) }

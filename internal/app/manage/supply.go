@@ -49,7 +49,7 @@ func lacking(server config.Server, links []install.Link) []string {
 	return slices.DeleteFunc(projects, func(project string) bool {
 		return project != "" && !exists(project) || slices.ContainsFunc(links, func(link install.Link) bool {
 			place := cmp.Or(link.Workspace, link.Project)
-			return (link.Server == "" || link.Server == nameOf(server)) && (place == "" || project != "" && install.RealPath(place) == install.RealPath(project))
+			return (link.Server == "" || link.Server == nameOf(server)) && (place == "" || project != "" && locate.RealPath(place) == locate.RealPath(project))
 		})
 	})
 }
@@ -64,7 +64,7 @@ func entryName(server config.Server) string {
 func (s *session) addEntry(ctx context.Context, client dialect.Client, server config.Server, project string) error {
 	name := entryName(server)
 	if project != "" {
-		project = install.RealPath(project)
+		project = locate.RealPath(project)
 	}
 	source, ok := s.machine.FileFor(client, project)
 	if !ok {

@@ -13,6 +13,7 @@ import (
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/app/clients/dialect"
 	"github.com/mcpherd/mcpherd/internal/app/clients/install"
+	"github.com/mcpherd/mcpherd/internal/app/clients/locate"
 	"github.com/mcpherd/mcpherd/internal/base/glob"
 )
 
@@ -98,12 +99,7 @@ func nameOf(server config.Server) string { return cmp.Or(server.Name, server.Lab
 // leadsTo reports whether a link with this name and --workspace can reach the server.
 func leadsTo(name, workspace string, server config.Server) bool {
 	return name == nameOf(server) &&
-		(workspace == "" || len(server.Workspaces) == 0 || slices.ContainsFunc(server.Workspaces, func(dir string) bool { return isWithin(dir, workspace) }))
-}
-
-func isWithin(dir, path string) bool {
-	below, err := filepath.Rel(install.RealPath(dir), install.RealPath(path))
-	return err == nil && filepath.IsLocal(below)
+		(workspace == "" || len(server.Workspaces) == 0 || slices.ContainsFunc(server.Workspaces, func(dir string) bool { return locate.IsWithin(dir, workspace) }))
 }
 
 // profileOf returns the one that the client was installed with. One that has been

@@ -54,6 +54,13 @@ func (p *Prompter) Ask(ctx context.Context, question string, hidden bool) (strin
 	return Interruptibly(ctx, read)
 }
 
+// Confirm asks a question whose answer is no unless it is yes.
+func (p *Prompter) Confirm(ctx context.Context, question string) (bool, error) {
+	answer, err := p.Ask(ctx, question+" [y/N]", false)
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return answer == "y" || answer == "yes", err
+}
+
 func (p *Prompter) readLine() (string, error) {
 	if p.lines.Scan() {
 		return strings.TrimPrefix(p.lines.Text(), "\uFEFF"), nil

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// mark stands for a secret.
-	mark = "…"
+	// Mark stands for a secret.
+	Mark = "…"
 
 	// shortest spares values such as "1", whose masking would only garble the text.
 	shortest = 4
@@ -67,7 +67,7 @@ func (s Set) apply(text []byte, limit int) (masked, rest []byte) {
 			limit = min(limit, span.start)
 			break
 		}
-		masked, done = append(append(masked, text[done:span.start]...), mark...), span.end
+		masked, done = append(append(masked, text[done:span.start]...), Mark...), span.end
 	}
 	if done == 0 {
 		return text[:limit], text[limit:]

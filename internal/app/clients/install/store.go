@@ -13,6 +13,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/mcpherd/mcpherd/internal/app/clients/dialect"
+	"github.com/mcpherd/mcpherd/internal/app/clients/locate"
 	"github.com/mcpherd/mcpherd/internal/app/secrets"
 	"github.com/mcpherd/mcpherd/internal/base/state"
 )
@@ -72,7 +73,7 @@ func readEnvelope(path string) (e envelope, err error) {
 
 // Load returns a file's record, which is empty if there is none.
 func (s Store) Load(ctx context.Context, client dialect.Client, file string) (*Record, error) {
-	empty := &Record{Version: recordVersion, Client: client, File: RealPath(file)}
+	empty := &Record{Version: recordVersion, Client: client, File: locate.RealPath(file)}
 	path := s.RecordPath(empty)
 	e, err := readEnvelope(path)
 	switch {
@@ -99,17 +100,6 @@ func (s Store) unseal(ctx context.Context, e *envelope) error {
 		return errors.New("its key has been replaced; delete it to go on without the way back")
 	}
 	return json.Unmarshal(data, &e.Record)
-}
-
-// RealPath resolves the links in a path, whose last parts need not exist.
-func RealPath(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if dir := filepath.Dir(path); dir != path {
-		return filepath.Join(RealPath(dir), filepath.Base(path))
-	}
-	return path
 }
 
 // Files returns the client's files that have a record, and an error for the records

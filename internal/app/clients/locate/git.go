@@ -13,7 +13,7 @@ import (
 // Tracked reports whether git tracks the file, or the one that it is a link to.
 // Where there is a repository and git gives no answer, it is taken to.
 func Tracked(ctx context.Context, path string) bool {
-	path = realPath(path)
+	path = RealPath(path)
 	if Repository(filepath.Dir(path)) == "" {
 		return false
 	}

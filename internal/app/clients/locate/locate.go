@@ -186,7 +186,7 @@ func (m Machine) Named(client dialect.Client, path string) dialect.Source {
 	if owner == "" {
 		for _, name := range projectNames(source.Client) {
 			if dir, ok := strings.CutSuffix(path, filepath.FromSlash("/"+name)); ok {
-				source.Project = cmp.Or(source.Project, realPath(dir+string(filepath.Separator)))
+				source.Project = cmp.Or(source.Project, RealPath(dir+string(filepath.Separator)))
 			}
 		}
 	}
@@ -202,20 +202,13 @@ func (m Machine) Named(client dialect.Client, path string) dialect.Source {
 
 // userOf returns the client whose file for all projects this is, if any.
 func (m Machine) userOf(path string) dialect.Client {
-	path = realPath(path)
+	path = RealPath(path)
 	for _, client := range dialect.Clients() {
-		if slices.ContainsFunc(m.UserPaths(client), func(known string) bool { return realPath(known) == path }) {
+		if slices.ContainsFunc(m.UserPaths(client), func(known string) bool { return RealPath(known) == path }) {
 			return client
 		}
 	}
 	return ""
-}
-
-func realPath(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return filepath.Clean(path)
 }
 
 func in(dir string, names ...string) (paths []string) {

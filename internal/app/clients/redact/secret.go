@@ -15,7 +15,7 @@ import (
 )
 
 // Mask stands for a value that is not shown.
-const Mask = "…"
+const Mask = mask.Mark
 
 // Name reports whether a flag, variable or header is named like a secret.
 func Name(name string) bool { return mask.Named(name) }
@@ -102,14 +102,5 @@ func HideURL(address string) string {
 	return parsed.Scheme + "://" + parsed.Host + "/" + Mask
 }
 
-// Scrub masks the values wherever they occur in a message.
-func Scrub(message string, values []string) string {
-	const shortest = 4 // Shorter ones, such as "1", would only garble it.
-	values = slices.SortedFunc(slices.Values(values), func(a, b string) int { return len(b) - len(a) })
-	for _, value := range values {
-		if len(value) >= shortest {
-			message = strings.ReplaceAll(message, value, Mask)
-		}
-	}
-	return message
-}
+// Scrub masks the values wherever they occur in a message, as a server's log does.
+func Scrub(message string, values []string) string { return mask.Set{}.With(values...).Text(message) }
