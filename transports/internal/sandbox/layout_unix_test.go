@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpherd/mcpherd/internal/remote/egress"
 	"github.com/mcpherd/mcpherd/shared"
-	"github.com/mcpherd/mcpherd/transports/internal/sandbox/egress"
 )
 
 // plant makes files in a new folder, which stands for ~ in their text. A text

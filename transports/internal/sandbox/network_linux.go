@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/mcpherd/mcpherd/transports/internal/sandbox/egress"
+	"github.com/mcpherd/mcpherd/internal/remote/egress"
 )
 
 // openNetwork listens in the new network. A socket stays in the one where it was

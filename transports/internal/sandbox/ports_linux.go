@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/mcpherd/mcpherd/transports/internal/sandbox/egress"
+	"github.com/mcpherd/mcpherd/internal/remote/egress"
 )
 
 const (

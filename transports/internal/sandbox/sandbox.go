@@ -18,8 +18,8 @@ import (
 	"github.com/mcpherd/mcpherd/internal/process/environ"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
 	"github.com/mcpherd/mcpherd/internal/remote"
+	"github.com/mcpherd/mcpherd/internal/remote/egress"
 	"github.com/mcpherd/mcpherd/shared"
-	"github.com/mcpherd/mcpherd/transports/internal/sandbox/egress"
 )
 
 // Policy is the JSON form of a sandbox block.

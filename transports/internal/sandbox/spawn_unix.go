@@ -9,7 +9,7 @@ import (
 	"os"
 	"os/exec"
 
-	"github.com/mcpherd/mcpherd/transports/internal/sandbox/egress"
+	"github.com/mcpherd/mcpherd/internal/remote/egress"
 )
 
 // openProxy listens in the calling thread's network, and tells cmd where.

@@ -11,7 +11,7 @@ import (
 	"strconv"
 
 	"github.com/mcpherd/mcpherd/internal/process/proc"
-	"github.com/mcpherd/mcpherd/transports/internal/sandbox/egress"
+	"github.com/mcpherd/mcpherd/internal/remote/egress"
 )
 
 // systemPaths leave out /System/Volumes, which leads to all data, and Homebrew's var.

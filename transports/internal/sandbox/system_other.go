@@ -8,7 +8,7 @@ import (
 	"os/exec"
 
 	"github.com/mcpherd/mcpherd/internal/process/proc"
-	"github.com/mcpherd/mcpherd/transports/internal/sandbox/egress"
+	"github.com/mcpherd/mcpherd/internal/remote/egress"
 )
 
 const systemPaths = ""
