@@ -71,7 +71,8 @@ type Server struct {
 	Name string
 	// Disabled hides the server from all clients.
 	Disabled bool
-	// Transport is required: a [Stdio], an [HTTP] or a [Custom].
+	// Transport is required: a [Stdio], an [HTTP] or a [Custom]. One from a file is none
+	// of these, as it may differ between clients: use [Read] and [Edit].
 	Transport Transport
 	// Workspaces are the absolute folders whose clients see the server. If
 	// there are none, all clients do.
