@@ -15,8 +15,8 @@ import (
 )
 
 // LoadConfig reads a configuration file, checking each transport block against
-// its plugin's schema. Warnings may come with a good configuration; print the
-// diagnostics with [WriteDiagnostics].
+// its plugin's schema and own check. Warnings may come with a good configuration;
+// print the diagnostics with [WriteDiagnostics].
 //
 // A transport with no plugin block is looked for in $MCPHERD_PLUGIN_DIR, and then
 // in the folder "plugins" beside the file.
@@ -55,22 +55,29 @@ func WriteDiagnostics(w io.Writer, diagnostics hcl.Diagnostics) error {
 func (o Options) load(ctx context.Context, baseDir string, read func(configfile.Options) (*config.Config, hcl.Diagnostics)) (*config.Config, hcl.Diagnostics) {
 	o, invalid := o.withDefaults()
 	env := environ.Env(o.Env)
+	// Only a third-party plugin needs a launcher, and with it the state folder.
+	var launcher *launch.Launcher
+	inquiry := launch.Inquiry{Launcher: func() (_ *launch.Launcher, err error) {
+		if err = invalid; err == nil && launcher == nil {
+			launcher, err = o.newLauncher()
+		}
+		return launcher, err
+	}}
 	cfg, diagnostics := read(configfile.Options{
 		EvalContext: o.EvalContext,
 		LookupEnv:   env.Lookup,
 		Discover:    launch.Folders{Env: env, ConfigDir: baseDir}.Discover,
 		Schema: func(p config.Plugin) (shared.Schema, error) {
-			if invalid != nil {
-				return shared.Schema{}, invalid
-			}
-			launcher, err := o.newLauncher()
-			if err != nil {
-				return shared.Schema{}, err
-			}
-			defer launcher.Close()
-			return launcher.Schema(ctx, p)
+			described, err := inquiry.Describe(ctx, p)
+			return described.Schema, err
+		},
+		Check: func(p config.Plugin, req shared.CheckRequest) ([]shared.Problem, error) {
+			return inquiry.Check(ctx, p, req)
 		},
 	})
+	if launcher != nil {
+		_ = launcher.Close() // A plugin that would not stop has been reported.
+	}
 	if ctx.Err() != nil {
 		return nil, hcl.Diagnostics{{Severity: hcl.DiagError, Summary: "Loading was cut short", Detail: context.Cause(ctx).Error() + "."}}
 	}

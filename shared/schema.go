@@ -20,6 +20,11 @@ type Field struct {
 	Description string `json:"description,omitempty"`
 	// Fields are the settings inside a [TypeBlock].
 	Fields []Field `json:"fields,omitempty"`
+	// Choices are the values of a [TypeChoice].
+	Choices []string `json:"choices,omitempty"`
+	// Secret keeps a [TypeString], or the values in a [TypeList] or [TypeMap], out of
+	// diagnostics, errors, status and logs. The transport gets them as they are.
+	Secret bool `json:"secret,omitempty"`
 }
 
 // A FieldType says how a setting is written and what it becomes in JSON.
@@ -30,6 +35,16 @@ const (
 	TypeString FieldType = "string"
 	TypeBool   FieldType = "bool"
 	TypeNumber FieldType = "number"
+	// TypeInteger is a whole number from -(2^53-1) to 2^53-1, which JavaScript holds exactly.
+	TypeInteger FieldType = "integer"
+	// TypeDuration is written as "90s", "1h30m" or a number of seconds, and is not
+	// negative. It becomes whole nanoseconds, which unmarshal into a [time.Duration].
+	TypeDuration FieldType = "duration"
+	// TypeSize is written as "512MB", "1GiB" or a number of bytes. It becomes whole
+	// bytes, from 0 to 2^53-1.
+	TypeSize FieldType = "size"
+	// TypeChoice is a string among [Field.Choices].
+	TypeChoice FieldType = "choice"
 	// TypeList is a list of strings.
 	TypeList FieldType = "list"
 	// TypeMap is an object whose values are strings.

@@ -9,7 +9,7 @@ import (
 )
 
 // A Transport reaches MCP servers in one way. It runs in a plugin process that
-// serves a single connection and then exits.
+// serves a single connection and then exits. It may also be a [SettingsChecker].
 type Transport interface {
 	// Schema describes the settings of the transport's block in a
 	// configuration file. The answer must not change for a given binary.
@@ -62,7 +62,8 @@ type Conn interface {
 	Receive() (Incoming, error)
 
 	// Close stops the server or ends the session, and unblocks Receive. It
-	// returns once nothing is left running, or else with [ErrSurvivors].
+	// returns once nothing is left running, or else with [ErrSurvivors]. Any
+	// error goes to the server's log.
 	Close() error
 }
 

@@ -19,7 +19,8 @@ type Transport interface {
 	// Plugin is the name of a built-in transport or of a [Plugin].
 	Plugin() string
 	// Settings returns a JSON object that fits the plugin's schema. It is
-	// called for each client, with that client's environment.
+	// called for each client, with that client's environment, and with an empty
+	// one when a host is given the configuration.
 	Settings(env LookupEnv) (json.RawMessage, error)
 }
 
@@ -144,7 +145,8 @@ func (h HTTP) Settings(LookupEnv) (json.RawMessage, error) { return json.Marshal
 type Custom struct {
 	// Name is that of a built-in transport or of a [Plugin].
 	Name string
-	// JSON is an object that fits its schema; {} if empty.
+	// JSON is an object that fits its schema; {} if empty. It is what the plugin
+	// gets, so a duration is whole nanoseconds and a size is whole bytes.
 	JSON json.RawMessage
 }
 

@@ -13,7 +13,7 @@ import (
 
 var (
 	budgetLayout = layout{where: "in the budget block", keys: []string{"memory"}}
-	percentage   = lazy.Regexp(`^` + decimal + `\s*%$`)
+	percentage   = lazy.Regexp(`^(\d+\.?\d*|\.\d+)\s*%$`)
 
 	errBudget = errors.New(`write a size such as "4GiB", a share of the machine's memory such as "25%", or 0 for no budget`)
 )

@@ -20,6 +20,8 @@ type decoder struct {
 	plugins map[string]*config.Plugin
 	schemas map[string]schemaResult
 	diags   hcl.Diagnostics
+	// hidden are the parts of the source that no diagnostic may show.
+	hidden []hcl.Range
 }
 
 func (d *decoder) fail(at hcl.Range, summary, detail string) {
@@ -31,8 +33,8 @@ func (d *decoder) warn(at hcl.Range, summary, detail string) {
 }
 
 // admit reports whether an attribute is safe to evaluate.
-func (d *decoder) admit(attr *hcl.Attribute) bool {
-	diags := checkExpression(attr.Expr, d.lent)
+func (d *decoder) admit(attr *hcl.Attribute, field shared.Field) bool {
+	diags := withhold(checkExpression(attr.Expr, d.lent), field).Extend(checkSecretsFit(attr.Expr, field))
 	d.diags = append(d.diags, diags...)
 	return !diags.HasErrors()
 }

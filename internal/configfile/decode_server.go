@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/base/duration"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -98,8 +99,8 @@ func decodeInherited(s section, server *config.Server) {
 		decodeLifecycle(s.nested(block, lifecycleLayout), &server.Lifecycle)
 	}
 	// These come second because they win over the lifecycle block.
-	quantity(s, "idle_timeout_seconds", &server.Lifecycle.IdleTimeout, ParseDuration, hcl.DiagWarning)
-	quantity(s, "max_lifetime_seconds", &server.Lifecycle.MaxLifetime, ParseDuration, hcl.DiagWarning)
+	quantity(s, "idle_timeout_seconds", &server.Lifecycle.IdleTimeout, duration.Parse, hcl.DiagWarning)
+	quantity(s, "max_lifetime_seconds", &server.Lifecycle.MaxLifetime, duration.Parse, hcl.DiagWarning)
 
 	if block := s.block("tools"); block != nil {
 		tools := s.nested(block, toolsLayout)
@@ -113,7 +114,7 @@ func decodeInherited(s section, server *config.Server) {
 func decodeKeepalive(s section, interval *time.Duration) {
 	const key = "keepalive_interval"
 	switch {
-	case !quantity(s, key, interval, ParseDuration, hcl.DiagError):
+	case !quantity(s, key, interval, duration.Parse, hcl.DiagError):
 	case *interval == 0:
 		*interval = off
 	case *interval < config.MinKeepalive:
@@ -125,15 +126,15 @@ func decodeKeepalive(s section, interval *time.Duration) {
 func decodeLifecycle(s section, l *config.Lifecycle) {
 	limit := func(key string, target *time.Duration) {
 		alias := key + "_seconds"
-		hasAlias := quantity(s, alias, target, ParseDuration, hcl.DiagWarning)
-		if quantity(s, key, target, ParseDuration, hcl.DiagWarning) && hasAlias {
+		hasAlias := quantity(s, alias, target, duration.Parse, hcl.DiagWarning)
+		if quantity(s, key, target, duration.Parse, hcl.DiagWarning) && hasAlias {
 			s.warn(s.at(alias), "Ignored "+alias, key+" is set in the same block, and wins. Remove one.")
 		}
 	}
 	limit("idle_timeout", &l.IdleTimeout)
 	limit("max_lifetime", &l.MaxLifetime)
 	quantity(s, "max_memory", &l.MaxMemory, ParseSize, hcl.DiagWarning)
-	if quantity(s, "stop_grace", &l.StopGrace, ParseDuration, hcl.DiagWarning) {
+	if quantity(s, "stop_grace", &l.StopGrace, duration.Parse, hcl.DiagWarning) {
 		l.StopGrace = cmp.Or(l.StopGrace, off)
 	}
 	s.flag("restart_notice", &l.RestartNotice)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/base/builtin"
+	"github.com/mcpherd/mcpherd/internal/base/printable"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -40,18 +41,15 @@ func (d *decoder) transport(block *hcl.Block, disabled bool) config.Transport {
 	switch {
 	case errors.Is(err, errUnknownTransport):
 		known := slices.Concat(builtInTransports, slices.Sorted(maps.Keys(d.plugins)))
-		detail := fmt.Sprintf("Use %s, or declare it in a plugin %q block.%s", oneOf(builtInTransports), name, didYouMean(name, known))
+		detail := fmt.Sprintf("Use %s, or declare it in a plugin %q block.%s", printable.OneOf(builtInTransports), name, didYouMean(name, known))
 		if len(tried) > 0 {
 			detail += " There is no plugin at " + strings.Join(tried, " or at ") + "."
 		}
 		d.fail(at, "Unknown transport", detail)
 		return nil
-	case err != nil && disabled:
-		d.warn(at, "Unusable plugin", sentence(err.Error())+"\nThis server is off, so its transport block was not checked.")
-		return config.Custom{Name: name}
 	case err != nil:
-		d.fail(at, "Unusable plugin", sentence(err.Error())+"\nCorrect the plugin, or set enabled = false in this server.")
-		return nil
+		d.unusablePlugin(at, err, disabled)
+		return config.Custom{Name: name}
 	}
 
 	file, _ := filepath.Abs(at.Filename) // As baseDir was found, so is this.
@@ -69,7 +67,16 @@ func (d *decoder) transport(block *hcl.Block, disabled bool) config.Transport {
 			d.fail(at, "Invalid transport settings", sentence(err.Error()))
 		}
 	}
+	d.ownCheck(*plugin, block, t.settings, disabled)
 	return t
+}
+
+func (d *decoder) unusablePlugin(at hcl.Range, err error, disabled bool) {
+	if disabled {
+		d.warn(at, "Unusable plugin", sentence(err.Error())+"\nThis server is off, so its transport block was not checked.")
+	} else {
+		d.fail(at, "Unusable plugin", sentence(err.Error())+"\nCorrect the plugin, or set enabled = false in this server.")
+	}
 }
 
 // findPlugin returns nil for a plugin whose block has a mistake, and a Plugin with
@@ -117,14 +124,16 @@ func (d *decoder) settings(block *hcl.Block, where string, fields []shared.Field
 	s := d.open(block.Body, block.DefRange, l)
 	for _, field := range fields {
 		if attr, ok := s.Attributes[field.Name]; ok {
-			if d.admit(attr) {
-				settings = append(settings, setting{field: field, attr: attr})
+			if field.Secret {
+				d.hidden = append(d.hidden, attr.Expr.Range())
 			}
+			settings = append(settings, setting{field: field, at: attr.Expr.Range(), attr: attr, refused: !d.admit(attr, field)})
 		} else if inner := s.block(field.Name); inner != nil {
 			nested := d.settings(inner, "in the "+field.Name+" block", field.Fields)
-			settings = append(settings, setting{field: field, nested: nested})
+			settings = append(settings, setting{field: field, at: inner.DefRange, nested: nested})
 		} else if field.Required {
 			d.fail(block.DefRange, "Missing "+field.Name, fmt.Sprintf("%s is required %s. Add it.", describe(field), where))
+			settings = append(settings, setting{field: field, at: block.DefRange, refused: true})
 		}
 	}
 	return settings

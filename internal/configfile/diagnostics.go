@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
+
+	"github.com/mcpherd/mcpherd/shared"
 )
 
 // snippetReach is how many bytes of a line are shown on each side of a mistake.
@@ -45,9 +47,31 @@ func WriteDiagnostics(w io.Writer, diags hcl.Diagnostics) error {
 // sourceText is the file that a diagnostic is about, carried in its Extra.
 type sourceText []byte
 
-func withSource(diags hcl.Diagnostics, text []byte) hcl.Diagnostics {
+func withSource(diags hcl.Diagnostics, text []byte, hidden ...hcl.Range) hcl.Diagnostics {
+	if len(diags) > 0 && len(hidden) > 0 {
+		text = bytes.Clone(text)
+		for _, at := range hidden {
+			for i := at.Start.Byte; i < at.End.Byte; i++ {
+				if text[i] != '\n' {
+					text[i] = '*'
+				}
+			}
+		}
+	}
 	for _, diag := range diags {
 		diag.Extra = sourceText(text)
+	}
+	return diags
+}
+
+// withhold rewrites what is said of a secret's expression, which may quote some of it.
+func withhold(diags hcl.Diagnostics, field shared.Field) hcl.Diagnostics {
+	if !field.Secret {
+		return diags
+	}
+	for _, diag := range diags {
+		diag.Expression, diag.EvalContext = nil, nil
+		diag.Detail = field.Name + ` is a secret, so no more is said of it. Write secret("NAME"), env("NAME") or text in quotes, in which a literal ${ is $${.`
 	}
 	return diags
 }

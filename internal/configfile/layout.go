@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/base/printable"
 )
 
 // A layout is what one kind of block may hold.
@@ -124,7 +125,7 @@ func (l layout) remedy(name string) string {
 	if len(l.names()) == 0 {
 		return unknown + " Remove it."
 	}
-	return unknown + " Remove it, or use " + oneOf(l.names()) + "."
+	return unknown + " Remove it, or use " + printable.OneOf(l.names()) + "."
 }
 
 // didYouMean returns a sentence that offers the closest name, if one is close.
@@ -139,20 +140,4 @@ func didYouMean[T ~string](given string, names []T) string {
 		}
 	}
 	return hint
-}
-
-// oneOf lists names as "a", "b" or "c".
-func oneOf[T ~string](names []T) string {
-	var list strings.Builder
-	for i, name := range names {
-		switch {
-		case i == 0:
-		case i == len(names)-1:
-			list.WriteString(" or ")
-		default:
-			list.WriteString(", ")
-		}
-		fmt.Fprintf(&list, "%q", name)
-	}
-	return list.String()
 }

@@ -23,6 +23,8 @@ type Options struct {
 	// Schema, if set, returns a third-party transport's schema. It is called once
 	// for each one in use, and never for a plugin block that has a mistake.
 	Schema func(config.Plugin) (shared.Schema, error)
+	// Check, if set, is any transport's own check of its settings.
+	Check func(config.Plugin, shared.CheckRequest) ([]shared.Problem, error)
 	// Discover, if set, looks for the program of a transport that is not built in
 	// and has no plugin block. If there is none it returns "", and the paths that
 	// it tried. What it finds is added to [config.Config.Plugins].
@@ -53,7 +55,7 @@ func Parse(text []byte, path string, opts Options) (*config.Config, hcl.Diagnost
 	if diags.HasErrors() {
 		return nil, withSource(diags, text)
 	}
-	cfg, diags := Decode(body, filepath.Dir(path), opts)
+	cfg, diags, hidden := decode(body, filepath.Dir(path), opts)
 	if cfg != nil && len(cfg.Servers) == 0 {
 		diags = append(diags, &hcl.Diagnostic{
 			Severity: hcl.DiagWarning,
@@ -61,15 +63,20 @@ func Parse(text []byte, path string, opts Options) (*config.Config, hcl.Diagnost
 			Detail:   path + " has no server block, so there is nothing to serve. Add one.",
 		})
 	}
-	return cfg, withSource(diags, text)
+	return cfg, withSource(diags, text, hidden...)
 }
 
 // Decode is [Load] for a body that has been parsed already. Relative paths
 // start from baseDir.
 func Decode(body hcl.Body, baseDir string, opts Options) (*config.Config, hcl.Diagnostics) {
+	cfg, diags, _ := decode(body, baseDir, opts)
+	return cfg, diags
+}
+
+func decode(body hcl.Body, baseDir string, opts Options) (_ *config.Config, _ hcl.Diagnostics, hidden []hcl.Range) {
 	baseDir, err := filepath.Abs(baseDir)
 	if err != nil {
-		return nil, failure("Unknown configuration folder", err.Error()+".")
+		return nil, failure("Unknown configuration folder", err.Error()+"."), nil
 	}
 	if opts.LookupEnv == nil {
 		opts.LookupEnv = os.LookupEnv
@@ -86,9 +93,9 @@ func Decode(body hcl.Body, baseDir string, opts Options) (*config.Config, hcl.Di
 		return cmp.Compare(offset(a), offset(b))
 	})
 	if d.diags.HasErrors() {
-		return nil, d.diags
+		return nil, d.diags, d.hidden
 	}
-	return cfg, d.diags
+	return cfg, d.diags, d.hidden
 }
 
 func offset(diag *hcl.Diagnostic) int {

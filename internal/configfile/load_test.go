@@ -39,6 +39,11 @@ func schemaOf(p config.Plugin) (shared.Schema, error) {
 	}
 	return shared.Schema{Fields: []shared.Field{
 		{Name: "port", Type: shared.TypeNumber},
+		{Name: "count", Type: shared.TypeInteger},
+		{Name: "pause", Type: shared.TypeDuration},
+		{Name: "buffer", Type: shared.TypeSize},
+		{Name: "mode", Type: shared.TypeChoice, Choices: []string{"fast", "safe"}},
+		{Name: "token", Type: shared.TypeString, Secret: true},
 		{Name: "login", Type: shared.TypeBlock, Fields: []shared.Field{{Name: "user", Type: shared.TypeString, Required: true}}},
 	}}, nil
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/mcpherd/mcpherd/shared"
 )
 
 const envFunction = "env"
@@ -92,17 +94,32 @@ func isWorkspace(traversal hcl.Traversal) bool {
 }
 
 // checkOutsideTransport refuses what is known only when a server is started.
-func checkOutsideTransport(expr hcl.Expression) (diags hcl.Diagnostics) {
+func checkOutsideTransport(expr hcl.Expression) hcl.Diagnostics {
 	if i := slices.IndexFunc(expr.Variables(), isWorkspace); i >= 0 {
 		return errorsAt(expr.Variables()[i].SourceRange(), "Misplaced workspace", "workspace is a client's folder, so only a transport block can use it.")
 	}
-	if root, native := expr.(hclsyntax.Expression); native {
-		diags = hclsyntax.VisitAll(root, func(node hclsyntax.Node) hcl.Diagnostics {
-			if call, ok := node.(*hclsyntax.FunctionCallExpr); ok && call.Name == secretFunction {
-				return errorsAt(call.Range(), "Misplaced secret", `Only a transport block can use secret(). Here, write env("NAME").`)
-			}
-			return nil
-		})
+	return refuseSecrets(expr, `Only a transport block can use secret(). Here, write env("NAME").`)
+}
+
+// checkSecretsFit refuses secret() in a setting whose value must be understood before a
+// start, until which a secret has only a stand-in.
+func checkSecretsFit(expr hcl.Expression, field shared.Field) hcl.Diagnostics {
+	switch field.Type {
+	case shared.TypeInteger, shared.TypeDuration, shared.TypeSize, shared.TypeChoice:
+		return refuseSecrets(expr, field.Name+` cannot come from secret(), which is for free text. Write env("NAME").`)
 	}
-	return diags
+	return nil
+}
+
+func refuseSecrets(expr hcl.Expression, detail string) hcl.Diagnostics {
+	root, native := expr.(hclsyntax.Expression)
+	if !native {
+		return nil
+	}
+	return hclsyntax.VisitAll(root, func(node hclsyntax.Node) hcl.Diagnostics {
+		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok && call.Name == secretFunction {
+			return errorsAt(call.Range(), "Misplaced secret", detail)
+		}
+		return nil
+	})
 }

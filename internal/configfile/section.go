@@ -9,6 +9,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 
+	"github.com/mcpherd/mcpherd/internal/base/printable"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -59,14 +60,14 @@ func (s section) report(problems []problem) {
 
 func (s section) value(key string, kind shared.FieldType) (cty.Value, bool) {
 	attr, ok := s.Attributes[key]
-	if !ok || !s.admit(attr) {
+	if !ok || !s.admit(attr, shared.Field{}) {
 		return cty.NilVal, false
 	}
 	if diags := checkOutsideTransport(attr.Expr); diags.HasErrors() {
 		s.diags = append(s.diags, diags...)
 		return cty.NilVal, false
 	}
-	value, diags, unset := s.evaluate(attr, kind)
+	value, diags, unset := s.evaluate(attr, shared.Field{Type: kind})
 	switch {
 	case unset == nil:
 		s.diags = append(s.diags, diags...)
@@ -111,7 +112,7 @@ func choice[T ~string](s section, key string, target *T, choices ...T) bool {
 		return false
 	}
 	if !slices.Contains(choices, T(text)) {
-		s.fail(s.at(key), "Invalid "+key, sentence(key+" must be "+oneOf(choices))+didYouMean(text, choices))
+		s.fail(s.at(key), "Invalid "+key, sentence(key+" must be "+printable.OneOf(choices))+didYouMean(text, choices))
 		return false
 	}
 	*target = T(text)

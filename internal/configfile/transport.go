@@ -29,10 +29,13 @@ type blockTransport struct {
 // A setting is an attribute or, if attr is nil, a block of settings.
 type setting struct {
 	field  shared.Field
+	at     hcl.Range
 	attr   *hcl.Attribute
 	nested []setting
 	// value is the attribute's, if that is the same for all clients.
 	value *cty.Value
+	// refused says that it is missing or cannot be evaluated, which has been reported.
+	refused bool
 }
 
 // Plugin implements [config.Transport].
@@ -71,7 +74,7 @@ func (e evaluator) object(settings []setting) (cty.Value, hcl.Diagnostics) {
 	for i, s := range settings {
 		value, diags := e.member(s)
 		// A program's function may answer differently each time, and so restart the server.
-		if e.env == nil && s.attr != nil && value.IsWhollyKnown() {
+		if e.env == nil && s.attr != nil && value.IsWhollyKnown() && !diags.HasErrors() {
 			settings[i].value = &value
 		}
 		all = append(all, diags...)
@@ -83,13 +86,15 @@ func (e evaluator) object(settings []setting) (cty.Value, hcl.Diagnostics) {
 }
 
 func (e evaluator) member(s setting) (cty.Value, hcl.Diagnostics) {
-	if s.attr == nil {
+	switch {
+	case s.refused:
+		return cty.DynamicVal, nil
+	case s.attr == nil:
 		return e.object(s.nested)
-	}
-	if s.value != nil {
+	case s.value != nil:
 		return *s.value, nil
 	}
-	value, diags, unset := e.evaluate(s.attr, s.field.Type)
+	value, diags, unset := e.evaluate(s.attr, s.field)
 	switch {
 	case unset != nil:
 		diags = errorsAt(s.attr.Range, "Unset variable", s.field.Name+": "+unset.Error())

@@ -16,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/base/printable"
 )
 
 const (
@@ -106,10 +107,10 @@ func serverProblems(s config.Server) (found problems) {
 	}
 	s = s.WithDefaults()
 	const negative = "must not be negative"
-	found.addIf(s.Transport == nil || s.Transport.Plugin() == "", "transport", "is required")
+	found.addIf(!HasTransport(s), "transport", "is required")
 	found.addIf(slices.ContainsFunc(s.Workspaces, func(dir string) bool { return !filepath.IsAbs(dir) }), "workspaces", "must be absolute paths")
-	found.addIf(!slices.Contains(scopes, s.Scope), "scope", "must be "+oneOf(scopes))
-	found.addIf(!slices.Contains(protocols, s.Protocol), "protocol", "must be "+oneOf(protocols))
+	found.addIf(!slices.Contains(scopes, s.Scope), "scope", "must be "+printable.OneOf(scopes))
+	found.addIf(!slices.Contains(protocols, s.Protocol), "protocol", "must be "+printable.OneOf(protocols))
 	found.addIf(s.ConnectTimeout < 0, "connect_timeout", negative)
 	found.addIf(s.Timeout < 0, "timeout", negative)
 	found = append(found, sharingProblems(s)...)

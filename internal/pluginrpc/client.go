@@ -2,7 +2,6 @@ package pluginrpc
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"os/exec"
@@ -15,6 +14,7 @@ import (
 	goplugin "github.com/hashicorp/go-plugin"
 	gorunner "github.com/hashicorp/go-plugin/runner"
 
+	"github.com/mcpherd/mcpherd/internal/base/mask"
 	"github.com/mcpherd/mcpherd/internal/pluginrpc/pb"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
 	"github.com/mcpherd/mcpherd/internal/process/tripwire"
@@ -36,6 +36,8 @@ type Program struct {
 	Namespaces *syscall.SysProcAttr
 	// Logger takes the plugin's own output; nil discards it.
 	Logger hclog.Logger
+	// Secrets are masked in that output, and in the plugin's problems and failures.
+	Secrets mask.Set
 }
 
 // A Client is the host's side of one plugin process. Its life is [Client.Start],
@@ -56,7 +58,7 @@ type Client struct {
 
 // Start runs the program in a session of its own, and waits for its handshake.
 func (c *Client) Start(ctx context.Context, program Program) error {
-	c.runner = &runner{cmd: &exec.Cmd{Path: program.Path, Args: program.Args, SysProcAttr: program.Namespaces}, logger: program.Logger}
+	c.runner = &runner{cmd: &exec.Cmd{Path: program.Path, Args: program.Args, SysProcAttr: program.Namespaces}, logger: program.Logger, secrets: program.Secrets}
 	if program.Logger == nil {
 		c.runner.logger = hclog.NewNullLogger()
 	}
@@ -131,20 +133,6 @@ func (c *Client) ID() proc.ID {
 // session; 0 if it did not start.
 func (c *Client) PID() int { return c.ID().PID }
 
-// Schema asks the transport to describe itself. It refuses a schema against
-// which no block could be checked.
-func (c *Client) Schema(ctx context.Context) (shared.Schema, error) {
-	schema, err := c.rpc.GetSchema(ctx, &pb.GetSchemaRequest{})
-	if err != nil {
-		return shared.Schema{}, fmt.Errorf("asking the plugin for its schema: %w", err)
-	}
-	fields := fieldsFromProto(schema.GetFields())
-	if err := checkFields(fields); err != nil {
-		return shared.Schema{}, fmt.Errorf("the plugin's schema is invalid: %w", err)
-	}
-	return shared.Schema{Fields: fields, Remote: schema.GetRemote()}, nil
-}
-
 // Connect has the plugin start or dial the server. The Conn is also a
 // [shared.Abandoner], a [shared.ProcessReporter] and a [shared.PackageReporter],
 // and closing it is [Client.Stop]. If req.Log has a Name method, the plugin
@@ -168,6 +156,13 @@ func (c *Client) Tripwires() *tripwire.Set {
 	return &tripwire.Set{Share: func(wire tripwire.Wire) { sendTripwire(c.runner.lifeline, wire) }}
 }
 
+// Kill ends the plugin at once. [Client.Stop] is still due.
+func (c *Client) Kill() {
+	if c.PID() != 0 {
+		c.runner.child.Signal(proc.Kill)
+	}
+}
+
 // Stop closes the lifeline, as the host's death would, and waits for the plugin
 // to clear its server and exit. A plugin that takes too long is killed. After an
 // error, processes may remain for the caller to sweep.
@@ -184,10 +179,10 @@ func (c *Client) Stop() error {
 	if !child.ExitedWithin(c.grace + stopMargin) {
 		child.Signal(proc.Kill)
 		child.ExitedWithin(stopMargin)
-		return errors.New("the plugin did not stop in time, and was killed")
+		return fmt.Errorf("the plugin did not stop in time, and was killed%s", c.runner.quote())
 	}
 	if exit := child.Exit(); !exit.Success {
-		return fmt.Errorf("the plugin %s", exit.Description)
+		return fmt.Errorf("the plugin %s%s", exit.Description, c.runner.quote())
 	}
 	return nil
 }

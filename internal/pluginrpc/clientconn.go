@@ -91,7 +91,7 @@ func (c *clientConn) accept(opened *pb.Opened) error {
 	for _, pid := range opened.GetPids() {
 		c.pids = append(c.pids, int(pid))
 	}
-	c.holdsTripwires, c.pkg = opened.GetHoldsTripwires(), opened.GetPackage()
+	c.holdsTripwires, c.pkg = opened.GetHoldsTripwires(), c.client.runner.secrets.Text(opened.GetPackage())
 	if !opened.GetSentPipes() {
 		return nil
 	}
@@ -130,7 +130,7 @@ func (c *clientConn) readFrames(open *pb.Open) {
 				_, _ = c.req.Log.Write(f.Log.GetText())
 			}
 		case *pb.PluginFrame_Closed:
-			c.end(failureFromProto(f.Closed.GetCause()))
+			c.end(c.failure(f.Closed.GetCause()))
 		case *pb.PluginFrame_Message:
 			data = c.deliver(data, f.Message)
 		}
@@ -144,6 +144,12 @@ func (c *clientConn) readFrames(open *pb.Open) {
 	c.end(fmt.Errorf("the connection to its transport plugin broke: %w", err))
 }
 
+func (c *clientConn) failure(f *pb.Failure) *shared.Failure {
+	failure := failureFromProto(f)
+	failure.Message = c.client.runner.secrets.Text(failure.Message)
+	return failure
+}
+
 // deliver adds a chunk to data, and passes the message on if it is complete.
 func (c *clientConn) deliver(data []byte, chunk *pb.Incoming) (rest []byte) {
 	data = joinChunk(data, chunk.GetData())
@@ -155,7 +161,7 @@ func (c *clientConn) deliver(data []byte, chunk *pb.Incoming) (rest []byte) {
 	}
 	msg := shared.Incoming{Seq: chunk.GetSeq(), Data: data}
 	if chunk.GetFailure() != nil {
-		msg.Failure = failureFromProto(chunk.GetFailure())
+		msg.Failure = c.failure(chunk.GetFailure())
 	} else if len(data) > c.req.MaxMessageSize {
 		msg.Failure = &shared.Failure{
 			Kind: shared.TooLarge, Message: fmt.Sprintf("a message is over the limit of %d bytes (max_message_size)", c.req.MaxMessageSize),

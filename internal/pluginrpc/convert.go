@@ -37,6 +37,7 @@ func fieldsToProto(fields []shared.Field) []*pb.Field {
 	for _, f := range fields {
 		out = append(out, &pb.Field{
 			Name: f.Name, Type: string(f.Type), Required: f.Required, Description: f.Description, Fields: fieldsToProto(f.Fields),
+			Choices: f.Choices, Secret: f.Secret,
 		})
 	}
 	return out
@@ -47,7 +48,7 @@ func fieldsFromProto(fields []*pb.Field) []shared.Field {
 	for _, f := range fields {
 		out = append(out, shared.Field{
 			Name: f.GetName(), Type: shared.FieldType(f.GetType()), Required: f.GetRequired(),
-			Description: f.GetDescription(), Fields: fieldsFromProto(f.GetFields()),
+			Description: f.GetDescription(), Fields: fieldsFromProto(f.GetFields()), Choices: f.GetChoices(), Secret: f.GetSecret(),
 		})
 	}
 	return out

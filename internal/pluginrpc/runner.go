@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -16,6 +17,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/mcpherd/mcpherd/internal/base/lazy"
+	"github.com/mcpherd/mcpherd/internal/base/mask"
 	"github.com/mcpherd/mcpherd/internal/base/printable"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
 )
@@ -30,8 +32,9 @@ const quotedLines = 5
 // stock one would share our stdin and process group with the plugin, wait on
 // any process that inherits its stderr, and panic over some of its log lines.
 type runner struct {
-	cmd    *exec.Cmd
-	logger hclog.Logger
+	cmd     *exec.Cmd
+	logger  hclog.Logger
+	secrets mask.Set
 
 	child    *proc.Child
 	lifeline *os.File
@@ -77,8 +80,10 @@ func (r *runner) spawn() error {
 func (r *runner) readOutput(announce *io.PipeWriter) {
 	defer close(r.outputRead)
 	lines := bufio.NewReader(r.output)
+	// A long line comes in pieces, and a secret may lie across two.
+	masked := mask.Stream{Secrets: r.secrets}
 	for {
-		line, _, err := lines.ReadLine()
+		line, more, err := lines.ReadLine()
 		if err != nil {
 			return
 		}
@@ -87,6 +92,9 @@ func (r *runner) readOutput(announce *io.PipeWriter) {
 			r.version.Store(&version)
 			_, _ = io.WriteString(announce, string(line)+"\n")
 			continue
+		}
+		if line = masked.Next(line); !more {
+			line = slices.Concat(line, masked.End())
 		}
 		said := printable.Line(string(line), 300)
 		r.logger.Debug("plugin output", "line", said)

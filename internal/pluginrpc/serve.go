@@ -37,7 +37,7 @@ func Serve(transport shared.Transport) {
 		stop()
 	}()
 
-	server := newServer(ctx, transport)
+	server := newServer(ctx, transport, stderr)
 	go func() {
 		goplugin.Serve(&goplugin.ServeConfig{
 			HandshakeConfig: handshake(),
@@ -57,7 +57,6 @@ func Serve(transport shared.Transport) {
 	removeSocketDir(os.Getenv(goplugin.EnvUnixSocketDir))
 	proc.KillOwnGroup()
 	if err != nil {
-		fmt.Fprintln(stderr, err)
 		os.Exit(1)
 	}
 	os.Exit(0)

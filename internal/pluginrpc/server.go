@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -25,20 +26,16 @@ type server struct {
 	pb.UnimplementedTransportServer
 	transport shared.Transport
 	// life ends when the plugin is to stop.
-	life context.Context
+	life   context.Context
+	stderr io.Writer
 
 	claimed atomic.Bool  // by the first Connect, or else by shutdown
 	grace   atomic.Int64 // a time.Duration
 	closed  chan error   // the outcome of Conn.Close
 }
 
-func newServer(life context.Context, transport shared.Transport) *server {
-	return &server{transport: transport, life: life, closed: make(chan error, 1)}
-}
-
-func (s *server) GetSchema(context.Context, *pb.GetSchemaRequest) (*pb.Schema, error) {
-	schema := s.transport.Schema()
-	return &pb.Schema{Fields: fieldsToProto(schema.Fields), Remote: schema.Remote}, nil
+func newServer(life context.Context, transport shared.Transport, stderr io.Writer) *server {
+	return &server{transport: transport, life: life, stderr: stderr, closed: make(chan error, 1)}
 }
 
 func (s *server) Connect(stream pb.Transport_ConnectServer) error {
@@ -60,7 +57,7 @@ func (s *server) serve(open *pb.Open, frames *frameStream) error {
 	req.Log = log
 	s.grace.Store(int64(req.StopGrace))
 
-	conn, err := s.transport.Connect(s.life, req)
+	conn, err := s.connect(req)
 	if err != nil {
 		log.Flush(flushPatience)
 		frames.sendClosed(err)
@@ -76,13 +73,23 @@ func (s *server) serve(open *pb.Open, frames *frameStream) error {
 	}()
 	<-s.life.Done()
 	if err := conn.Close(); err != nil {
-		fmt.Fprintf(log, "mcpherd: %v\n", err)
+		// A frame may not get out before the exit, but the host reads stderr to its end.
+		if _, hostGone := fmt.Fprintln(s.stderr, err); hostGone != nil {
+			fmt.Fprintf(log, "mcpherd: %v\n", err)
+		}
 		return err
 	}
 	return nil
 }
 
-// shutdown waits for the connection, if there is one, to be closed.
+func (s *server) connect(req shared.ConnectRequest) (_ shared.Conn, err error) {
+	if req.Settings, err = makeUpForHost(s.transport, req.Settings); err != nil {
+		return nil, err
+	}
+	return s.transport.Connect(s.life, req)
+}
+
+// shutdown waits for the connection, if there is one, to be closed. Its error has been printed.
 func (s *server) shutdown() error {
 	if !s.claimed.Swap(true) {
 		return nil
@@ -91,7 +98,9 @@ func (s *server) shutdown() error {
 	case err := <-s.closed:
 		return err
 	case <-time.After(time.Duration(s.grace.Load()) + closeMargin):
-		return errors.New("the transport did not close in time")
+		err := errors.New("the transport did not close in time")
+		fmt.Fprintln(s.stderr, err)
+		return err
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/mcpherd/mcpherd/shared"
 )
 
 // The OAuth grants.
@@ -56,34 +58,44 @@ func (o *OAuth) SendsResource() bool { return o.SendResource == nil || *o.SendRe
 func (o *OAuth) check() error {
 	o.ClientID, o.ClientSecret = strings.TrimSpace(o.ClientID), strings.TrimSpace(o.ClientSecret)
 	var errs []error
-	require := func(ok bool, format string, args ...any) {
+	for _, p := range o.problems() {
+		errs = append(errs, errors.New("oauth: "+p.Message))
+	}
+	return errors.Join(errs...)
+}
+
+func (o *OAuth) problems() (found []shared.Problem) {
+	require := func(field string, ok bool, format string, args ...any) {
 		if !ok {
-			errs = append(errs, fmt.Errorf("oauth: "+format, args...))
+			found = append(found, shared.Problem{Field: "oauth." + field, Message: fmt.Sprintf(format, args...)})
 		}
 	}
-	require(len(o.Account) <= maxAccountName && !strings.ContainsFunc(o.Account, func(r rune) bool { return !unicode.IsPrint(r) }),
+	hasClient := strings.TrimSpace(o.ClientID) != ""
+	require("account", len(o.Account) <= maxAccountName && !strings.ContainsFunc(o.Account, func(r rune) bool { return !unicode.IsPrint(r) }),
 		"account must be one line of at most %d bytes", maxAccountName)
-	require(slices.Contains([]string{"", AuthorizationCode, DeviceCode, ClientCredentials}, o.Grant),
+	require("grant", slices.Contains([]string{"", AuthorizationCode, DeviceCode, ClientCredentials}, o.Grant),
 		"grant must be %s, %s or %s", AuthorizationCode, DeviceCode, ClientCredentials)
-	require(o.Grant != ClientCredentials || o.ClientID != "", "the grant %s needs client_id", ClientCredentials)
-	require(o.ClientSecret == "" || o.ClientID != "", "client_secret needs client_id")
-	require(o.RedirectHost == "" || isLoopbackHost(o.RedirectHost) && !strings.ContainsAny(o.RedirectHost, `/\@?# `),
+	require("client_id", o.Grant != ClientCredentials || hasClient, "the grant %s needs client_id", ClientCredentials)
+	require("client_id", strings.TrimSpace(o.ClientSecret) == "" || hasClient, "client_secret needs client_id")
+	require("redirect_host", o.RedirectHost == "" || isLoopbackHost(o.RedirectHost) && !strings.ContainsAny(o.RedirectHost, `/\@?# `),
 		"redirect_host must be this machine, as localhost, 127.0.0.1 and ::1 are, with no port")
-	require(o.RedirectPort >= 0 && o.RedirectPort <= 65535, "redirect_port must be from 1 to 65535")
-	require(o.RedirectPath == "" || o.RedirectPath[0] == '/' && !strings.ContainsAny(o.RedirectPath, "?#"), "redirect_path must start with / and have no query")
-	require(!IsRedacted(o.Resource) && !IsRedacted(o.Issuer), "resource or issuer has %s, which a message puts in place of what may be secret; write it in full", hiddenSegment)
-	require(o.Resource == "" || o.SendsResource(), "resource is of no use with send_resource = false")
+	require("redirect_port", o.RedirectPort >= 0 && o.RedirectPort <= 65535, "redirect_port must be from 1 to 65535")
+	require("redirect_path", o.RedirectPath == "" || o.RedirectPath[0] == '/' && !strings.ContainsAny(o.RedirectPath, "?#"), "redirect_path must start with / and have no query")
+	const redacted = "resource or issuer has %s, which a message puts in place of what may be secret; write it in full"
+	require("resource", !IsRedacted(o.Resource), redacted, hiddenSegment)
+	require("issuer", !IsRedacted(o.Issuer), redacted, hiddenSegment)
+	require("resource", o.Resource == "" || o.SendsResource(), "resource is of no use with send_resource = false")
 	for _, name := range slices.Sorted(maps.Keys(o.AuthParams)) {
-		require(name != "", "auth_params has an empty name")
-		require(!IsReservedParam(name), "auth_params cannot set %s, which the login sets itself", name)
+		require("auth_params", name != "", "auth_params has an empty name")
+		require("auth_params", !IsReservedParam(name), "auth_params cannot set %s, which the login sets itself", name)
 	}
 	if o.Issuer != "" {
 		issuer, err := url.Parse(o.Issuer)
-		require(err == nil && IsSecure(issuer), "issuer must be an https URL")
+		require("issuer", err == nil && IsSecure(issuer), "issuer must be an https URL")
 	}
 	if o.ClientMetadataURL != "" {
 		document, err := url.Parse(o.ClientMetadataURL)
-		require(err == nil && document.Scheme == "https" && len(document.Path) > 1, "client_metadata_url must be an https URL with a path")
+		require("client_metadata_url", err == nil && document.Scheme == "https" && len(document.Path) > 1, "client_metadata_url must be an https URL with a path")
 	}
-	return errors.Join(errs...)
+	return found
 }

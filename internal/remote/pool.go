@@ -20,6 +20,8 @@ const (
 	maxPEMSize  = 16 << 20
 )
 
+var errKeyAlone = errors.New("client_key needs client_cert")
+
 func newPool(config *tls.Config) *http.Transport {
 	return &http.Transport{
 		Proxy:                  proxyFromEnvironment(),
@@ -63,7 +65,7 @@ func (s Settings) roots() (*x509.CertPool, error) {
 func (s Settings) certificates() ([]tls.Certificate, error) {
 	switch {
 	case s.ClientCert == "" && s.ClientKey != "":
-		return nil, errors.New("client_key needs client_cert")
+		return nil, errKeyAlone
 	case s.ClientCert == "":
 		return nil, nil
 	}

@@ -14,7 +14,7 @@ import (
 func brokenSubject(program, fault string) Subject {
 	return Subject{Command: program, Args: []string{fault}, Settings: func(echo Echo) map[string]any {
 		return map[string]any{"command": echo.Command, "args": echo.Args}
-	}}
+	}, Refused: map[string]map[string]any{"cwd": {"command": "x", "cwd": "nowhere", "token": "hunter2"}}}
 }
 
 func TestBrokenTransportsFail(t *testing.T) {
@@ -26,7 +26,13 @@ func TestBrokenTransportsFail(t *testing.T) {
 		waits bool
 	}{
 		{"unknown type", "schema", `command has the type "text"`, false},
-		{"missing setting", "schema", "the schema lacks command", false},
+		{"missing setting", "schema", `no setting "command"`, false},
+		{"refuses all", "schema", "refuses the test's settings: args: no", false},
+		{"accepts all", "schema", "a wrong cwd: they were accepted", false},
+		{"blames another", "schema", "does not blame it", false},
+		{"forgets the unknown", "schema", "while command is unknown", false},
+		{"quotes a secret", "schema", "quotes a secret: cwd: …", false},
+		{"panics in its check", "schema", "it panicked: oops", false},
 		{"compacts requests", "bytes", "bytes were changed", false},
 		{"rounds answers", "bytes", "bytes were changed", false},
 		{"drops one of many", "burst", "no answer", true},

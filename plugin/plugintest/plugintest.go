@@ -27,9 +27,13 @@ type Subject struct {
 	// Command and Args run the plugin, as in a plugin block.
 	Command string
 	Args    []string
-	// Settings returns the transport block that leads to an echo server, with
-	// values that encoding/json can marshal. It is called for each check.
+	// Settings returns those that lead to an echo server, with values that
+	// encoding/json marshals to what the plugin gets, such as a [time.Duration].
+	// It is called for each check.
 	Settings func(Echo) map[string]any
+	// Refused holds settings that the schema or the plugin's own check must refuse,
+	// each under the name of the setting to blame.
+	Refused map[string]map[string]any
 }
 
 // An Echo is the echo server as a program, which speaks on stdin and stdout. In

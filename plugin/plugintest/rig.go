@@ -31,6 +31,7 @@ type rig struct {
 	patience time.Duration
 	program  pluginrpc.Program
 	request  shared.ConnectRequest
+	refused  map[string]map[string]any
 	// pidFile is where the echo server, if run as a program, says who it is.
 	pidFile string
 
@@ -53,7 +54,7 @@ func newRig(t *testing.T, subject Subject, actor string) *rig {
 	marker := rand.Text()
 	env := environ.Env(os.Environ()).Safe().With(proc.MarkerVariable, marker)
 	r := &rig{
-		t: t, actor: actor, pidFile: filepath.Join(t.TempDir(), "pid"), tree: proc.Tree{Marker: marker},
+		t: t, actor: actor, refused: subject.Refused, pidFile: filepath.Join(t.TempDir(), "pid"), tree: proc.Tree{Marker: marker},
 		program: pluginrpc.Program{Path: path, Args: append([]string{path}, subject.Args...), Env: env},
 		request: shared.ConnectRequest{
 			Server: "echo", Dir: t.TempDir(), StateDir: t.TempDir(), RunDir: t.TempDir(),

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/internal/base/logs"
 	"github.com/mcpherd/mcpherd/internal/base/printable"
+	"github.com/mcpherd/mcpherd/internal/base/schema"
 	"github.com/mcpherd/mcpherd/internal/base/state"
 	"github.com/mcpherd/mcpherd/internal/pluginrpc"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
@@ -26,8 +28,10 @@ type Spec struct {
 	// Instance is the id that its part of the log goes under.
 	Instance string
 	// Key is equal for starts that must not overlap with each other's stop.
-	Key            string
-	Plugin         config.Plugin
+	Key    string
+	Plugin config.Plugin
+	// Transport is what the plugin has said of itself.
+	Transport      pluginrpc.Description
 	Settings       json.RawMessage
 	Dir            string
 	Env            environ.Env
@@ -67,7 +71,7 @@ func (l *Launcher) New(spec Spec) *Process {
 
 // Start runs the plugin and has it connect.
 func (p *Process) Start(ctx context.Context) (shared.Conn, error) {
-	settings, err := p.settings(ctx)
+	settings, secrets, err := p.settings(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -81,8 +85,14 @@ func (p *Process) Start(ctx context.Context) (shared.Conn, error) {
 	p.launcher.reapInBackground()
 
 	p.log.Note("starting")
-	if err := p.startPlugin(ctx); err != nil {
+	if err := p.startPlugin(ctx, secrets); err != nil {
 		return nil, err
+	}
+	if p.spec.Transport.Checks {
+		problems, err := p.client.Check(ctx, shared.CheckRequest{Settings: settings})
+		if err = cmp.Or(err, p.refusal(problems)); err != nil {
+			return nil, err
+		}
 	}
 	conn, err := p.client.Connect(ctx, shared.ConnectRequest{
 		Server: p.spec.Label, Settings: settings,
@@ -107,19 +117,30 @@ func (p *Process) Package() string {
 	return p.pkg
 }
 
-// settings reveals the secrets in them, and hides those from the log.
-func (p *Process) settings(ctx context.Context) (json.RawMessage, error) {
+// settings reveals the secrets in them, hides those from the log, and holds the
+// result to the schema.
+func (p *Process) settings(ctx context.Context) (_ json.RawMessage, secrets []string, err error) {
 	spec := p.spec
-	var secrets []string
-	var err error
 	if spec.Reveal != nil {
 		spec.Settings, secrets, err = spec.Reveal(ctx)
 	}
-	p.log.Hide(append(secrets, spec.likelySecrets()...))
-	return spec.Settings, err
+	secrets = append(secrets, schema.Secrets(spec.Settings, spec.Transport.Schema.Fields)...)
+	p.log.Hide(append(spec.likelySecrets(), secrets...))
+	if err != nil {
+		return nil, nil, err
+	}
+	_, problems := conform(spec.Plugin, spec.Transport.Schema, spec.Settings)
+	return spec.Settings, secrets, p.refusal(problems)
 }
 
-func (p *Process) startPlugin(ctx context.Context) error {
+func (p *Process) refusal(problems []shared.Problem) error {
+	if len(problems) == 0 {
+		return nil
+	}
+	return fmt.Errorf("transport %q: %w", p.spec.Plugin.Name, schema.Error(problems))
+}
+
+func (p *Process) startPlugin(ctx context.Context, secrets []string) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -133,6 +154,7 @@ func (p *Process) startPlugin(ctx context.Context) error {
 	}
 	p.launcher.orphanage.admit(entry, p.spec.Plugin)
 	program.Env = append(program.Env, proc.MarkerVariable+"="+entry.Marker)
+	program.Secrets = program.Secrets.With(secrets...)
 	if p.spec.Sandboxed {
 		err = p.startSandboxing(ctx, program)
 	} else {

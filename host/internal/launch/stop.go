@@ -3,6 +3,7 @@ package launch
 import (
 	"cmp"
 	"errors"
+	"strings"
 
 	"github.com/mcpherd/mcpherd/internal/process/ledger"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
@@ -26,6 +27,9 @@ func (p *Process) Stop(reason string) error {
 
 	pluginErr := p.client.Stop()
 	p.log.Flush()
+	if pluginErr != nil {
+		p.log.NoteFailure("at the stop", pluginErr)
+	}
 	p.launcher.countReaped(p.spec.Label, shared.ReapedByPlugin, countEnded(running, entry.Plugin))
 	err := p.sweep(entry, pluginErr)
 	if p.tripwires != nil {
@@ -62,7 +66,7 @@ func (p *Process) sweep(entry *ledger.Entry, pluginErr error) error {
 	var orphans []proc.ID
 	switch {
 	case pluginErr != nil:
-		why = pluginErr.Error()
+		why, _, _ = strings.Cut(pluginErr.Error(), ";") // What it printed is in the log already.
 		orphans, err = p.launcher.orphanage.claim(entry)
 		tree.Known = append(tree.Known, orphans...)
 	case keepsItsOrphans(p.spec.Plugin):

@@ -17,6 +17,8 @@ type Server struct {
 	config.Server
 	Plugin config.Plugin
 	Schema shared.Schema
+	// Checks says that the plugin has a check of its own.
+	Checks bool
 }
 
 // Servers are those of one configuration. A reload replaces them.

@@ -11,6 +11,7 @@ import (
 	"github.com/mcpherd/mcpherd/host/internal/launch"
 	"github.com/mcpherd/mcpherd/internal/base/state"
 	"github.com/mcpherd/mcpherd/internal/configfile/secret"
+	"github.com/mcpherd/mcpherd/internal/pluginrpc"
 	"github.com/mcpherd/mcpherd/internal/process/confine"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
@@ -105,6 +106,7 @@ func (s *Spec) Launch() launch.Spec {
 	}
 	return launch.Spec{
 		Label: s.Server.Label, Key: state.Hash(s.identity), Plugin: s.Server.Plugin, Settings: s.settings, Dir: s.dir, Env: env.Sorted(),
+		Transport: pluginrpc.Description{Schema: s.Server.Schema, Checks: s.Server.Checks},
 		Sandboxed: s.Sandboxed, ConfigFile: confine.FileOf(s.Server.Transport),
 		StopGrace: max(s.Server.Lifecycle.StopGrace, 0), MaxMessageSize: s.Server.MaxMessageSize, Reveal: s.reveal,
 	}

@@ -9,12 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpherd/mcpherd/internal/base/duration"
 	"github.com/mcpherd/mcpherd/internal/configfile"
 )
 
 func durationFlag(cmd *cobra.Command, into *time.Duration, name, usage string) {
 	cmd.Flags().Func(name, usage, func(text string) (err error) {
-		*into, err = configfile.ParseDuration(text)
+		*into, err = duration.Parse(text)
 		return err
 	})
 }
@@ -36,7 +37,7 @@ func sinceFlag(cmd *cobra.Command, into *time.Time, usage string) {
 				return nil
 			}
 		}
-		ago, err := configfile.ParseDuration(text)
+		ago, err := duration.Parse(text)
 		if *into = time.Now().Add(-ago); err != nil {
 			return errors.New("write a duration such as 90m or 7d, or a time such as 2026-01-31 14:00")
 		}

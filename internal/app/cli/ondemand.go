@@ -11,9 +11,9 @@ import (
 
 	"github.com/mcpherd/mcpherd/internal/app/control"
 	"github.com/mcpherd/mcpherd/internal/app/daemon"
+	"github.com/mcpherd/mcpherd/internal/base/duration"
 	"github.com/mcpherd/mcpherd/internal/base/logs"
 	"github.com/mcpherd/mcpherd/internal/base/printable"
-	"github.com/mcpherd/mcpherd/internal/configfile"
 )
 
 const (
@@ -49,7 +49,7 @@ func (a *app) hostCommand() *cobra.Command {
 				fmt.Fprint(a.stdout, text)
 			}
 		})
-		linger, err := configfile.ParseDuration(cmp.Or(os.Getenv(lingerVariable), defaultLinger))
+		linger, err := duration.Parse(cmp.Or(os.Getenv(lingerVariable), defaultLinger))
 		if err != nil {
 			return fmt.Errorf("%s: %w", lingerVariable, err)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpherd/mcpherd/host"
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/configfile"
 	"github.com/mcpherd/mcpherd/internal/configfile/secret"
 )
 
@@ -44,6 +45,7 @@ func (a *app) validateCommand() *cobra.Command {
 			return err
 		}
 		cfg, diagnostics := host.LoadConfig(path, host.Options{})
+		configfile.Strict(diagnostics)
 		outcome := validation{File: path, Valid: !diagnostics.HasErrors(), Diagnostics: []diagnostic{}}
 		if outcome.Valid {
 			outcome.Servers = len(cfg.Servers)

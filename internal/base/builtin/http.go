@@ -14,7 +14,7 @@ func HTTPSchema() shared.Schema {
 		{Name: "client_key", Type: shared.TypePath, Description: "a PEM file with the client certificate's key"},
 		{Name: "oauth", Type: shared.TypeBlock, Description: "how to log in", Fields: []shared.Field{
 			{Name: "client_id", Type: shared.TypeString, Description: "a client that was registered beforehand"},
-			{Name: "client_secret", Type: shared.TypeString, Description: "that client's secret"},
+			{Name: "client_secret", Type: shared.TypeString, Secret: true, Description: "that client's secret"},
 			{Name: "client_metadata_url", Type: shared.TypeString, Description: "the address of a client ID metadata document"},
 			{Name: "issuer", Type: shared.TypeString, Description: "the only authorization server to accept"},
 			{Name: "scopes", Type: shared.TypeList, Description: "the scopes to ask for"},

@@ -3,6 +3,8 @@
 package confine
 
 import (
+	"errors"
+
 	"github.com/mcpherd/mcpherd/internal/base/builtin"
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 )
@@ -18,6 +20,9 @@ const (
 	// ConfigVariable names the configuration file, which the server must not reach.
 	ConfigVariable = "MCPHERD_CONFIG"
 )
+
+// ErrSpare refuses settings that have both a sandbox and helpers to spare.
+var ErrSpare = errors.New("spare does not go with a sandbox, which nothing outlives; remove one of the two")
 
 // A Written is a transport whose settings are those of a configuration file.
 type Written interface{ File() string }

@@ -66,6 +66,21 @@ func TestReleasedPluginServesAndIsContained(t *testing.T) {
 	testkit.Eventually(t, "the server's end", func() bool { return !server.Alive() })
 }
 
+func TestReleasedHostRunsAPluginWithNewerTypes(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	plugin := fmt.Sprintf("plugin \"picky\" {\n command = %q\n args = [\"picky\", %q]\n}\n", testkit.Program(t, "internal/test/e2e/testdata/plugin"), m.Path("picky"))
+	// Each host finds the schema that the other has stored.
+	for _, binary := range []string{m.released("mcpherd"), m.binary, m.released("mcpherd")} {
+		m.binary = binary
+		m.WriteConfig(plugin + serverBlock("s", "picky", `pause = "2s"`, testkit.Server(t)))
+		wantPhrase(t, m.must("tools", "s"), "echo")
+		m.WriteConfig(plugin + serverBlock("s", "picky", `pause = "2m"`, testkit.Server(t)))
+		refused := m.Run(binary, "call", "s", "info")
+		wantPhrase(t, refused.Stdout+refused.Stderr, "2m0s is too long")
+	}
+}
+
 func TestReleasedConnectAndCommandsUseTheNewHost(t *testing.T) {
 	m := newMachineWithServer(t)
 	m.connect(m.binary, "s")

@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/mcpherd/mcpherd/internal/process/container"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
@@ -107,8 +106,8 @@ func (s settings) environment(base environ.Env) (environ.Env, error) {
 
 	env := append(environ.Env{}, base...)
 	for _, name := range slices.Sorted(maps.Keys(declared)) {
-		if name == "" || strings.ContainsAny(name, "=\x00") || strings.ContainsRune(declared[name], 0) {
-			return nil, fmt.Errorf("the variable %q cannot be set: a name must not be empty or hold =, and nothing may hold NUL", name)
+		if err := environ.CheckVariable(name, declared[name]); err != nil {
+			return nil, err
 		}
 		env = append(env, name+"="+declared[name])
 	}

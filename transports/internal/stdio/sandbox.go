@@ -1,9 +1,9 @@
 package stdio
 
 import (
-	"errors"
 	"os/exec"
 
+	"github.com/mcpherd/mcpherd/internal/process/confine"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
 	"github.com/mcpherd/mcpherd/shared"
 	"github.com/mcpherd/mcpherd/transports/internal/sandbox"
@@ -18,7 +18,7 @@ func (s settings) confine(cmd *exec.Cmd, req shared.ConnectRequest) (*sandbox.Bo
 	case s.Sandbox == nil:
 		return nil, nil
 	case len(s.Spare) > 0:
-		return nil, errors.New("spare does not go with a sandbox, which nothing outlives; remove one of the two")
+		return nil, confine.ErrSpare
 	}
 	return sandbox.New(*s.Sandbox, sandbox.Server{ConnectRequest: req, Command: cmd, Declared: s.Env, EnvFile: s.EnvFile})
 }

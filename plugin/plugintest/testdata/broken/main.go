@@ -20,6 +20,7 @@ type fault string
 
 func (f fault) Schema() shared.Schema {
 	schema := stdiodirect.Transport{}.Schema()
+	schema.Fields = append(schema.Fields, shared.Field{Name: "token", Type: shared.TypeString, Secret: true})
 	switch f {
 	case "unknown type":
 		schema.Fields[0].Type = "text"
@@ -27,6 +28,22 @@ func (f fault) Schema() shared.Schema {
 		schema.Fields = schema.Fields[1:]
 	}
 	return schema
+}
+
+func (f fault) CheckSettings(req shared.CheckRequest) []shared.Problem {
+	var s struct{ Command, Cwd, Token string }
+	_ = json.Unmarshal(req.Settings, &s)
+	switch {
+	case f == "panics in its check":
+		panic("oops")
+	case f == "refuses all", f == "blames another" && s.Cwd != "", f == "forgets the unknown" && s.Command == "":
+		return []shared.Problem{{Field: "args", Message: "no"}}
+	case f == "quotes a secret" && s.Cwd != "":
+		return []shared.Problem{{Field: "cwd", Message: s.Token}}
+	case f != "accepts all" && s.Cwd != "":
+		return []shared.Problem{{Field: "cwd", Message: "must be left out"}}
+	}
+	return nil
 }
 
 func (f fault) Connect(ctx context.Context, req shared.ConnectRequest) (shared.Conn, error) {

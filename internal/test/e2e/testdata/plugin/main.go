@@ -1,11 +1,13 @@
 // Command plugin is a careless third-party transport, made from the public
-// packages alone. It starts a program, and never stops it.
+// packages alone. It starts a program, and never stops it. With the arguments
+// "picky PATH [hang]" it is [picky] instead.
 package main
 
 import (
 	"context"
 	"encoding/json"
 	"errors"
+	"os"
 	"os/exec"
 
 	"github.com/mcpherd/mcpherd/plugin"
@@ -40,4 +42,14 @@ func (careless) Connect(_ context.Context, req shared.ConnectRequest) (shared.Co
 	return shared.NewStreamConn(stdout, stdin, req.MaxMessageSize), nil
 }
 
-func main() { plugin.Serve(careless{}) }
+func main() {
+	var transport shared.Transport = careless{}
+	if len(os.Args) > 2 && os.Args[1] == "picky" {
+		p := picky{runs: os.Args[2] + ".runs", hangs: len(os.Args) > 3}
+		if !p.hangs {
+			p.record()
+		}
+		transport = p
+	}
+	plugin.Serve(transport)
+}
