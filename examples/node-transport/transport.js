@@ -11,16 +11,30 @@ import protoLoader from "@grpc/proto-loader";
 const CHUNK = 1 << 20;
 const NEWLINE = 0x0a;
 const TAIL = 512;
+const MILLISECOND = 1e6; // A duration comes as nanoseconds.
 
 const schema = {
   fields: [
     { name: "command", type: "command", required: true, description: "the program to run" },
     { name: "args", type: "list", description: "its arguments" },
+    { name: "env", type: "map", secret: true, description: "variables to set, which stay out of the log" },
+    { name: "pause", type: "duration", description: "the time between the end of its stdin and the stop signal" },
+    { name: "stop_signal", type: "choice", choices: ["SIGTERM", "SIGINT", "SIGHUP"], description: "what asks it to stop" },
   ],
+  checksSettings: true,
 };
+
+// The host has checked the types. What is not known yet is absent, and is checked before the start.
+function checkSettings({ request }, reply) {
+  const { pause } = JSON.parse(request.settings);
+  const problems = [];
+  if (pause > 2000 * MILLISECOND) problems.push({ field: "pause", message: "must be at most 2s, as the host waits little longer" });
+  reply(null, { problems });
+}
 
 // A plugin serves one connection, so it has at most one server.
 let server;
+let settings;
 let stopGraceMs = 0;
 
 function connect(stream) {
@@ -44,11 +58,11 @@ function closed(message) {
 }
 
 function start(open, stream) {
-  const { command, args = [] } = JSON.parse(open.settings);
+  settings = JSON.parse(open.settings);
   const env = Object.fromEntries(open.env.map((entry) => entry.toString().split(/=(.*)/s, 2)));
   stopGraceMs = open.stopGraceMs;
   // Detached, the server leads a process group, which one signal ends.
-  server = spawn(command, args, { cwd: open.dir.toString(), env, detached: true });
+  server = spawn(settings.command, settings.args ?? [], { cwd: open.dir.toString(), env: { ...env, ...settings.env }, detached: true });
   server.on("error", (error) => stream.write(closed(error.message)));
   server.on("spawn", () => stream.write({ opened: { pids: [server.pid] } }));
   server.on("exit", async (status, signal) => {
@@ -105,8 +119,9 @@ function signalServer(signal) {
 async function stop() {
   if (server?.pid) {
     server.stdin.end();
+    if (settings.pause) await sleep(settings.pause / MILLISECOND);
     const deadline = performance.now() + stopGraceMs;
-    let alive = signalServer("SIGTERM");
+    let alive = signalServer(settings.stop_signal ?? "SIGTERM");
     for (; alive && performance.now() < deadline; alive = signalServer(0)) await sleep(20);
     if (alive) signalServer("SIGKILL");
   }
@@ -125,7 +140,7 @@ for (const output of [process.stdout, process.stderr]) output.on("error", () => 
 const proto = fileURLToPath(new URL("../../plugin/proto/transport.proto", import.meta.url));
 const definitions = protoLoader.loadSync(proto, { longs: Number, defaults: true });
 const rpc = new grpc.Server();
-rpc.addService(definitions["mcpherd.transport.v1.Transport"], { getSchema: (_, reply) => reply(null, schema), connect });
+rpc.addService(definitions["mcpherd.transport.v1.Transport"], { getSchema: (_, reply) => reply(null, schema), checkSettings, connect });
 
 const socket = join(process.env.PLUGIN_UNIX_SOCKET_DIR, "plugin.sock");
 rpc.bindAsync(`unix:${socket}`, grpc.ServerCredentials.createInsecure(), (error) => {

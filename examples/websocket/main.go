@@ -23,20 +23,40 @@ func main() { plugin.Serve(transport{}) }
 
 type transport struct{}
 
+type settings struct {
+	URL         string            `json:"url"`
+	Headers     map[string]string `json:"headers"`
+	DialTimeout time.Duration     `json:"dial_timeout"`
+}
+
 func (transport) Schema() shared.Schema {
 	return shared.Schema{Remote: true, Fields: []shared.Field{
 		{Name: "url", Type: shared.TypeString, Required: true, Description: "the server's ws:// or wss:// address"},
-		{Name: "headers", Type: shared.TypeMap, Description: "headers to send with the opening request"},
+		{Name: "headers", Type: shared.TypeMap, Secret: true, Description: "headers to send with the opening request"},
+		{Name: "dial_timeout", Type: shared.TypeDuration, Description: "how long the opening request may take"},
 	}}
 }
 
-func (transport) Connect(ctx context.Context, req shared.ConnectRequest) (shared.Conn, error) {
-	var settings struct {
-		URL     string
-		Headers map[string]string
+func (transport) CheckSettings(req shared.CheckRequest) []shared.Problem {
+	var s settings
+	if err := json.Unmarshal(req.Settings, &s); err != nil {
+		return []shared.Problem{{Message: err.Error()}}
 	}
-	if err := json.Unmarshal(req.Settings, &settings); err != nil {
+	if address, err := url.Parse(s.URL); err != nil || address.Scheme != "ws" && address.Scheme != "wss" {
+		return []shared.Problem{{Field: "url", Message: "must start with wss:// or ws://"}}
+	}
+	return nil
+}
+
+func (transport) Connect(ctx context.Context, req shared.ConnectRequest) (shared.Conn, error) {
+	var s settings
+	if err := json.Unmarshal(req.Settings, &s); err != nil {
 		return nil, err
+	}
+	if s.DialTimeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, s.DialTimeout)
+		defer cancel()
 	}
 	options := &websocket.DialOptions{
 		Subprotocols: []string{"mcp"},
@@ -44,11 +64,11 @@ func (transport) Connect(ctx context.Context, req shared.ConnectRequest) (shared
 		// A redirect would take the headers to another server.
 		HTTPClient: &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
 	}
-	for name, value := range settings.Headers {
+	for name, value := range s.Headers {
 		options.HTTPHeader.Set(name, value)
 	}
 
-	socket, _, err := websocket.Dial(ctx, settings.URL, options) //nolint:bodyclose // Dial closes it.
+	socket, _, err := websocket.Dial(ctx, s.URL, options) //nolint:bodyclose // Dial closes it.
 	if err != nil {
 		if quoting, ok := errors.AsType[*url.Error](err); ok {
 			err = quoting.Err // The URL may hold a secret.

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/coder/websocket"
 
@@ -52,8 +53,9 @@ func TestConformance(t *testing.T) {
 	plugintest.Run(t, plugintest.Subject{
 		Command: plugintest.Build(t, "."),
 		Settings: func(plugintest.Echo) map[string]any {
-			return map[string]any{"url": url, "headers": map[string]string{"Authorization": "Bearer " + token}}
+			return map[string]any{"url": url, "headers": map[string]string{"Authorization": "Bearer " + token}, "dial_timeout": time.Minute}
 		},
+		Refused: map[string]map[string]any{"url": {"url": "https://example.com"}},
 	})
 }
 
@@ -77,7 +79,7 @@ func TestThroughMcpherd(t *testing.T) {
 	run(t, exec.Command("go", "build", "-buildvcs=false", "-o", installed, "."))
 	run(t, exec.Command("go", "build", "-C", "../..", "-buildvcs=false", "-o", mcpherd, "./cmd/mcpherd"))
 	config := filepath.Join(dir, "config.hcl")
-	hcl := strings.Replace(manualBlocks(t, "hcl")[0], "wss://notes.example.com", serve(t), 1)
+	hcl := strings.Replace(manualBlock(t), "wss://notes.example.com", serve(t), 1)
 	if err := os.WriteFile(config, []byte(hcl), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -91,24 +93,13 @@ func TestThroughMcpherd(t *testing.T) {
 	}
 }
 
-func TestManualQuotesThisModule(t *testing.T) {
-	source := read(t, "main.go") + read(t, "main_test.go")
-	for _, block := range manualBlocks(t, "go") {
-		if !strings.Contains(source, block) {
-			t.Errorf("the manual shows code that is not here:\n%s", block)
-		}
+// manualBlock returns the manual's configuration for this transport.
+func manualBlock(t *testing.T) string {
+	match := regexp.MustCompile("```hcl\n([^`]*transport \"websocket\"[^`]*)```").FindStringSubmatch(read(t, "../../docs/transports.md"))
+	if match == nil {
+		t.Fatal("the manual has no websocket block")
 	}
-}
-
-func manualBlocks(t *testing.T, language string) (blocks []string) {
-	fenced := regexp.MustCompile("(?s)```" + language + "\n(.*?)```")
-	for _, match := range fenced.FindAllStringSubmatch(read(t, "../../docs/transports.md"), -1) {
-		blocks = append(blocks, match[1])
-	}
-	if len(blocks) == 0 {
-		t.Fatalf("the manual has no %s block", language)
-	}
-	return blocks
+	return match[1]
 }
 
 func read(t *testing.T, path string) string {

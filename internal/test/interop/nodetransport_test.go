@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/mcpherd/mcpherd/internal/test/testkit"
 	"github.com/mcpherd/mcpherd/plugin/plugintest"
@@ -46,8 +47,9 @@ func TestNodeTransportConforms(t *testing.T) {
 		Command: program(t, "node"),
 		Args:    []string{nodeTransport(t)},
 		Settings: func(echo plugintest.Echo) map[string]any {
-			return map[string]any{"command": echo.Command, "args": echo.Args}
+			return map[string]any{"command": echo.Command, "args": echo.Args, "pause": 50 * time.Millisecond, "stop_signal": "SIGINT"}
 		},
+		Refused: map[string]map[string]any{"pause": {"command": "x", "pause": time.Minute}},
 	})
 }
 
