@@ -50,6 +50,13 @@ type provenance struct {
 	Secrets []string `json:"secrets,omitempty"`
 }
 
+func (p *provenance) storedFor(variable string) (serverblock.Stored, bool) {
+	if i := slices.IndexFunc(p.Stored, func(stored serverblock.Stored) bool { return stored.Variable == variable }); i >= 0 {
+		return p.Stored[i], true
+	}
+	return serverblock.Stored{}, false
+}
+
 func (s *session) openBook(ctx context.Context) (*book, error) {
 	b, path := &book{Version: bookVersion, Pages: map[string]*page{}}, s.store.Path(bookName)
 	data, err := os.ReadFile(path)

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/mcpherd/mcpherd/internal/app/clients/dialect"
 	"github.com/mcpherd/mcpherd/internal/app/clients/document"
@@ -21,6 +22,9 @@ type file struct {
 	saved, doc *document.Document
 	record     *install.Record
 	changes    []Change
+	// isTeams reports whether the file is a project's that git tracks. What is true of
+	// this machine's configuration must not change it.
+	isTeams func() bool
 	// touched says that the record has changed, and lossy that something of the
 	// user's has, which calls for a backup.
 	touched, lossy bool
@@ -51,6 +55,7 @@ func (s *session) openFile(ctx context.Context, source dialect.Source) (*file, e
 		return nil, err
 	}
 	f.saved, f.doc = d, d
+	f.isTeams = sync.OnceValue(func() bool { return f.Project != "" && f.existed && locate.Tracked(ctx, f.Path) })
 	s.files = append(s.files, f)
 	return f, nil
 }
@@ -102,12 +107,6 @@ func (s *session) links(entries []*dialect.Entry) (links []install.Link) {
 		}
 	}
 	return links
-}
-
-// isTeams reports whether the file is a project's that git tracks. What is true of
-// this machine's configuration must not change it.
-func (f *file) isTeams(ctx context.Context) bool {
-	return f.Project != "" && f.existed && locate.Tracked(ctx, f.Path)
 }
 
 // change takes a new version.

@@ -239,13 +239,15 @@ func (s *session) addServers(conversions []*conversion) error {
 	if text.Text() != "" && !exists(s.ConfigPath) {
 		text = edit.File{File: text.Splice(0, 0, firstBudget)}
 	}
-	err := s.setConfig(text)
+	if err := s.setConfig(text); err != nil {
+		return err
+	}
 	for _, plan := range plans {
-		if err == nil {
-			err = s.passAmbient(plan)
+		if err := s.passAmbient(plan); err != nil {
+			return err
 		}
 	}
-	return err
+	return s.setConfig(s.text)
 }
 
 func (s *session) showBlock(label, text string) {
@@ -285,16 +287,15 @@ func (s *session) enrol(ctx context.Context, client dialect.Client, in Installat
 	}
 	for _, f := range files {
 		if in.Profile != nil && f.Client == client {
-			err = errors.Join(err, s.setProfile(ctx, f, *in.Profile))
+			err = errors.Join(err, s.setProfile(f, *in.Profile))
 		}
 	}
 	return err
 }
 
-func (s *session) setProfile(ctx context.Context, f *file, profile string) error {
-	team := f.isTeams(ctx)
+func (s *session) setProfile(f *file, profile string) error {
 	for _, e := range f.entries() {
-		if link, ok := install.AsLink(e); ok && s.isOurs(link) && !team {
+		if link, ok := install.AsLink(e); ok && s.isOurs(link) && !f.isTeams() {
 			if err := f.relink(link, install.WithProfile(link.Words(), profile), ""); err != nil {
 				return fmt.Errorf("%s: %w", f.Path, err)
 			}

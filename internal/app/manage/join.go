@@ -71,7 +71,7 @@ func (s *session) passAmbient(plan *install.Plan) error {
 			text, err := serverblock.PassOn(block, name)
 			if err != nil {
 				s.noteOn(plan.Entry.File, plan.Entry.Name, "add %s to pass_env if the server reads it: %v", name, err)
-			} else if err := s.setConfig(text); err != nil {
+			} else if err := s.setBlock(server.Label, text); err != nil {
 				return err
 			}
 		}

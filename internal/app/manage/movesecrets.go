@@ -24,10 +24,12 @@ func (s *session) moveSecrets(ctx context.Context, files []*file) error {
 			return err
 		}
 	}
+	if err := s.separateContested(files); err != nil {
+		return err
+	}
 	for _, f := range files {
 		for _, e := range f.entries() {
-			link, ok := install.AsLink(e)
-			if ok && s.isOurs(link) && f.record.Installed(f.doc, link) != nil {
+			if link, ok := s.convertedLink(f, e); ok {
 				if err := s.moveSecretsOf(ctx, f, link); err != nil {
 					return fmt.Errorf("%s: %w", f.Path, err)
 				}
@@ -37,6 +39,25 @@ func (s *session) moveSecrets(ctx context.Context, files []*file) error {
 		}
 	}
 	return s.setConfig(s.text)
+}
+
+// convertedLink reads an entry that install has pointed at this configuration's host.
+func (s *session) convertedLink(f *file, e *dialect.Entry) (install.Link, bool) {
+	link, ok := install.AsLink(e)
+	return link, ok && s.isOurs(link) && f.record.Installed(f.doc, link) != nil
+}
+
+// secretsOf returns the secrets among a link's variables, and the server that they are
+// for. A link that leads nowhere has none.
+func (s *session) secretsOf(link install.Link) (variables []dialect.Pair, label string, from *provenance) {
+	variables = slices.DeleteFunc(slices.Clone(link.Env), func(v dialect.Pair) bool { return !isSecret(v) })
+	i := slices.IndexFunc(s.cfg.Servers, func(server config.Server) bool { return leadsTo(link.Server, link.Workspace, server) })
+	if len(variables) == 0 || i < 0 {
+		return nil, "", nil
+	}
+	label, from = s.cfg.Servers[i].Label, s.book.provenanceOf(s.cfg.Servers[i])
+	s.book.Servers[label] = from
+	return variables, label, from
 }
 
 func hasSecrets(e *dialect.Entry) bool {
@@ -58,21 +79,7 @@ func isSecret(v dialect.Pair) bool {
 }
 
 func (s *session) moveSecretsOf(ctx context.Context, f *file, link install.Link) error {
-	variables := slices.DeleteFunc(slices.Clone(link.Env), func(v dialect.Pair) bool { return !isSecret(v) })
-	i := slices.IndexFunc(s.cfg.Servers, func(server config.Server) bool { return leadsTo(link.Server, link.Workspace, server) })
-	if len(variables) == 0 || i < 0 {
-		return nil
-	}
-	server := s.cfg.Servers[i]
-	label, from := server.Label, s.book.provenanceOf(server)
-	s.book.Servers[label] = from
-	if s.isContested(link, variables, from) {
-		var err error
-		if label, err = s.separate(f, link, label); err != nil {
-			return err
-		}
-		from = s.book.Servers[label]
-	}
+	variables, label, from := s.secretsOf(link)
 	for _, v := range variables {
 		stored, err := s.bind(ctx, label, from, v)
 		if err != nil {
@@ -88,52 +95,6 @@ func (s *session) moveSecretsOf(ctx context.Context, f *file, link install.Link)
 		f.change(d, Change{Name: link.Name, Removed: []string{fmt.Sprintf("%s = %s, which is now secret(%q)", v.Name, redact.Mask, stored.Secret)}})
 	}
 	return nil
-}
-
-func (p *provenance) storedFor(variable string) (serverblock.Stored, bool) {
-	if i := slices.IndexFunc(p.Stored, func(stored serverblock.Stored) bool { return stored.Variable == variable }); i >= 0 {
-		return p.Stored[i], true
-	}
-	return serverblock.Stored{}, false
-}
-
-// isContested reports whether another entry gives the server other values than this.
-func (s *session) isContested(link install.Link, variables []dialect.Pair, from *provenance) bool {
-	for _, f := range s.files {
-		for _, e := range f.entries() {
-			if other, ok := install.AsLink(e); ok && other.Server == link.Server && s.isOurs(other) && slices.ContainsFunc(variables, func(v dialect.Pair) bool {
-				_, settled := from.storedFor(v.Name)
-				return !settled && other.Variable(v.Name) != v.Value.Written
-			}) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// separate gives a link a copy of its server, and returns that one's label.
-func (s *session) separate(f *file, link install.Link, label string) (string, error) {
-	servers := serverblock.NewFile(s.text, s.cfg)
-	placed, _ := servers.Copy(label, link.Entry, nil)
-	if err := s.setConfig(servers.Merged()); err != nil {
-		return "", err
-	}
-	from := s.book.Servers[label]
-	origin := s.originBefore(f, link, f.record.Installed(f.doc, link))
-	from.Origins = slices.DeleteFunc(from.Origins, func(o install.Origin) bool { return o == origin })
-	s.book.Servers[placed.Label] = &provenance{Converted: true, Stored: slices.Clone(from.Stored)}
-	s.book.noteOrigin(placed.Label, origin)
-	s.noteOn(f.Path, link.Name, "it gets %q, a copy of the server %q, since another entry has other secrets for that", placed.Label, label)
-
-	words := link.Words()
-	for i, word := range slices.Backward(words) {
-		if word == link.Server {
-			words[i] = placed.Name
-			break
-		}
-	}
-	return placed.Label, f.relink(link, words, "")
 }
 
 // bind has a server take a variable from the store, unless it does so already.
@@ -153,10 +114,10 @@ func (s *session) bind(ctx context.Context, label string, from *provenance, v di
 	stored := serverblock.Stored{Variable: v.Name, Prefix: prefix, Secret: s.freeSecretName(label, v.Name)}
 	text, err := stored.Bind(block)
 	if err = errors.Join(err, secrets.Check(stored.Secret, value)); err == nil {
-		_, err = s.decode(text.Only(label)) // The whole is loaded once, at the end.
+		err = s.setBlock(label, text)
 	}
 	if err == nil {
-		s.text, s.newSecrets[stored.Secret] = text, value
+		s.newSecrets[stored.Secret] = value
 		from.Stored, from.Secrets = append(from.Stored, stored), append(from.Secrets, stored.Secret)
 	}
 	return stored, err

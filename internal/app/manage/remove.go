@@ -37,7 +37,7 @@ func (m Manager) Remove(ctx context.Context, name string) error {
 		return err
 	}
 	for _, f := range s.files {
-		if err := s.removeLinks(ctx, f, server); err != nil {
+		if err := s.removeLinks(f, server); err != nil {
 			return fmt.Errorf("%s: %w; nothing was changed", f.Path, err)
 		}
 	}
@@ -63,7 +63,7 @@ func (m Manager) Remove(ctx context.Context, name string) error {
 }
 
 // removeLinks leaves those that still lead to another server of the same name.
-func (s *session) removeLinks(ctx context.Context, f *file, gone config.Server) error {
+func (s *session) removeLinks(f *file, gone config.Server) error {
 	stranded := func(name, workspace string) bool {
 		return leadsTo(name, workspace, gone) && !slices.ContainsFunc(s.cfg.Servers, func(other config.Server) bool { return leadsTo(name, workspace, other) })
 	}
@@ -77,7 +77,7 @@ func (s *session) removeLinks(ctx context.Context, f *file, gone config.Server) 
 		if !stranded(link.Server, link.Workspace) {
 			continue
 		}
-		if f.isTeams(ctx) && !f.record.IsAdded(link.Path) {
+		if f.isTeams() && !f.record.IsAdded(link.Path) {
 			s.noteOn(f.Path, link.Name, "left as it is, since git tracks the file")
 			continue
 		}

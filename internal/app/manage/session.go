@@ -159,6 +159,16 @@ func (s *session) setConfig(text edit.File) error {
 	return err
 }
 
+// setBlock is for one of many changes, each within a server's block. It loads only that
+// server, and leaves s.cfg to a [session.setConfig] after the last.
+func (s *session) setBlock(label string, text edit.File) error {
+	_, err := s.decode(text.Only(label))
+	if err == nil {
+		s.text = text
+	}
+	return err
+}
+
 // findBinary settles how entries are to start mcpherd.
 func (s *session) findBinary() error {
 	executable, err := os.Executable()

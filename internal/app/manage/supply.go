@@ -86,7 +86,7 @@ func (s *session) addEntry(ctx context.Context, client dialect.Client, server co
 		s.noteOn(f.Path, name, "not added, since there is another entry of that name")
 	case f.Sandboxed(f.doc):
 		s.noteOn(f.Path, name, "not added, since the client runs in a sandbox")
-	case f.isTeams(ctx):
+	case f.isTeams():
 		s.noteOn(f.Path, name, "not added, since git tracks the file, and the entry is for this machine")
 	default:
 		words := install.WithProfile(s.planner.Connect(nameOf(server), project), s.book.Clients[client])

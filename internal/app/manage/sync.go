@@ -85,7 +85,7 @@ func (s *session) reconcile(ctx context.Context, client dialect.Client) error {
 		return err
 	}
 	for _, f := range files {
-		if len(s.links(f.entries()))+len(f.record.Withdrawn) > 0 && !f.isTeams(ctx) {
+		if len(s.links(f.entries()))+len(f.record.Withdrawn) > 0 && !f.isTeams() {
 			if err := errors.Join(s.reinstate(f), s.mendLinks(f)); err != nil {
 				return err
 			}

@@ -4,7 +4,6 @@ package locate
 import (
 	"cmp"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -138,10 +137,7 @@ func (m Machine) Found() []dialect.Client {
 // hasProgram looks on PATH, for the clients whose command no other program shares.
 func (m Machine) hasProgram(client dialect.Client) bool {
 	name := map[dialect.Client]string{dialect.ClaudeCode: "claude", dialect.Codex: "codex", dialect.Gemini: "gemini", dialect.OpenCode: "opencode"}[client]
-	return name != "" && slices.ContainsFunc(filepath.SplitList(m.Env.Get("PATH")), func(dir string) bool {
-		_, err := exec.LookPath(filepath.Join(dir, name))
-		return err == nil && filepath.IsAbs(dir)
-	})
+	return name != "" && environ.LookIn(m.Env.Path(), name) != ""
 }
 
 // FileFor returns the file, which need not exist, that takes the client's new entries

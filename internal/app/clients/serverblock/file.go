@@ -37,7 +37,7 @@ type Placed struct {
 
 // NewFile starts from a configuration's text, and what was loaded from that.
 func NewFile(file edit.File, cfg *config.Config) *File {
-	f, fingerprints := &File{file: file}, map[string]string{}
+	f, fingerprints := &File{file: file.Outlined()}, map[string]string{}
 	for _, block := range file.Servers() {
 		fingerprints[block.Label] = block.Fingerprint()
 	}
@@ -56,6 +56,16 @@ func (f *File) Find(key string) (found Placed, ok bool) {
 	}
 	found.HCL = ""
 	return found, ok
+}
+
+// block parses no server but the one with this label.
+func (f *File) block(label string) (edit.Server, bool) {
+	for _, p := range f.servers {
+		if p.Label == label && p.HCL != "" {
+			return edit.File{}.Append(p.HCL).Server(label)
+		}
+	}
+	return f.file.Server(label)
 }
 
 // Join adds a block for clients that see all servers, unless the same server is

@@ -44,7 +44,7 @@ func PassOn(server edit.Server, variable string) (edit.File, error) {
 // Copy adds a copy of a server, with all that the user has changed in it, for an
 // entry that has secrets of its own. The copy takes those from variables again.
 func (f *File) Copy(label string, e *dialect.Entry, stored []Stored) (Placed, bool) {
-	original, ok := f.Merged().Server(label)
+	original, ok := f.block(label)
 	if !ok {
 		return Placed{}, false
 	}
