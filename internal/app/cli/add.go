@@ -141,32 +141,3 @@ func (f *addFlags) addFromRegistry(ctx context.Context, m manage.Manager, addres
 	}
 	return m.Add(ctx, f.Addition)
 }
-
-func (a *app) removeCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "remove NAME",
-		Short: "Remove a server from the configuration, and from every client",
-		Long:  "Remove a server's block, every client's entry for it, and the secrets that were stored\nfor it alone.",
-		Args:  cobra.ExactArgs(1),
-	}
-	dryRun := dryRunFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return a.manage(*dryRun, func(m manage.Manager) error { return m.Remove(cmd.Context(), args[0]) })
-	}
-	return cmd
-}
-
-func (a *app) syncCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "sync",
-		Short: "Bring the clients in step with the configuration",
-		Long: `Give installed clients an entry for each server that they lack, and take out the
-entries of servers that are gone or turned off. Run it after editing a file by hand.`,
-		Args: cobra.NoArgs,
-	}
-	dryRun := dryRunFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return a.manage(*dryRun, func(m manage.Manager) error { return m.Sync(cmd.Context()) })
-	}
-	return cmd
-}

@@ -1,20 +1,16 @@
 package manage
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/mcpherd/mcpherd/internal/app/clients/install"
 	"github.com/mcpherd/mcpherd/internal/app/control"
-	"github.com/mcpherd/mcpherd/internal/base/state"
-	"github.com/mcpherd/mcpherd/internal/base/textfile"
 	"github.com/mcpherd/mcpherd/internal/configfile"
 )
 
@@ -26,16 +22,6 @@ const (
 	building    direction = false
 	dismantling direction = true
 )
-
-// A transaction is writes that can be taken back.
-type transaction struct{ undos []func() error }
-
-func (t *transaction) rollBack() (err error) {
-	for _, undo := range slices.Backward(t.undos) {
-		err = errors.Join(err, undo())
-	}
-	return err
-}
 
 // commit writes all the session's changes, or none, and reports them.
 func (s *session) commit(ctx context.Context, way direction) error {
@@ -141,50 +127,6 @@ func (s *session) writeFiles(_ context.Context, t *transaction) error {
 		}
 	}
 	return nil
-}
-
-// writeState replaces a file in the state folder, or deletes it if data is nil.
-func (t *transaction) writeState(path string, data []byte) error {
-	put := func(data []byte) error {
-		if data == nil {
-			return os.RemoveAll(path)
-		}
-		return state.WriteFile(path, data)
-	}
-	before, _ := os.ReadFile(path) // It is nil for a new file.
-	err := put(data)
-	if err == nil {
-		t.undos = append(t.undos, func() error { return put(before) })
-	}
-	return err
-}
-
-// writeText replaces a user's file.
-func (t *transaction) writeText(before, after textfile.File) error {
-	path := after.Path
-	existed, hadFolder := exists(path), exists(filepath.Dir(path))
-	if err := after.Save(); err != nil {
-		return err
-	}
-	t.undos = append(t.undos, func() error {
-		now, err := textfile.Load(path, int64(len(after.Bytes())))
-		switch {
-		case err != nil || !bytes.Equal(now.Bytes(), after.Bytes()):
-			return fmt.Errorf("%s %w", path, textfile.ErrChanged)
-		case existed:
-			return now.WithSource(before.Source()).Save()
-		}
-		return removeFile(path, !hadFolder)
-	})
-	return nil
-}
-
-func removeFile(path string, withFolder bool) error {
-	err := os.Remove(path)
-	if withFolder {
-		_ = os.Remove(filepath.Dir(path)) // It stays if anything else is in it.
-	}
-	return err
 }
 
 // tidy deletes what is no longer needed. That cannot be taken back, so it comes last.

@@ -3,7 +3,6 @@ package install
 import (
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,9 +22,9 @@ func StablePath(executable, invokedAs string, env environ.Env) (string, error) {
 	}
 	var candidates []string
 	home := env.Get("HOME")
-	for _, dir := range append(filepath.SplitList(env.Get("PATH")),
+	for _, dir := range append(env.Path(),
 		filepath.Join(home, ".local", "bin"), filepath.Join(home, ".nix-profile", "bin"), "/opt/homebrew/bin", "/usr/local/bin") {
-		if path, err := exec.LookPath(filepath.Join(dir, "mcpherd")); err == nil && filepath.IsAbs(path) {
+		if path := environ.LookIn([]string{dir}, "mcpherd"); path != "" {
 			candidates = append(candidates, path)
 		}
 	}

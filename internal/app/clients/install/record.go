@@ -129,8 +129,8 @@ func (r *Record) Prune(d *document.Document) *document.Document {
 	return d
 }
 
-// HoldsSecrets reports whether the record has values that have left the client's file.
-func (r *Record) HoldsSecrets() bool {
+// holdsSecrets reports whether the record has values that have left the client's file.
+func (r *Record) holdsSecrets() bool {
 	return slices.ContainsFunc(r.Entries, func(i Installed) bool { return len(i.Stored) > 0 && !i.Undone })
 }
 

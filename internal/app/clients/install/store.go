@@ -130,7 +130,7 @@ func (s Store) Encode(ctx context.Context, r *Record) ([]byte, error) {
 		return nil, nil
 	}
 	data, err := json.MarshalIndent(r, "", "  ")
-	if err != nil || !r.HoldsSecrets() {
+	if err != nil || !r.holdsSecrets() {
 		return data, err
 	}
 	key, err := s.secrets.Cipher(ctx)
