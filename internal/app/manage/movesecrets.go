@@ -24,12 +24,12 @@ func (s *session) moveSecrets(ctx context.Context, files []*file) error {
 			return err
 		}
 	}
-	if err := s.separateContested(files); err != nil {
+	if err := s.separateAccounts(files); err != nil {
 		return err
 	}
 	for _, f := range files {
 		for _, e := range f.entries() {
-			if link, ok := s.convertedLink(f, e); ok {
+			if link, ok := install.AsLink(e); ok && s.isOurs(link) && f.record.Installed(f.doc, link) != nil {
 				if err := s.moveSecretsOf(ctx, f, link); err != nil {
 					return fmt.Errorf("%s: %w", f.Path, err)
 				}
@@ -39,12 +39,6 @@ func (s *session) moveSecrets(ctx context.Context, files []*file) error {
 		}
 	}
 	return s.setConfig(s.text)
-}
-
-// convertedLink reads an entry that install has pointed at this configuration's host.
-func (s *session) convertedLink(f *file, e *dialect.Entry) (install.Link, bool) {
-	link, ok := install.AsLink(e)
-	return link, ok && s.isOurs(link) && f.record.Installed(f.doc, link) != nil
 }
 
 // secretsOf returns the secrets among a link's variables, and the server that they are

@@ -9,61 +9,95 @@ import (
 	"github.com/mcpherd/mcpherd/internal/app/clients/serverblock"
 )
 
-// separateContested gives a server of its own to each link whose secrets are not those
-// of the server's other links.
-func (s *session) separateContested(files []*file) error {
-	linksTo := map[string][]install.Link{}
-	for _, f := range s.files {
-		for _, link := range s.links(f.entries()) {
-			linksTo[link.Server] = append(linksTo[link.Server], link)
-		}
+// A holder is a link, with the secrets that are about to go from it into its server.
+type holder struct {
+	install.Link
+	file    *file
+	label   string
+	secrets []dialect.Pair
+}
+
+// agrees reports whether neither would come to use a secret of the other's.
+func (h holder) agrees(other holder) bool {
+	lacks := func(link install.Link, secrets []dialect.Pair) bool {
+		return slices.ContainsFunc(secrets, func(v dialect.Pair) bool { return link.Variable(v.Name) != v.Value.Written })
 	}
-	servers := serverblock.NewFile(s.text, s.cfg)
-	for _, f := range files {
-		for _, e := range f.entries() {
-			link, ok := s.convertedLink(f, e)
-			if !ok {
-				continue
+	return !lacks(h.Link, other.secrets) && !lacks(other.Link, h.secrets)
+}
+
+// An account is links that agree, and the copy of their server that they get. That is
+// zero for those that keep the original.
+type account struct {
+	holders []holder
+	server  serverblock.Placed
+}
+
+func (a *account) admits(h holder) bool {
+	return !slices.ContainsFunc(a.holders, func(other holder) bool { return !h.agrees(other) })
+}
+
+// separateAccounts copies a server for each further set of secrets that its links give it.
+func (s *session) separateAccounts(files []*file) error {
+	moving, staying := s.holders(files)
+	servers, accounts := serverblock.NewFile(s.text, s.cfg), map[string][]*account{}
+	for _, h := range slices.Backward(moving) {
+		if accounts[h.label] == nil {
+			accounts[h.label] = []*account{{holders: slices.Clone(staying[h.Server])}}
+		}
+		i := slices.IndexFunc(accounts[h.label], func(a *account) bool { return a.admits(h) })
+		if i < 0 {
+			placed, _ := servers.Copy(h.label, h.Entry, nil)
+			s.book.Servers[placed.Label] = &provenance{Converted: true, Stored: slices.Clone(s.book.Servers[h.label].Stored)}
+			i, accounts[h.label] = len(accounts[h.label]), append(accounts[h.label], &account{server: placed})
+		}
+		a := accounts[h.label][i]
+		if a.holders = append(a.holders, h); i > 0 {
+			if err := s.pointAtCopy(h, a.server); err != nil {
+				return fmt.Errorf("%s: %w", h.File, err)
 			}
-			variables, label, from := s.secretsOf(link)
-			if !isContested(variables, from, linksTo[link.Server]) {
-				continue
-			}
-			if err := s.separate(servers, f, link, label); err != nil {
-				return fmt.Errorf("%s: %w", f.Path, err)
-			}
-			linksTo[link.Server] = slices.DeleteFunc(linksTo[link.Server], func(other install.Link) bool {
-				return other.Client == link.Client && other.File == link.File && slices.Equal(other.Path, link.Path)
-			})
 		}
 	}
 	return s.setConfig(servers.Merged())
 }
 
-// isContested reports whether one of a server's links gives it other values than these.
-func isContested(variables []dialect.Pair, from *provenance, links []install.Link) bool {
-	return slices.ContainsFunc(variables, func(v dialect.Pair) bool {
-		_, settled := from.storedFor(v.Name)
-		return !settled && slices.ContainsFunc(links, func(other install.Link) bool { return other.Variable(v.Name) != v.Value.Written })
-	})
+// holders returns the links in files that have secrets which their servers have yet to
+// take, and by server all other links.
+func (s *session) holders(files []*file) (moving []holder, staying map[string][]holder) {
+	staying = map[string][]holder{}
+	for _, f := range s.files {
+		for _, link := range s.links(f.entries()) {
+			h := holder{Link: link, file: f}
+			if slices.Contains(files, f) && f.record.Installed(f.doc, link) != nil {
+				var from *provenance
+				h.secrets, h.label, from = s.secretsOf(link)
+				h.secrets = slices.DeleteFunc(h.secrets, func(v dialect.Pair) bool {
+					_, taken := from.storedFor(v.Name)
+					return taken
+				})
+			}
+			if len(h.secrets) > 0 {
+				moving = append(moving, h)
+			} else {
+				staying[link.Server] = append(staying[link.Server], h)
+			}
+		}
+	}
+	return moving, staying
 }
 
-// separate gives a link a copy of its server.
-func (s *session) separate(servers *serverblock.File, f *file, link install.Link, label string) error {
-	placed, _ := servers.Copy(label, link.Entry, nil)
-	from := s.book.Servers[label]
-	origin := s.originBefore(f, link, f.record.Installed(f.doc, link))
+func (s *session) pointAtCopy(h holder, placed serverblock.Placed) error {
+	f, from := h.file, s.book.Servers[h.label]
+	origin := s.originBefore(f, h.Link, f.record.Installed(f.doc, h.Link))
 	from.Origins = slices.DeleteFunc(from.Origins, func(o install.Origin) bool { return o == origin })
-	s.book.Servers[placed.Label] = &provenance{Converted: true, Stored: slices.Clone(from.Stored)}
 	s.book.noteOrigin(placed.Label, origin)
-	s.noteOn(f.Path, link.Name, "it gets %q, a copy of the server %q, since another entry has other secrets for that", placed.Label, label)
+	s.noteOn(f.Path, h.Name, "it gets %q, a copy of the server %q, since another entry has other secrets for that", placed.Label, h.label)
 
-	words := link.Words()
+	words := h.Words()
 	for i, word := range slices.Backward(words) {
-		if word == link.Server {
+		if word == h.Server {
 			words[i] = placed.Name
 			break
 		}
 	}
-	return f.relink(link, words, "")
+	return f.relink(h.Link, words, "")
 }
