@@ -82,7 +82,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 	for want, s := range map[string]settings{
 		"is not a folder":     {Cwd: missing},
 		"env_file":            {EnvFile: missing},
-		`"A=B" cannot be set`: {Env: map[string]string{"A=B": "1"}},
+		`"A=…" cannot be set`: {Env: map[string]string{"A=B": "1"}},
 		`"A" cannot be set`:   {Env: map[string]string{"A": "\x00"}},
 	} {
 		if _, err := s.resolve(shared.ConnectRequest{}); err == nil || !strings.Contains(err.Error(), want) {
