@@ -35,8 +35,10 @@ SRT_TOOLS          := $(addprefix .tools/conda/,bubblewrap-$(BUBBLEWRAP_VERSION)
 GENERATE  := PATH="$(CURDIR)/$(PROTOC_GEN_GO):$(CURDIR)/$(PROTOC_GEN_GO_GRPC):$$PATH" $(BUF)/bin/buf generate plugin/proto --template plugin/proto/buf.gen.yaml
 WITH_NODE := PATH="$(CURDIR)/$(NODE)/bin:$$PATH"
 
-# The race detector needs cgo, which Go turns off when it finds no C compiler.
-RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+# The race detector needs cgo, which Go turns off when it finds no C compiler. What the tests
+# themselves build does not.
+RACE    = $(filter 1,$(shell env -u CGO_ENABLED go env CGO_ENABLED))
+GO_TEST = $(if $(RACE),CGO_ENABLED=1 go test -race -exec 'env CGO_ENABLED=0',go test)
 
 # What was released with this commit must keep working.
 RELEASE  := b729f966bbf055022030c6acb2cfdc6f8a185267
@@ -59,9 +61,9 @@ DIST    ?= dist
 # The build tags of tests that need more than Go.
 TAGS := cluster,compat,docker,interop,release
 
-# Every build for another system has the flags of a release, so that Go compiles
-# each package once for it.
-AS_RELEASED := CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath"
+# Every build has the flags of a release, so that Go compiles each package once for a system.
+export CGO_ENABLED := 0
+export GOFLAGS     := $(shell go env GOFLAGS) -trimpath
 
 # Runs a command in this module and in each example that is a module of its own.
 MODULES        := . $(dir $(wildcard examples/*/go.mod))
@@ -72,7 +74,7 @@ in_each_module  = status=0; for module in $(MODULES); do (cd $$module && $(1)) |
 .SECONDARY:
 
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/mcpherd ./cmd/mcpherd
+	go build -o bin/mcpherd ./cmd/mcpherd
 
 dist: build
 	go run ./internal/tools/dist -version '$(VERSION)' -out '$(DIST)' $(TARGETS)
@@ -80,19 +82,19 @@ dist: build
 # Most tests wait on real processes, so more can run at once than there are cores.
 # MCPHERD_TEST_RACE=1 builds the binary under test with the race detector too.
 test: export GORACE := atexit_sleep_ms=0
-test:
-	$(call in_each_module,go test $(RACE) -parallel 6 -timeout 15m ./...)
+test: build
+	$(call in_each_module,$(GO_TEST) -vet=off -parallel 6 -timeout 15m ./...)
 
 # The code for macOS, over an imitation of its kernel on Linux.
 DARWIN_TESTS := NineWays|Helper.*Ended|Reap|ClearedUp|HostsDeath|ClientsDeath|AbandonedTree|Spared|MaxMemory|HidesProcesses|DoctorGives
 test-darwin:
-	GOFLAGS="$$(go env GOFLAGS) -tags=fakexnu" go test -parallel 12 -run '$(DARWIN_TESTS)' ./internal/test/e2e
+	GOFLAGS="$(GOFLAGS) -tags=fakexnu" go test -parallel 12 -run '$(DARWIN_TESTS)' ./internal/test/e2e
 
 test-docker:
-	CGO_ENABLED=0 go test -tags docker -count=1 -run RealDocker ./internal/test/e2e
+	go test -tags docker -count=1 -run RealDocker ./internal/test/e2e
 
 test-windows:
-	$(AS_RELEASED) internal/test/wine/wine.sh
+	internal/test/wine/wine.sh
 
 test-release: $(NODE)/installed $(INTEROP)/node_modules/.package-lock.json
 	$(WITH_NODE) go test -tags release -count=1 ./internal/tools/dist
@@ -102,8 +104,8 @@ compat: compat-api compat-protocol compat-programs
 # apidiff succeeds whatever it finds, so its output is the verdict.
 compat-api: $(APIDIFF)/apidiff $(RELEASED)/source/go.mod
 	@status=0; for package in $(PUBLIC); do \
-		changes=$$( (cd $(RELEASED)/source && $(AS_RELEASED) "$(CURDIR)/$<" -w ../api ./$$package) 2>&1 && \
-			$(AS_RELEASED) $< -incompatible $(RELEASED)/api ./$$package 2>&1) && test -z "$$changes" || \
+		changes=$$( (cd $(RELEASED)/source && "$(CURDIR)/$<" -w ../api ./$$package) 2>&1 && \
+			$< -incompatible $(RELEASED)/api ./$$package 2>&1) && test -z "$$changes" || \
 			{ printf '%s is incompatible with the release:\n%s\n' $$package "$$changes" >&2; status=1; }; \
 	done; exit $$status
 
@@ -112,7 +114,7 @@ compat-protocol: $(BUF)/installed $(RELEASED)/source/go.mod
 
 # The packages are named as they were in the release.
 compat-programs: $(RELEASED)/source/go.mod
-	$(AS_RELEASED) go build -C $(RELEASED)/source -buildvcs=false -o ../bin/ ./cmd/mcpherd ./internal/e2e/testdata/plugin
+	go build -C $(RELEASED)/source -buildvcs=false -o ../bin/ ./cmd/mcpherd ./internal/e2e/testdata/plugin
 	MCPHERD_TEST_RELEASED="$(CURDIR)/$(RELEASED)/bin" go test -tags compat -count=1 -run Released ./internal/test/compat
 
 cluster: $(NOMAD)/installed
@@ -124,7 +126,7 @@ chaos: build
 # One of the npm gateways listens on every interface, so all runs in a network
 # namespace that has only loopback.
 bench: build $(SERVERS)/node_modules/.package-lock.json $(GATEWAYS)/node_modules/.package-lock.json $(SRT)/node_modules/.package-lock.json $(SRT_TOOLS:=/installed)
-	CGO_ENABLED=0 go build -trimpath -o bin/ ./internal/test/bench ./internal/test/bench/parts
+	go build -o bin/ ./internal/test/bench ./internal/test/bench/parts
 	$(WITH_NODE) unshare --net --map-root-user sh -c 'ip link set lo up && for tool in $(SRT_TOOLS); do PATH="$$PATH:$$PWD/$$tool/bin"; done && exec "$$@"' sh \
 		bin/bench -gateways $(GATEWAYS)/node_modules -sandboxes $(SRT)/node_modules $(BENCHFLAGS)
 
@@ -133,7 +135,7 @@ demo: build
 
 lint: .tools/bin/golangci-lint $(ACTIONLINT)/installed
 	$(call in_each_module,"$(CURDIR)/$<" run --build-tags $(TAGS))
-	$(AS_RELEASED) GOOS=windows $< run
+	GOOS=windows $< run
 	$< run --build-tags fakexnu ./internal/process/...
 	$(ACTIONLINT)/bin/actionlint .github/workflows/*.yml
 
@@ -145,8 +147,8 @@ cross: cross-darwin-arm64 cross-windows-amd64
 cross-%: export GOOS = $(word 1,$(subst -, ,$*))
 cross-%: export GOARCH = $(word 2,$(subst -, ,$*))
 cross-%:
-	$(AS_RELEASED) go build ./...
-	$(AS_RELEASED) go vet ./...
+	go build ./...
+	go vet ./...
 
 generate: $(GENERATORS)
 	$(GENERATE)

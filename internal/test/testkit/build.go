@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -145,6 +146,9 @@ func prune(cache string) {
 func runGo(args ...string) (string, error) {
 	cmd := exec.Command("go", args...)
 	cmd.Env, cmd.Dir = startEnv, startDir
+	if slices.Contains(args, "-race=true") {
+		cmd.Env = append(slices.Clip(startEnv), "CGO_ENABLED=1")
+	}
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return "", fmt.Errorf("%v: %w\n%s", cmd, err, exit.Stderr)
