@@ -14,7 +14,8 @@ import (
 // next can end the call early; ctx ends when the client cancels, or the host closes.
 //
 // Hooks run on many goroutines, and may block. One that has yet to call next holds back
-// that client's later calls to the same server, which keeps them in order.
+// that client's later calls to the same server, which keeps them in order. None may close
+// its own host, which would wait for it.
 type CallHook func(ctx context.Context, call Call, next func(context.Context) Outcome) error
 
 // A Call is a client's request on its way to a server.

@@ -115,58 +115,6 @@ func (g *Gateway) Names(client Client) (names []string, err error) {
 	return nil, fmt.Errorf("%w: %q; there are %q", ErrUnknownServer, client.Server, names)
 }
 
-// Reload replaces the servers. Limits apply to the processes that run; where a
-// server's own settings differ, sessions move on and the old process drains.
-func (g *Gateway) Reload(servers *resolve.Servers) error {
-	g.reloading.Lock()
-	defer g.reloading.Unlock()
-	return g.reload(servers)
-}
-
-// renew replaces the servers whose secrets or env_file have changed. It is called as
-// they are about to be used, so nothing has to be watched, and no call can slip past.
-func (g *Gateway) renew(outdated func() bool) {
-	if !outdated() {
-		return
-	}
-	g.reloading.Lock()
-	defer g.reloading.Unlock()
-	if outdated() {
-		_ = g.reload(g.Servers()) // The request will hear of a shutdown.
-	}
-}
-
-func (g *Gateway) reload(servers *resolve.Servers) error {
-	if err := context.Cause(g.life); err != nil {
-		return err
-	}
-	g.servers.Store(servers)
-	g.Pool.Reload(servers)
-	for _, s := range g.currentSessions() {
-		s.rebind()
-	}
-	g.pinEager()
-	return nil
-}
-
-// StartEager starts the eager servers that need no client to say where or how.
-// The others start as their clients arrive.
-func (g *Gateway) StartEager() {
-	g.reloading.Lock()
-	defer g.reloading.Unlock()
-	g.eager = true
-	g.pinEager()
-}
-
-func (g *Gateway) pinEager() {
-	servers, anyone := g.Servers(), resolve.Client{Hello: statelessHello()}
-	for _, server := range servers.VisibleTo(anyone) {
-		if g.eager && server.Eager && server.Scope != config.ScopeSession {
-			g.Pool.Pin(servers.Resolve(server, anyone))
-		}
-	}
-}
-
 // Stop is [pool.Pool.Stop] for the servers in force.
 func (g *Gateway) Stop(ctx context.Context, name string, restart bool) error {
 	if err := context.Cause(g.life); err != nil {
@@ -190,59 +138,6 @@ func (g *Gateway) Check(ctx context.Context, client Client) (tools int, err erro
 		err = h.Backend().Wake(ctx)
 	}
 	return len(slices.Collect(s.currentView().table.List(mcp.Tools).Elements())), err
-}
-
-// StopAdmitting has each new call refused as one that was not run.
-func (g *Gateway) StopAdmitting() { g.stopping.Store(true) }
-
-// Admitting is false after StopAdmitting or Close.
-func (g *Gateway) Admitting() bool { return !g.stopping.Load() }
-
-// Busy reports whether a call is in flight, or a session's own server is running.
-func (g *Gateway) Busy() bool { return g.hasCalls() || g.Pool.Busy() }
-
-func (g *Gateway) hasCalls() bool {
-	return g.calls.Load() > 0 || slices.ContainsFunc(g.currentSessions(), func(s *Session) bool { return s.Busy() || s.suspended.Len() > 0 })
-}
-
-// AwaitCalls waits until no client has a call in flight. It returns the cause of ctx,
-// if that ends first.
-func (g *Gateway) AwaitCalls(ctx context.Context) error {
-	for g.hasCalls() {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		time.Sleep(10 * time.Millisecond)
-	}
-	return nil
-}
-
-// EndListeners is [Session.EndListeners] for every session.
-func (g *Gateway) EndListeners() {
-	for _, s := range g.currentSessions() {
-		s.EndListeners()
-	}
-}
-
-// Close answers all requests, stops all servers and ends all sessions. It returns
-// once every process is gone.
-func (g *Gateway) Close() {
-	g.StopAdmitting()
-	// The pool goes first, so that no call is sent after an earlier one was refused.
-	g.Pool.Close()
-	g.end(ErrClosed)
-	g.EndListeners()
-	for _, s := range g.currentSessions() {
-		s.suspended.CancelAll()
-		for _, r := range s.requests.all() {
-			r.Cancel(ErrClosed)
-		}
-	}
-	g.Pool.Wait()
-	_ = g.AwaitCalls(context.Background())
-	for _, s := range g.currentSessions() {
-		s.Close()
-	}
 }
 
 func (g *Gateway) currentSessions() []*Session {
