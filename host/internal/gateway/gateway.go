@@ -106,9 +106,12 @@ func (g *Gateway) Names(client Client) (names []string, err error) {
 	for _, server := range servers.VisibleTo(resolve.Client{Dir: client.Dir, Profile: client.Profile}) {
 		names = append(names, server.Name)
 	}
-	switch {
-	case client.Server == "" || slices.Contains(names, client.Server):
+	if client.Server == "" || slices.Contains(names, client.Server) {
 		return names, nil
+	}
+	switch elsewhere := servers.WorkspacesOf(client.Server, client.Profile); {
+	case len(elsewhere) > 0:
+		return nil, fmt.Errorf("%w here: %q is only for the workspaces %q", ErrUnknownServer, client.Server, elsewhere)
 	case client.Profile != "":
 		return nil, fmt.Errorf("%w: %q; the profile %q has %q", ErrUnknownServer, client.Server, client.Profile, names)
 	}

@@ -80,6 +80,16 @@ func (s *Servers) VisibleTo(client Client) []*Server {
 	return visible
 }
 
+// WorkspacesOf returns those of the servers with a name, if the profile, or none, has it.
+func (s *Servers) WorkspacesOf(name, profile string) (workspaces []string) {
+	for _, server := range s.All {
+		if p := s.Profiles[profile]; server.Name == name && (p == nil || p.HasServer(name)) {
+			workspaces = append(workspaces, server.Workspaces...)
+		}
+	}
+	return workspaces
+}
+
 // nearness is the length of the longest workspace that holds dir: 0 for a server
 // that is everyone's, and -1 for one that is not for dir.
 func (s *Server) nearness(dir string) int {
