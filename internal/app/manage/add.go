@@ -43,6 +43,9 @@ type Asker interface {
 	Confirm(ctx context.Context, question string) (bool, error)
 }
 
+// otherClients is the remedy for a client's file that cannot take an entry.
+const otherClients = "Mend that, or name the other clients with --client"
+
 // Add tries a server, writes its block, and gives clients an entry for it.
 func (m Manager) Add(ctx context.Context, add Addition) error {
 	s, err := m.open(ctx)
@@ -70,13 +73,15 @@ func (m Manager) Add(ctx context.Context, add Addition) error {
 			s.notef("%s: %q: not added, since it is not among the servers of the profile %q", client, add.Name, profile.Name)
 		}
 		if err := s.supply(ctx, client, server); err != nil {
-			return fmt.Errorf("%w; nothing was changed. Mend that, or name the other clients with --client", err)
+			return fmt.Errorf("%w; nothing was changed. %s", err, otherClients)
 		}
 	}
 	if len(s.files) > 0 {
 		s.warnIfFleeting()
 	}
-	if err := s.commit(ctx, building); err != nil || s.DryRun {
+	if err := s.commit(ctx, building); err != nil && s.checkFilesWritable() != nil {
+		return fmt.Errorf("%w. %s", err, otherClients)
+	} else if err != nil || s.DryRun {
 		return err
 	}
 	s.sayStored()
@@ -183,6 +188,7 @@ func (s *session) tryNew(ctx context.Context, server config.Server, e *dialect.E
 // recipients installs all clients for a user who has yet to choose any.
 func (s *session) recipients(named []dialect.Client) []dialect.Client {
 	if named != nil {
+		s.book.Uninstalled = slices.DeleteFunc(s.book.Uninstalled, func(client dialect.Client) bool { return slices.Contains(named, client) })
 		return named
 	}
 	if len(s.book.Clients) == 0 {

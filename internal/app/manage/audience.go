@@ -15,9 +15,8 @@ import (
 func (s *session) members() []dialect.Client {
 	found := s.machine.Found()
 	return slices.DeleteFunc(dialect.Clients(), func(client dialect.Client) bool {
-		named := slices.ContainsFunc(s.cfg.Servers, func(server config.Server) bool { return glob.MatchAny(server.Clients, string(client)) })
 		recorded, _ := s.store.Files(client)
-		isMember := len(recorded) > 0 || s.book.has(client) || named && slices.Contains(found, client)
+		isMember := len(recorded) > 0 || s.book.has(client) || s.isNamed(client) && slices.Contains(found, client)
 		return !isMember
 	})
 }
@@ -30,6 +29,11 @@ func leadsTo(name, workspace string, server config.Server) bool {
 		(workspace == "" || len(server.Workspaces) == 0 || slices.ContainsFunc(server.Workspaces, func(dir string) bool { return locate.IsWithin(dir, workspace) }))
 }
 
+// isNamed reports whether the client is among any server's clients.
+func (s *session) isNamed(client dialect.Client) bool {
+	return slices.ContainsFunc(s.cfg.Servers, func(server config.Server) bool { return glob.MatchAny(server.Clients, string(client)) })
+}
+
 // profileOf returns the one that the client was installed with. One that has been
 // taken out of the configuration narrows nothing here: the host refuses it.
 func (s *session) profileOf(client dialect.Client) config.Profile {
@@ -40,7 +44,7 @@ func (s *session) profileOf(client dialect.Client) config.Profile {
 // wants reports whether a client is to be given the server.
 func (s *session) wants(client dialect.Client, server config.Server) bool {
 	switch {
-	case server.Disabled || !s.profileOf(client).HasServer(nameOf(server)):
+	case server.Disabled || s.book.hasLeft(client) || !s.profileOf(client).HasServer(nameOf(server)):
 		return false
 	case server.Clients != nil:
 		return glob.MatchAny(server.Clients, string(client))

@@ -33,6 +33,8 @@ type book struct {
 type page struct {
 	// Clients are the installed ones, with their profiles.
 	Clients map[dialect.Client]string `json:"clients"`
+	// Uninstalled are those that were taken off, and that no server's clients bring back.
+	Uninstalled []dialect.Client `json:"uninstalled,omitempty"`
 	// Servers are by label. One that was written by hand has none.
 	Servers map[string]*provenance `json:"servers"`
 	// Made says that add made the file.
@@ -164,4 +166,17 @@ func (p *page) installed() []dialect.Client {
 func (p *page) has(client dialect.Client) bool {
 	_, installed := p.Clients[client]
 	return installed
+}
+
+// uninstall takes a client off. changed says that mcpherd has been in its files.
+func (p *page) uninstall(client dialect.Client, changed bool) {
+	if (changed || p.has(client)) && !slices.Contains(p.Uninstalled, client) {
+		p.Uninstalled = append(p.Uninstalled, client)
+	}
+	delete(p.Clients, client)
+}
+
+// hasLeft reports whether a client was uninstalled, and has not been asked for since.
+func (p *page) hasLeft(client dialect.Client) bool {
+	return !p.has(client) && slices.Contains(p.Uninstalled, client)
 }

@@ -1,6 +1,7 @@
 package manage
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -30,7 +31,10 @@ func (s *session) commit(ctx context.Context, way direction) error {
 	}
 	if s.DryRun {
 		s.show()
-		return nil
+		if s.text.Source() != s.saved.Source() {
+			return cmp.Or(s.text.CheckWritable(), s.checkFilesWritable())
+		}
+		return s.checkFilesWritable()
 	}
 	for _, f := range s.files {
 		f.settle()
@@ -51,6 +55,16 @@ func (s *session) commit(ctx context.Context, way direction) error {
 	s.show()
 	s.reloadHost(ctx)
 	return s.tidy(ctx)
+}
+
+// checkFilesWritable returns the error of the first client's file that is to change, and cannot.
+func (s *session) checkFilesWritable() error {
+	for _, f := range s.files {
+		if err := f.doc.CheckWritable(); err != nil && f.isChanged() {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *session) writeSecrets(ctx context.Context, t *transaction) error {

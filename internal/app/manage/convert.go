@@ -52,9 +52,11 @@ func (s *session) planFile(ctx context.Context, source dialect.Source, admitTrac
 		return nil, err
 	}
 	c, entries := &conversion{source: source}, slices.DeleteFunc(f.entries(), (*dialect.Entry).UsesHerd)
-	switch {
+	switch own, _ := s.machine.FileFor(source.Client, ""); {
 	case !f.existed:
 		return nil, fmt.Errorf("there is no %s", source.Path)
+	case len(entries) == 0 && source.Path == own.Path:
+		return c, f.doc.CheckWritable() // It is to take the client's new entries.
 	case len(entries) == 0:
 		return c, nil
 	}

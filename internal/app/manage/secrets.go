@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/app/clients/redact"
 	"github.com/mcpherd/mcpherd/internal/app/secrets"
 )
 
@@ -78,6 +79,9 @@ func (m Manager) SetSecret(ctx context.Context, name, value string) error {
 	}
 	if s.loadConfig() == nil && s.isCommand(name) {
 		return fmt.Errorf("%s has a secret %q block, whose command would be used instead", s.ConfigPath, name)
+	}
+	if prefix, _ := redact.Split(value); prefix != "" && strings.Contains(s.text.Text(), fmt.Sprintf("%s${secret(%q)}", prefix, name)) {
+		return fmt.Errorf("%s has %q before %s already; give only what follows that", s.ConfigPath, prefix, name)
 	}
 	if _, err := s.secrets.Set(ctx, map[string]string{name: value}); err != nil {
 		return err

@@ -31,6 +31,9 @@ func (m Manager) Sync(ctx context.Context) error {
 		return err
 	}
 	for _, client := range members {
+		if s.book.hasLeft(client) && s.isNamed(client) {
+			s.notef("%s was uninstalled, so it gets no entries; see mcpherd install", client)
+		}
 		if err := s.reconcile(ctx, client); err != nil {
 			return err
 		}

@@ -31,13 +31,13 @@ func (m Manager) Uninstall(ctx context.Context, choice Selection) error {
 	for _, client := range clients {
 		sources, err := s.recorded(client, choice.Files)
 		for _, source := range sources {
-			err = errors.Join(err, s.restoreFile(ctx, source, choice.Project))
+			err = errors.Join(err, s.restoreFile(ctx, source, choice))
 		}
 		s.failIf(err)
 		idle = idle && err == nil
 		if err == nil && len(choice.Files) == 0 {
 			for _, p := range s.book.Pages {
-				delete(p.Clients, client)
+				p.uninstall(client, len(sources) > 0)
 			}
 		}
 	}
@@ -56,9 +56,13 @@ func (s *session) recorded(client dialect.Client, files []string) ([]dialect.Sou
 }
 
 // restoreFile changes nothing if it fails.
-func (s *session) restoreFile(ctx context.Context, source dialect.Source, admitTracked bool) error {
+func (s *session) restoreFile(ctx context.Context, source dialect.Source, choice Selection) error {
 	if !exists(source.Path) {
-		s.sayf("%s is gone.", source.Path) // Its record stays, as it may be on another branch.
+		// Its record stays, as it may be on another branch. One with nothing of the user's
+		// is not missed: mcpherd has often deleted it itself.
+		if record, err := s.store.Load(ctx, source.Client, source.Path); err != nil || record.AwaitsUndo() || len(choice.Files) > 0 {
+			s.sayf("%s is gone.", source.Path)
+		}
 		return nil
 	}
 	f, err := s.openFile(ctx, source)
@@ -69,7 +73,7 @@ func (s *session) restoreFile(ctx context.Context, source dialect.Source, admitT
 	if err == nil {
 		err = s.restoreEntries(f, values)
 	}
-	if err == nil && f.isChanged() && f.record.Team && !admitTracked {
+	if err == nil && f.isChanged() && f.record.Team && !choice.Project {
 		err = errTracked(f.Path)
 	}
 	if err == nil && f.isChanged() {
@@ -97,7 +101,6 @@ func (s *session) storedValues(ctx context.Context, record *install.Record) (map
 }
 
 func (s *session) restoreEntries(f *file, values map[string]string) error {
-	visible := s.links(f.entries())
 	for _, w := range slices.Backward(slices.Clone(f.record.Withdrawn)) {
 		d, err := f.record.Reinstate(f.doc, w)
 		if err != nil {
@@ -115,20 +118,29 @@ func (s *session) restoreEntries(f *file, values map[string]string) error {
 		}
 	}
 	f.doc = f.record.Prune(f.doc)
+	entries := f.entries()
 	for i := range slices.Backward(f.record.Entries) {
-		s.restoreEntry(f, &f.record.Entries[i], values, visible)
+		s.restoreEntry(f, &f.record.Entries[i], values, entries)
 	}
 	return nil
 }
 
-func (s *session) restoreEntry(f *file, entry *install.Installed, values map[string]string, links []install.Link) {
+func (s *session) restoreEntry(f *file, entry *install.Installed, values map[string]string, entries []*dialect.Entry) {
 	path, _ := entry.Find(f.doc)
 	switch d, err := entry.Undo(f.doc, values); {
 	case err == nil:
 		entry.Undone, f.lossy = true, true
-		f.change(d, Change{Name: entry.Name(), Removed: entry.Added, Added: entry.Removed})
-		if i := slices.IndexFunc(links, func(link install.Link) bool { return slices.Equal(link.Path, path) }); i >= 0 {
-			s.noteLostFilters(links[i])
+		var link install.Link // It stays zero for an entry that uses run.
+		if i := slices.IndexFunc(entries, func(e *dialect.Entry) bool { return slices.Equal(e.Path, path) }); i >= 0 {
+			link, _ = install.AsLink(entries[i])
+		}
+		removed, added := entry.DescribeUndo(link)
+		if withdrawn := !f.saved.Root.Get(path...).Given(); withdrawn {
+			removed, link.Profile = nil, s.book.Clients[f.Client]
+		}
+		f.change(d, Change{Name: path[len(path)-1], Removed: removed, Added: added})
+		if link.Entry != nil && s.isOurs(link) {
+			s.noteLostFilters(link)
 		}
 	case errors.Is(err, install.ErrGone):
 		// One whose secrets were stored keeps its record encrypted.

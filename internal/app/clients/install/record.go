@@ -129,6 +129,11 @@ func (r *Record) Prune(d *document.Document) *document.Document {
 	return d
 }
 
+// AwaitsUndo reports whether an entry of the user's has yet to be put back.
+func (r *Record) AwaitsUndo() bool {
+	return len(r.Withdrawn) > 0 || slices.ContainsFunc(r.Entries, func(i Installed) bool { return !i.Undone })
+}
+
 // holdsSecrets reports whether the record has values that have left the client's file.
 func (r *Record) holdsSecrets() bool {
 	return slices.ContainsFunc(r.Entries, func(i Installed) bool { return len(i.Stored) > 0 && !i.Undone })

@@ -30,13 +30,18 @@ func NewStore(stateDir string, s *secrets.Store) Store {
 	return Store{filepath.Join(stateDir, "installs"), s}
 }
 
-// Lock waits until no other command is changing files.
-func (s Store) Lock(ctx context.Context) (unlock func(), err error) {
+// Lock waits until no other command is changing files. It calls waiting if one is.
+func (s Store) Lock(ctx context.Context, waiting func()) (unlock func(), err error) {
 	if err := errors.Join(state.MakeDir(filepath.Dir(s.dir)), state.MakeDir(s.dir)); err != nil {
 		return nil, err
 	}
 	lock := flock.New(s.Path("lock"))
-	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+	locked, err := lock.TryLock()
+	if err == nil && !locked {
+		waiting()
+		_, err = lock.TryLockContext(ctx, 50*time.Millisecond)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return func() { _ = lock.Close() }, nil

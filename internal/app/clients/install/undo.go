@@ -3,9 +3,12 @@ package install
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mcpherd/mcpherd/internal/app/clients/document"
+	"github.com/mcpherd/mcpherd/internal/app/clients/redact"
 )
 
 var (
@@ -44,6 +47,21 @@ func (i Installed) Undo(d *document.Document, secrets map[string]string) (*docum
 		}
 	}
 	return ed.doc, ed.err
+}
+
+// DescribeUndo returns the lines, without secrets, that [Installed.Undo] takes from the
+// entry and gives it. link is the entry as it is now, or zero if that is not one.
+func (i Installed) DescribeUndo(link Link) (removed, added []string) {
+	removed, added = slices.Clone(i.Added), slices.Clone(i.Removed)
+	if link.Entry != nil && len(removed) > 0 {
+		removed[0] = strings.Join(link.Words(), " ")
+	}
+	for _, stored := range i.Stored {
+		line := stored.Variable + " = " + redact.Mask
+		removed = slices.DeleteFunc(removed, func(other string) bool { return strings.HasSuffix(other, "."+line) })
+		added = append(added, fmt.Sprintf("%s, which was secret(%q)", line, stored.Secret))
+	}
+	return removed, added
 }
 
 func (i Installed) undoLater(ed *editor, secrets map[string]string) {
