@@ -2,6 +2,7 @@ package manage
 
 import (
 	"context"
+	"iter"
 	"maps"
 	"slices"
 
@@ -13,26 +14,34 @@ import (
 // known finds the server that was made of an entry like this one, so that what the
 // user has changed in it holds for this entry too.
 func (s *session) known(ctx context.Context, plan *install.Plan) (serverblock.Placed, bool) {
-	if placed, _, ok := s.madeFrom(func(o install.Origin) bool { return o.Exact == plan.Origin.Exact }); ok {
+	for placed := range s.madeFrom(func(o install.Origin) bool { return o.Exact == plan.Origin.Exact }) {
 		return placed, true
 	}
-	placed, from, ok := s.madeFrom(func(o install.Origin) bool { return o.Shape == plan.Origin.Shape })
-	if ok && slices.ContainsFunc(from.Stored, func(stored serverblock.Stored) bool { return !s.holds(ctx, stored, plan.Variable(stored.Variable)) }) {
+	alike := s.madeFrom(func(o install.Origin) bool { return o.Shape == plan.Origin.Shape })
+	differs := func(stored serverblock.Stored) bool { return !s.holds(ctx, stored, plan.Variable(stored.Variable)) }
+	for placed, from := range alike {
+		if !slices.ContainsFunc(from.Stored, differs) {
+			return placed, true
+		}
+	}
+	for placed, from := range alike {
 		// The entry may be for another account.
 		return s.planner.Config.Copy(placed.Label, plan.Entry, from.Stored)
 	}
-	return placed, ok
+	return serverblock.Placed{}, false
 }
 
-func (s *session) madeFrom(matches func(install.Origin) bool) (serverblock.Placed, *provenance, bool) {
-	for _, key := range slices.Sorted(maps.Keys(s.book.Servers)) {
-		if from := s.book.Servers[key]; slices.ContainsFunc(from.Origins, matches) {
-			if placed, ok := s.planner.Config.Find(key); ok {
-				return placed, from, true
+// madeFrom yields the servers that have such an origin, by label.
+func (s *session) madeFrom(matches func(install.Origin) bool) iter.Seq2[serverblock.Placed, *provenance] {
+	return func(yield func(serverblock.Placed, *provenance) bool) {
+		for _, key := range slices.Sorted(maps.Keys(s.book.Servers)) {
+			if from := s.book.Servers[key]; slices.ContainsFunc(from.Origins, matches) {
+				if placed, ok := s.planner.Config.Find(key); ok && !yield(placed, from) {
+					return
+				}
 			}
 		}
 	}
-	return serverblock.Placed{}, nil, false
 }
 
 func (s *session) holds(ctx context.Context, stored serverblock.Stored, value string) bool {
