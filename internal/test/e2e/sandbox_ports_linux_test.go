@@ -27,6 +27,8 @@ func TestSandboxExplainsARefusedPortOnWhichTheMachineListens(t *testing.T) {
 	host := c.open("--sandbox")
 	// A server may wait for a part of its own to listen, which is no refusal of ours.
 	wantRefused(t, host, "tcp", c.holdClosedPort())
+	// Allowing localhost would not lead there, nor to the canary's port.
+	wantRefused(t, host, "tcp", c.listen("tcp", "127.0.0.2:0"))
 
 	addresses := []string{c.listen("tcp", "127.0.0.1:0")}
 	if listener, err := net.Listen("tcp", "[::1]:0"); err == nil {

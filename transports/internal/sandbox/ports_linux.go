@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -94,11 +95,18 @@ func listeningPorts() map[uint16]bool {
 		table, _ := os.ReadFile(path) // IPv6 may be turned off.
 		for line := range strings.Lines(string(table)) {
 			if fields := strings.Fields(line); len(fields) > 3 && fields[3] == stateListen {
-				_, hex, _ := strings.Cut(fields[1], ":")
-				port, _ := strconv.ParseUint(hex, 16, 16)
-				ports[uint16(port)] = true
+				address, hex, _ := strings.Cut(fields[1], ":")
+				if port, _ := strconv.ParseUint(hex, 16, 16); servesLocalhost(address) {
+					ports[uint16(port)] = true
+				}
 			}
 		}
 	}
 	return ports
+}
+
+// servesLocalhost reads an address as the table prints it. The canary listens on another.
+func servesLocalhost(address string) bool {
+	const wildcard, v4, v6, v4InV6 = "", "100007F", "1000000", "FFFF00000100007F"
+	return slices.Contains([]string{wildcard, v4, v6, v4InV6}, strings.TrimLeft(address, "0"))
 }
