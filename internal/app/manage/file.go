@@ -18,6 +18,7 @@ import (
 // A file is a client's file as it was read, and as it is to be.
 type file struct {
 	dialect.Source
+	realPath   string
 	existed    bool
 	saved, doc *document.Document
 	record     *install.Record
@@ -37,19 +38,23 @@ type file struct {
 // openFile returns the session's one version of a file, which need not exist.
 func (s *session) openFile(ctx context.Context, source dialect.Source) (*file, error) {
 	path := locate.RealPath(source.Path)
-	if i := slices.IndexFunc(s.files, func(f *file) bool { return f.Client == source.Client && f.record.File == path }); i >= 0 {
+	if i := slices.IndexFunc(s.files, func(f *file) bool { return f.Client == source.Client && f.realPath == path }); i >= 0 {
 		return s.files[i], nil
 	}
 	d, err := source.Open()
-	f := &file{Source: source, existed: !errors.Is(err, fs.ErrNotExist)}
+	f := &file{Source: source, realPath: path, existed: !errors.Is(err, fs.ErrNotExist)}
 	if !f.existed {
 		d, err = document.Parse(textfile.File{Path: source.Path}, source.Client.Format())
 	}
+	var entries []*dialect.Entry
 	if err == nil {
-		_, err = source.Entries(d)
+		entries, err = source.Entries(d)
 	}
 	if err == nil {
 		f.record, err = s.store.Load(ctx, source.Client, source.Path)
+	}
+	if err == nil && slices.ContainsFunc(entries, (*dialect.Entry).UsesHerd) {
+		err = s.store.Inherit(ctx, f.record, source.Path)
 	}
 	if err != nil {
 		return nil, err

@@ -101,7 +101,9 @@ func (m Manager) look() (*session, error) {
 func (m Manager) lock(ctx context.Context) (*session, error) {
 	s, err := m.look()
 	if err == nil && !m.DryRun {
-		s.unlock, err = s.store.Lock(ctx, func() { s.notef("Waiting for another mcpherd command, which is changing files or has asked a question.") })
+		s.unlock, err = s.store.Lock(ctx, func() {
+			s.notef("Waiting for another mcpherd command, which is changing files or has asked a question.")
+		})
 	}
 	if err != nil {
 		return nil, err

@@ -122,7 +122,19 @@ func (s *session) restoreEntries(f *file, values map[string]string) error {
 	for i := range slices.Backward(f.record.Entries) {
 		s.restoreEntry(f, &f.record.Entries[i], values, entries)
 	}
+	s.noteRemainingLinks(f)
 	return nil
+}
+
+// noteRemainingLinks names those that the user wrote or renamed, which would fail
+// once mcpherd is deleted.
+func (s *session) noteRemainingLinks(f *file) {
+	for _, e := range f.entries() {
+		noted := slices.ContainsFunc(f.record.Entries, func(i install.Installed) bool { return !i.Undone && slices.Equal(i.Path, e.Path) })
+		if _, ok := install.AsLink(e); ok && !noted {
+			s.noteOn(f.Path, e.Name, "it still goes through mcpherd, which did not write it under that name")
+		}
+	}
 }
 
 func (s *session) restoreEntry(f *file, entry *install.Installed, values map[string]string, entries []*dialect.Entry) {

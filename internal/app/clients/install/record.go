@@ -14,8 +14,10 @@ const recordVersion = 2
 type Record struct {
 	Version int            `json:"version"`
 	Client  dialect.Client `json:"client"`
-	// File has no links in it, so that each file has one record.
+	// File had no links in it when the record was made, so that each file has one.
 	File string `json:"file"`
+	// Link is the path by which the client reads it, if that is another.
+	Link string `json:"link,omitempty"`
 	// Team is set if git tracked the file.
 	Team bool `json:"team"`
 	// Entries were the user's own.

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -56,7 +57,7 @@ func stem(owner, file string) string { return owner + "-" + state.Hash(file)[:12
 func (s Store) RecordPath(r *Record) string { return s.Path(stem(string(r.Client), r.File) + ".json") }
 
 // An envelope is a record as it is stored. If Sealed holds it, only its version,
-// client and file are in the clear.
+// client and paths are in the clear.
 type envelope struct {
 	Record
 	Sealed []byte `json:"sealed,omitempty"`
@@ -76,19 +77,60 @@ func readEnvelope(path string) (e envelope, err error) {
 	return e, nil
 }
 
-// Load returns a file's record, which is empty if there is none.
+// Load returns a file's record, which is empty if there is none. A record follows a
+// file that has moved and left a link in its place.
 func (s Store) Load(ctx context.Context, client dialect.Client, file string) (*Record, error) {
-	empty := &Record{Version: recordVersion, Client: client, File: locate.RealPath(file)}
-	path := s.RecordPath(empty)
-	e, err := readEnvelope(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return empty, nil
-	case err != nil:
+	r := &Record{Version: recordVersion, Client: client, File: locate.RealPath(file)}
+	resolved := r.File
+	e, err := readEnvelope(s.RecordPath(r))
+	if errors.Is(err, fs.ErrNotExist) {
+		moved, found := s.find(client, func(e envelope) bool { return locate.RealPath(e.File) == resolved })
+		if e, err = moved, nil; !found {
+			e.Record = *r
+		}
+	}
+	if err == nil {
+		r, err = s.open(ctx, e)
+	}
+	if err != nil {
 		return nil, err
-	case e.Sealed != nil:
+	}
+	if file != resolved && file != r.File {
+		r.Link = file
+	}
+	return r, nil
+}
+
+// Inherit fills an empty record from that of the file which the path once linked to. A
+// program that saves over a link leaves a copy of that file, with mcpherd's entries.
+func (s Store) Inherit(ctx context.Context, r *Record, file string) error {
+	if !r.isEmpty() {
+		return nil
+	}
+	e, found := s.find(r.Client, func(e envelope) bool { return e.Link == file })
+	if !found {
+		return nil
+	}
+	former, err := s.open(ctx, e)
+	if err == nil {
+		former.File, former.Link = r.File, r.Link
+		*r = *former
+	}
+	return err
+}
+
+func (s Store) find(client dialect.Client, fits func(envelope) bool) (envelope, bool) {
+	envelopes, _ := s.envelopes(client) // A command that needs a damaged one says so.
+	if i := slices.IndexFunc(envelopes, fits); i >= 0 {
+		return envelopes[i], true
+	}
+	return envelope{}, false
+}
+
+func (s Store) open(ctx context.Context, e envelope) (*Record, error) {
+	if e.Sealed != nil {
 		if err := s.unseal(ctx, &e); err != nil {
-			return nil, fmt.Errorf("%s, the record of %s, is encrypted: %w", path, file, err)
+			return nil, fmt.Errorf("%s, the record of %s, is encrypted: %w", s.RecordPath(&e.Record), e.File, err)
 		}
 	}
 	e.Version = recordVersion
@@ -107,16 +149,30 @@ func (s Store) unseal(ctx context.Context, e *envelope) error {
 	return json.Unmarshal(data, &e.Record)
 }
 
-// Files returns the client's files that have a record, and an error for the records
-// that cannot be read.
+// Files returns the client's files that have a record or may inherit one, and an error
+// for the records that cannot be read.
 func (s Store) Files(client dialect.Client) (files []string, err error) {
-	for _, path := range s.matching(string(client) + "-*.json") {
-		e, failure := readEnvelope(path)
-		if err = errors.Join(err, failure); failure == nil {
-			files = append(files, e.File)
+	envelopes, err := s.envelopes(client)
+	seen := map[string]bool{}
+	for _, e := range envelopes {
+		files, seen[locate.RealPath(e.File)] = append(files, e.File), true
+	}
+	for _, e := range envelopes {
+		if _, err := os.Stat(e.Link); err == nil && !seen[locate.RealPath(e.Link)] {
+			files, seen[locate.RealPath(e.Link)] = append(files, e.Link), true
 		}
 	}
 	return files, err
+}
+
+func (s Store) envelopes(client dialect.Client) (envelopes []envelope, err error) {
+	for _, path := range s.matching(string(client) + "-*.json") {
+		e, failure := readEnvelope(path)
+		if err = errors.Join(err, failure); failure == nil {
+			envelopes = append(envelopes, e)
+		}
+	}
+	return envelopes, err
 }
 
 func (s Store) matching(pattern string) (paths []string) {
@@ -142,7 +198,7 @@ func (s Store) Encode(ctx context.Context, r *Record) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	label := Record{Version: r.Version, Client: r.Client, File: r.File}
+	label := Record{Version: r.Version, Client: r.Client, File: r.File, Link: r.Link}
 	return json.MarshalIndent(envelope{label, key.Seal(nil, nil, data, []byte(r.File))}, "", "  ")
 }
 
