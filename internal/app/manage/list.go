@@ -48,7 +48,7 @@ const (
 	// a host of its own.
 	Direct Standing = "direct"
 	Run    Standing = "run"
-	// Missing and Broken are what sync mends.
+	// Missing and Broken are what sync mends or reports.
 	Missing Standing = "missing"
 	Broken  Standing = "broken"
 )
@@ -104,12 +104,14 @@ func (s *session) listClient(ctx context.Context, client dialect.Client, list *L
 }
 
 func (s *session) listLink(link install.Link, list *Listing) {
-	profile, _ := s.cfg.Profile(link.Profile)
+	profile, known := s.cfg.Profile(link.Profile)
 	for i, server := range s.cfg.Servers {
 		switch {
 		case !leadsTo(cmp.Or(link.Server, nameOf(server)), link.Workspace, server), !profile.HasServer(nameOf(server)):
 		case server.Disabled || link.Off != "":
 			list.Servers[i].Clients[link.Client] = Off
+		case !known:
+			list.Servers[i].Clients[link.Client] = Broken
 		default:
 			list.Servers[i].Clients[link.Client] = Connected
 		}

@@ -38,11 +38,12 @@ func (m Manager) Sync(ctx context.Context) error {
 			return err
 		}
 	}
+	sound := s.checkProfiles()
 	s.forgetServers()
 	switch {
 	case len(members) == 0:
 		s.sayf("No client is installed; see mcpherd install.")
-	case !slices.ContainsFunc(s.files, (*file).isChanged):
+	case sound && !slices.ContainsFunc(s.files, (*file).isChanged):
 		s.sayf("Every client is in step with %s.", s.ConfigPath)
 	}
 	return s.commit(ctx, building)
@@ -56,6 +57,23 @@ func (s *session) checkClientNames() {
 			}
 		}
 	}
+}
+
+// checkProfiles reports links whose profile is gone. Taking it off them would give
+// their clients more tools, which is for the user to decide.
+func (s *session) checkProfiles() (sound bool) {
+	sound = true
+	for _, f := range s.files {
+		reported := map[string]bool{}
+		for _, link := range s.links(f.entries()) {
+			if _, known := s.cfg.Profile(link.Profile); !known && !reported[link.Profile] {
+				sound, reported[link.Profile] = false, true
+				s.Report.Fail(fmt.Errorf("%s has no profile %q, so the entries in %s that name it get no tools; declare it, or lift it with `mcpherd install %s --profile=`",
+					s.ConfigPath, link.Profile, f.Path, f.Client))
+			}
+		}
+	}
+	return sound
 }
 
 // forgetServers drops the provenance of blocks that are gone, unless an entry awaits them.
