@@ -213,7 +213,7 @@ func (m *model) upgrade() {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), pick(m, 0, time.Second, 10*time.Second))
 	defer cancel()
-	m.g.AwaitCalls(ctx)
+	_ = m.g.AwaitCalls(ctx) // A host is replaced whether or not its calls have ended.
 	m.logf("the host is replaced")
 	m.restartHost()
 	for _, v := range m.present() {
