@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -18,15 +17,11 @@ import (
 
 	"github.com/mcpherd/mcpherd/internal/base/lazy"
 	"github.com/mcpherd/mcpherd/internal/base/mask"
-	"github.com/mcpherd/mcpherd/internal/base/printable"
 	"github.com/mcpherd/mcpherd/internal/process/proc"
 )
 
 // handshakeLine matches go-plugin's announcement of its address.
 var handshakeLine = lazy.Regexp(`^\d+\|(\d+)\|\w+\|`)
-
-// quotedLines is how much of a plugin's own output an error quotes.
-const quotedLines = 5
 
 // A runner is the plugin's process, in the shape that go-plugin asks for. The
 // stock one would share our stdin and process group with the plugin, wait on
@@ -44,9 +39,7 @@ type runner struct {
 	outputRead   chan struct{}
 	// version is the protocol version that the plugin announced.
 	version atomic.Pointer[int]
-
-	mu   sync.Mutex
-	said []string
+	words   lastWords
 }
 
 // spawn starts the process, with cmd.Env complete.
@@ -96,11 +89,8 @@ func (r *runner) readOutput(announce *io.PipeWriter) {
 		if line = masked.Next(line); !more {
 			line = slices.Concat(line, masked.End())
 		}
-		said := printable.Line(string(line), 300)
+		said := r.words.add(string(line))
 		r.logger.Debug("plugin output", "line", said)
-		r.mu.Lock()
-		r.said = append(r.said[max(0, len(r.said)+1-quotedLines):], said)
-		r.mu.Unlock()
 	}
 }
 
@@ -110,12 +100,7 @@ func (r *runner) quote() string {
 	case <-r.outputRead:
 	case <-time.After(50 * time.Millisecond):
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.said) == 0 {
-		return ""
-	}
-	return "; it printed:\n  " + strings.Join(r.said, "\n  ")
+	return r.words.quote()
 }
 
 // Start does nothing: the process is spawned as the runner is made, so that the

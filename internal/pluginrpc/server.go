@@ -82,11 +82,14 @@ func (s *server) serve(open *pb.Open, frames *frameStream) error {
 	return nil
 }
 
-func (s *server) connect(req shared.ConnectRequest) (_ shared.Conn, err error) {
+func (s *server) connect(req shared.ConnectRequest) (conn shared.Conn, err error) {
 	if req.Settings, err = makeUpForHost(s.transport, req.Settings); err != nil {
 		return nil, err
 	}
-	return s.transport.Connect(s.life, req)
+	if conn, err = s.transport.Connect(s.life, req); conn == nil && err == nil {
+		err = errors.New("the transport's Connect returned neither a Conn nor an error")
+	}
+	return conn, err
 }
 
 // shutdown waits for the connection, if there is one, to be closed. Its error has been printed.
