@@ -16,6 +16,8 @@ import (
 // Hooks run on many goroutines, and may block. One that has yet to call next holds back
 // that client's later calls to the same server, which keeps them in order. None may close
 // its own host, which would wait for it.
+//
+// A hook that panics refuses its call, and the panic goes to the host's logger.
 type CallHook func(ctx context.Context, call Call, next func(context.Context) Outcome) error
 
 // A Call is a client's request on its way to a server.

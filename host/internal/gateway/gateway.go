@@ -16,6 +16,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hashicorp/go-hclog"
+
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/host/internal/backend"
 	"github.com/mcpherd/mcpherd/host/internal/pins"
@@ -52,6 +54,7 @@ type Gateway struct {
 	// Hook, if set before the first session, stands around each call.
 	Hook shared.CallHook
 
+	logger   hclog.Logger
 	observer shared.Observer
 	tables   *routing.Cache
 	// held counts the bytes of all sessions' unanswered requests.
@@ -75,7 +78,7 @@ type Gateway struct {
 
 // New returns a gateway. It starts no server.
 func New(servers *resolve.Servers, options backend.Options) *Gateway {
-	g := &Gateway{Pool: pool.New(options), observer: options.Observer, tables: routing.NewCache(), sessions: map[*Session]struct{}{}}
+	g := &Gateway{Pool: pool.New(options), logger: options.Logger, observer: options.Observer, tables: routing.NewCache(), sessions: map[*Session]struct{}{}}
 	g.servers.Store(servers)
 	g.held = backlog.NewBudget(func() int { return sessionMessages * g.MaxMessageSize() }, roomPatience)
 	g.life, g.end = context.WithCancelCause(context.Background())
@@ -118,9 +121,12 @@ func (g *Gateway) Names(client Client) (names []string, err error) {
 	return nil, fmt.Errorf("%w: %q; there are %q", ErrUnknownServer, client.Server, names)
 }
 
+// Err is [ErrClosed] once the gateway has begun to close, and nil until then.
+func (g *Gateway) Err() error { return context.Cause(g.life) }
+
 // Stop is [pool.Pool.Stop] for the servers in force.
 func (g *Gateway) Stop(ctx context.Context, name string, restart bool) error {
-	if err := context.Cause(g.life); err != nil {
+	if err := g.Err(); err != nil {
 		return err
 	}
 	return g.Pool.Stop(ctx, g.Servers().All, name, restart)

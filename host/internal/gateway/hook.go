@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"runtime/debug"
 	"sync"
 
 	"github.com/mcpherd/mcpherd/host/internal/backend"
@@ -18,6 +19,8 @@ import (
 var (
 	errNotRun   = errors.New("the call was refused")
 	errTooLate  = errors.New("the hook had returned, and the call was not sent")
+	errGivenUp  = errors.New("the hook gave up on it")
+	errPanicked = errors.New("the host's program panicked over this call")
 	errRerouted = errors.New("the name came to mean something else while the call was being checked, and it was not sent")
 )
 
@@ -34,8 +37,12 @@ func (s *Session) callThroughHook(r *request, t turns, c *proxy.Call) (b *backen
 
 	var once sync.Once
 	outcome := shared.Outcome{Reason: shared.OutcomeFailed, Err: errTooLate}
-	refusal := s.gateway.Hook(r.ctx, call, func(ctx context.Context) shared.Outcome {
+	// A hook may run next on another goroutine, and refuse the call without waiting for it.
+	wanted, giveUp := context.WithCancel(context.Background())
+	defer giveUp()
+	refusal := s.gateway.askHook(r.ctx, call, func(ctx context.Context) shared.Outcome {
 		once.Do(func() {
+			defer context.AfterFunc(wanted, func() { r.cancel(errGivenUp) })()
 			defer context.AfterFunc(ctx, func() { r.cancel(context.Cause(ctx)) })()
 			if err = cmp.Or(context.Cause(r.ctx), context.Cause(ctx), unreachable); err == nil {
 				b, answer, err = s.forward(r, t, c)
@@ -48,11 +55,32 @@ func (s *Session) callThroughHook(r *request, t turns, c *proxy.Call) (b *backen
 		})
 		return outcome
 	})
-	once.Do(func() { refusal = cmp.Or(refusal, errNotRun) })
+	if refusal != nil {
+		giveUp()
+	}
+	once.Do(func() {
+		if cause := context.Cause(r.ctx); cause != nil && (errors.Is(refusal, r.ctx.Err()) || errors.Is(refusal, cause)) {
+			refusal, err = nil, cause // The hook was interrupted, and has decided nothing.
+		} else {
+			refusal = cmp.Or(refusal, errNotRun)
+		}
+	})
 	if refusal != nil && !errors.Is(outcome.Err, refusal) {
 		return b, jsonrpc.Message{}, proxy.Refusal{Cause: refusal}
 	}
 	return b, answer, err
+}
+
+// askHook turns a panic into a refusal. The hook reads what clients send, on a goroutine
+// that its program cannot guard, so one odd call would otherwise end that program.
+func (g *Gateway) askHook(ctx context.Context, call shared.Call, next func(context.Context) shared.Outcome) (refusal error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			g.logger.Error("the call hook panicked", "server", call.Server, "panic", cause, "stack", string(debug.Stack()))
+			refusal = errPanicked
+		}
+	}()
+	return g.Hook(ctx, call, next)
 }
 
 // describe waits for the lists that decide what a call is for. Its error is why no

@@ -155,3 +155,40 @@ func TestAHookSeesACallOnceThoughItsClientIsAskedForRootsAndInput(t *testing.T) 
 		w.want("outcomes", outcomes, []string{"ok"})
 	}, server("a", kind{AsksForRoots: true}))
 }
+
+func TestAHookThatPanicsOrGivesUpFailsItsOwnCallAtOnce(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.g.Hook = func(ctx context.Context, call shared.Call, next next) error {
+			switch string(call.Arguments) {
+			case `{"N":1}`:
+				panic("hunter2")
+			case `{"N":2}`:
+				return next(ctx).Err
+			}
+			go next(ctx)
+			time.Sleep(time.Second)
+			return errors.New("gave up")
+		}
+		c, began := w.legacy("a", "{}"), time.Now()
+		w.want("after a panic", c.call("t", order{N: 1}).await().Error.Get("message").Text(), "the host's program panicked over this call")
+		w.wantIn("after giving up", c.call("t", order{N: 3, Takes: time.Minute}).await().Error, "gave up")
+		w.want("time", time.Since(began), time.Second)
+		c.call("t", order{N: 2}).result()
+		w.want("runs", w.ran(), []int{3, 2})
+		w.want("cancellations", len(w.started()[0].received(mcp.Cancelled)), 1)
+	}, server("a", kind{}))
+}
+
+func TestACallThatCloseFindsInItsHookIsReportedAsNotSent(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.g.Hook = func(ctx context.Context, _ shared.Call, _ next) error {
+			<-ctx.Done()
+			return ctx.Err()
+		}
+		p := w.legacy("a", "{}").call("t", order{})
+		pass(time.Second)
+		w.g.Close()
+		w.want("one to send again", mcp.NotRun(p.await()), true)
+		w.want("events", w.calls(), []string{"a:failed"})
+	}, server("a", kind{}))
+}
