@@ -65,8 +65,8 @@ func Edit[T Plain](t Transport, change func(*T) error) (Transport, error) {
 }
 
 func checkKind[T Plain](t Transport) error {
-	if t == nil {
-		return errors.New("the transport is nil")
+	if err := checkNotNil(t); err != nil {
+		return err
 	}
 	var plain T
 	name, fits := t.Plugin(), true

@@ -35,3 +35,13 @@ func TestEditsOfEachKind(t *testing.T) {
 		}
 	}
 }
+
+func TestANilTransportIsAnError(t *testing.T) {
+	for _, transport := range []config.Transport{nil, (*config.Stdio)(nil)} {
+		_, read := config.Read[config.Stdio](transport, config.Inputs{})
+		_, settings := config.Inputs{}.Settings(transport)
+		if read == nil || settings == nil {
+			t.Errorf("for %T, got %v and %v", transport, read, settings)
+		}
+	}
+}

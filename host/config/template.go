@@ -2,6 +2,8 @@ package config
 
 import (
 	"encoding/json"
+	"errors"
+	"reflect"
 	"time"
 )
 
@@ -25,10 +27,20 @@ type Inputs struct {
 
 // Settings returns those of any transport.
 func (in Inputs) Settings(t Transport) (json.RawMessage, error) {
+	if err := checkNotNil(t); err != nil {
+		return nil, err
+	}
 	if template, ok := t.(Template); ok {
 		return template.Expand(in)
 	}
 	return t.Settings(in.Env)
+}
+
+func checkNotNil(t Transport) error {
+	if v := reflect.ValueOf(t); t == nil || v.Kind() == reflect.Pointer && v.IsNil() {
+		return errors.New("the transport is nil")
+	}
+	return nil
 }
 
 // A Secret is one that a program supplies, such as a password manager's command.

@@ -69,6 +69,9 @@ func Parse(text []byte, path string, opts Options) (*config.Config, hcl.Diagnost
 // Decode is [Load] for a body that has been parsed already. Relative paths
 // start from baseDir.
 func Decode(body hcl.Body, baseDir string, opts Options) (*config.Config, hcl.Diagnostics) {
+	if body == nil {
+		return nil, failure("No configuration", "The body is nil. For a host with no servers, give hcl.EmptyBody().")
+	}
 	cfg, diags, _ := decode(body, baseDir, opts)
 	return cfg, diags
 }
