@@ -2,6 +2,7 @@ package host
 
 import (
 	"path/filepath"
+	"slices"
 
 	"github.com/mcpherd/mcpherd/host/internal/gateway"
 )
@@ -17,7 +18,8 @@ type Client struct {
 	// Identity is who the program knows the client to be. The host passes it on to
 	// [Options.AroundCall] and [Options.Observer]. It has no say in who shares a process.
 	Identity string
-	// Dir is the client's workspace, where its servers run. It may be empty.
+	// Dir is the client's workspace, where its servers run. It may be empty. A relative
+	// one starts from the program's working directory.
 	Dir string
 	// Env is the client's environment, as NAME=value. It goes before [Options.Env].
 	Env []string
@@ -29,7 +31,7 @@ type Client struct {
 }
 
 func (c Client) internal() gateway.Client {
-	return gateway.Client{Server: c.Server, Profile: c.Profile, Identity: c.Identity, Dir: realPath(c.Dir), Env: c.Env, PID: c.PID, Resumed: c.Resumed}
+	return gateway.Client{Server: c.Server, Profile: c.Profile, Identity: c.Identity, Dir: realPath(c.Dir), Env: slices.Clone(c.Env), PID: c.PID, Resumed: c.Resumed}
 }
 
 // Servers returns the names of the servers that a client in dir sees.
@@ -44,7 +46,13 @@ func (h *Host) ServersFor(client Client) ([]string, error) { return h.gateway.Na
 
 // realPath lets two ways to one folder count as one workspace.
 func realPath(dir string) string {
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil && dir != "" {
+	if dir == "" {
+		return ""
+	}
+	if absolute, err := filepath.Abs(dir); err == nil && !filepath.IsAbs(dir) {
+		dir = absolute
+	}
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
 		return resolved
 	}
 	return dir

@@ -52,8 +52,8 @@ type Host struct {
 	listener *listener.Handler
 }
 
-// New returns a host, or all that is wrong with cfg. It starts no server until a
-// client needs one, but does begin to clear whatever dead hosts have left behind.
+// New returns a host with its own copy of cfg, or all that is wrong with that. It starts no
+// server until a client needs one, but does begin to clear whatever dead hosts have left behind.
 func New(cfg *config.Config, options Options) (*Host, error) {
 	options, err := options.withDefaults()
 	if err != nil {
@@ -63,6 +63,7 @@ func New(cfg *config.Config, options Options) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
+	cfg = clone(cfg)
 	servers, memory, err := prepare(cfg, launcher)
 	if err != nil {
 		return nil, errors.Join(err, launcher.Close())

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/hcl/v2"
@@ -77,7 +78,7 @@ func (o Options) withDefaults() (Options, error) {
 			o.Dir = home
 		}
 	}
-	if o.Env == nil {
+	if o.Env = slices.Clone(o.Env); o.Env == nil {
 		o.Env = os.Environ()
 	}
 	if o.IdlePolicy == nil {

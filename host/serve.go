@@ -38,18 +38,21 @@ func (h *Host) Dial(client Client) (net.Conn, error) {
 		return nil, err
 	}
 	ours, theirs := net.Pipe()
+	who := client.internal()
 	ctx, hangUp := context.WithCancel(context.Background())
 	go func() {
 		defer hangUp()
-		_ = h.Serve(ctx, theirs, theirs, client) // Its end shows as the connection's.
+		_ = h.streams.Serve(ctx, who, theirs, theirs) // Its end shows as the connection's.
 	}()
-	return dialed{ours, hangUp}, nil
+	return dialed{ours, hangUp, h.gateway.Err}, nil
 }
 
 // dialed spares the host the wait for last answers, which nobody could read.
 type dialed struct {
 	net.Conn
 	hangUp context.CancelFunc
+	// hostErr tells a [Session] of a closed host, which to a reader is only an end of file.
+	hostErr func() error
 }
 
 func (d dialed) Close() error {

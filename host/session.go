@@ -2,6 +2,7 @@ package host
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -47,20 +48,30 @@ func (h *Host) session(ctx context.Context, client Client) (*Session, error) {
 
 // A Session is a small MCP client, safe for concurrent use. It offers servers nothing:
 // for sampling, elicitation, roots or notifications, give [Host.Dial] to an SDK instead.
-type Session struct{ client *talk.Client }
+type Session struct {
+	client *talk.Client
+	// hostErr is [ErrClosed] once the host is known to have closed.
+	hostErr func() error
+}
 
 // NewSession makes the handshake on a connection to a host, such as [Host.Dial] returns.
 // ctx bounds only that. An error, or [Session.Close], closes the connection.
 func NewSession(ctx context.Context, conn io.ReadWriteCloser) (*Session, error) {
-	client := talk.OverStream(conn)
-	if err := client.Initialize(ctx, talk.NoCapabilities); err != nil {
-		return nil, errors.Join(public(err), client.Close())
+	s := &Session{client: talk.OverStream(conn), hostErr: func() error { return nil }}
+	if d, ok := conn.(dialed); ok {
+		s.hostErr = d.hostErr
 	}
-	return &Session{client}, nil
+	if err := s.client.Initialize(ctx, talk.NoCapabilities); err != nil {
+		return nil, errors.Join(cmp.Or(s.hostErr(), public(err)), s.Close())
+	}
+	return s, nil
 }
 
 // ListTools returns the tools that the session sees now.
 func (s *Session) ListTools(ctx context.Context) ([]Tool, error) {
+	if err := s.hostErr(); err != nil {
+		return nil, err
+	}
 	list, err := s.client.ListTools(ctx, nil)
 	var tools []Tool
 	for tool := range list.Elements() {
@@ -80,8 +91,8 @@ func (s *Session) CallTool(ctx context.Context, tool string, arguments any) (Res
 	if err != nil {
 		return Result{}, fmt.Errorf("the arguments of %q: %w", tool, err)
 	}
-	result, err := s.client.Request(ctx, mcp.CallTool, rawjson.Object("name", rawjson.String(tool)).With("arguments", object))
-	return resultOf(result), public(err)
+	result, err := s.request(ctx, mcp.CallTool, rawjson.Object("name", rawjson.String(tool)).With("arguments", object))
+	return resultOf(result), err
 }
 
 // Request sends any other request, such as "resources/read", and returns its result.
@@ -91,11 +102,22 @@ func (s *Session) Request(ctx context.Context, method string, params any) (json.
 	if err != nil {
 		return nil, fmt.Errorf("the params of %q: %w", method, err)
 	}
-	result, err := s.client.Request(ctx, method, object)
-	return json.RawMessage(result), public(err)
+	result, err := s.request(ctx, method, object)
+	return json.RawMessage(result), err
 }
 
-// Close ends the session, and cancels its calls.
+// request asks for the host's state first: afterwards, [ErrClosed] could not promise
+// that nothing was sent.
+func (s *Session) request(ctx context.Context, method string, params rawjson.Value) (rawjson.Value, error) {
+	if err := s.hostErr(); err != nil {
+		return nil, err
+	}
+	result, err := s.client.Request(ctx, method, params)
+	return result, public(err)
+}
+
+// Close ends the session, and cancels its calls. They, and later ones, fail with
+// [github.com/mcpherd/mcpherd/shared.ErrClosed].
 func (s *Session) Close() error { return s.client.Close() }
 
 func encodeObject(value any) (rawjson.Value, error) {

@@ -11,6 +11,8 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -239,5 +241,62 @@ func TestHandlerGivesARequestItsWorkspaceIdentityAndProfile(t *testing.T) {
 	}
 	if call := <-calls; call.Identity != "ann" || call.Workspace != dir || call.Profile != "narrow" || call.Client != "sdk" {
 		t.Errorf("the hook saw %+v", call)
+	}
+}
+
+func TestASessionThatOutlivesItsHostSaysSo(t *testing.T) {
+	e := embed(t, host.Options{})
+	early, _ := e.Dial(host.Client{})
+	late, _ := e.Dial(host.Client{})
+	session, err := host.NewSession(t.Context(), early)
+	if err = errors.Join(err, e.Close()); err != nil {
+		t.Fatal(err)
+	}
+	defer session.Close()
+	_, handshake := host.NewSession(t.Context(), late)
+	_, list := session.ListTools(t.Context())
+	_, call := session.CallTool(t.Context(), "s__echo", nil)
+	for i, err := range []error{handshake, list, call} {
+		if !errors.Is(err, host.ErrClosed) {
+			t.Errorf("request %d: %v", i, err)
+		}
+	}
+}
+
+func TestAHostKeepsItsOwnCopyOfAConfiguration(t *testing.T) {
+	e := embed(t, host.Options{})
+	stdio := &config.Stdio{Command: "x", Env: map[string]string{"BEFORE": "1"}}
+	cfg := &config.Config{
+		Servers:  []config.Server{{Label: "s", Transport: stdio}},
+		Profiles: []config.Profile{{Name: "all", Servers: []string{"s"}}, {Name: "none", Servers: []string{}}},
+	}
+	if err := e.Reload(cfg); err != nil {
+		t.Fatal(err)
+	}
+	stdio.Env["AFTER"], cfg.Profiles[0].Servers[0] = "1", "other"
+	if got, err := e.Inspect(ofS); !slices.Contains(got.Variables, "BEFORE") || slices.Contains(got.Variables, "AFTER") {
+		t.Errorf("the server would get %q, %v", got.Variables, err)
+	}
+	for profile, want := range map[string]int{"all": 1, "none": 0} {
+		if names, err := e.ServersFor(host.Client{Profile: profile}); len(names) != want || err != nil {
+			t.Errorf("the profile %q has %q, %v", profile, names, err)
+		}
+	}
+}
+
+func TestARelativeFolderIsTheSameWorkspace(t *testing.T) {
+	e := embed(t, host.Options{})
+	here, _ := filepath.Abs(".")
+	if err := e.Reload(&config.Config{Servers: []config.Server{{Label: "s", Transport: config.Stdio{Command: "x"}, Workspaces: []string{here}}}}); err != nil {
+		t.Fatal(err)
+	}
+	if inside, nowhere := e.Servers("."), e.Servers(""); len(inside) != 1 || len(nowhere) != 0 {
+		t.Errorf("got %q for this folder, and %q for none", inside, nowhere)
+	}
+}
+
+func TestDecodingNoBodyIsAnError(t *testing.T) {
+	if _, diagnostics := host.DecodeConfig(nil, "", host.Options{}); !strings.Contains(diagnostics.Error(), "nil") {
+		t.Errorf("got %v", diagnostics)
 	}
 }

@@ -119,6 +119,7 @@ func (h *Host) Restart(ctx context.Context, server string) error {
 // once its calls have finished; sessions go on. After an error nothing has changed.
 // The listener's settings are not reloaded.
 func (h *Host) Reload(cfg *config.Config) error {
+	cfg = clone(cfg)
 	servers, memory, err := prepare(cfg, h.launcher)
 	if err != nil {
 		return err
