@@ -88,6 +88,7 @@ const (
 	// Retry allows another start at Next, or at once if Next is zero.
 	Retry
 	// Park fails calls at once. The server is probed at Next. With none, it stays
-	// parked until the host is told to stop or restart it, or its settings change.
+	// parked until the host is told to stop or restart it, its settings change,
+	// or its clients have gone and it is forgotten.
 	Park
 )
