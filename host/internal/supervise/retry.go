@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -52,10 +54,11 @@ func (i *Instance) retryAt(next time.Time) {
 }
 
 func (i *Instance) parkedError() error {
+	failures := english.Plural(i.failures, "failure", "")
 	if i.retryDue.IsZero() {
-		return fmt.Errorf("parked after %d failures, and will not be tried again until it is restarted: %w", i.failures, i.lastError)
+		return fmt.Errorf("parked after %s, and will not be tried again until it is restarted: %w", failures, i.lastError)
 	}
-	return fmt.Errorf("parked after %d failures, and will be tried again later: %w", i.failures, i.lastError)
+	return fmt.Errorf("parked after %s, and will be tried again later: %w", failures, i.lastError)
 }
 
 // Failing reports whether the server has failed since it was last known to work.
