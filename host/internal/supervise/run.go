@@ -149,7 +149,7 @@ func (i *Instance) beginStop(r *run, cause error) (reason string, failure error)
 		if reason == shared.ReasonMaxMemory && !r.used {
 			i.rest()
 		}
-		i.state, i.wanted = Stopping, i.wanted || i.settings.Eager && !(ordered && r.unneeded)
+		i.state, i.wanted = Stopping, i.wanted || i.settings.Eager && (!ordered || !r.unneeded)
 	})
 	if failure != nil {
 		i.Logger.Warn("failed", "error", failure)
