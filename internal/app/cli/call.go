@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpherd/mcpherd/host/config"
+	"github.com/mcpherd/mcpherd/internal/app/prompt"
 	"github.com/mcpherd/mcpherd/internal/base/printable"
 	"github.com/mcpherd/mcpherd/internal/base/textfile"
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
@@ -27,7 +29,7 @@ It prints the result's text, or with --json all of it, and fails if the tool doe
 	}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		arguments, err := readArguments(args[2:])
+		arguments, err := readArguments(cmd.Context(), args[2:])
 		if err != nil {
 			return err
 		}
@@ -54,14 +56,15 @@ It prints the result's text, or with --json all of it, and fails if the tool doe
 	return cmd
 }
 
-func readArguments(args []string) (rawjson.Value, error) {
+func readArguments(ctx context.Context, args []string) (rawjson.Value, error) {
 	if len(args) == 0 {
 		return rawjson.Value("{}"), nil
 	}
 	data := []byte(args[0])
 	var err error
 	if args[0] == "-" {
-		if data, err = io.ReadAll(io.LimitReader(os.Stdin, config.DefaultMaxMessageSize+1)); err == nil {
+		read := func() ([]byte, error) { return io.ReadAll(io.LimitReader(os.Stdin, config.DefaultMaxMessageSize+1)) }
+		if data, err = prompt.Interruptibly(ctx, read); err == nil {
 			data, err = textfile.Decode(data)
 		}
 	}

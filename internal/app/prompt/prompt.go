@@ -72,8 +72,8 @@ func (p *Prompter) readLine() (string, error) {
 }
 
 // Interruptibly gives up a read that blocks when ctx ends. The program is then about to exit.
-func Interruptibly(ctx context.Context, read func() (string, error)) (string, error) {
-	var text string
+func Interruptibly[Text string | []byte](ctx context.Context, read func() (Text, error)) (Text, error) {
+	var text Text
 	done := make(chan error, 1)
 	go func() {
 		var err error
@@ -84,6 +84,6 @@ func Interruptibly(ctx context.Context, read func() (string, error)) (string, er
 	case err := <-done:
 		return text, err
 	case <-ctx.Done():
-		return "", errors.New("interrupted")
+		return Text(""), errors.New("interrupted")
 	}
 }

@@ -42,6 +42,14 @@ func wantMatch(t *testing.T, text string, patterns ...string) {
 	}
 }
 
+func TestCallIsInterruptedWhileItReadsItsArguments(t *testing.T) {
+	command := newFixture(t).start("call", "s", "echo", "-")
+	command.Send(strings.Repeat(" ", 2<<20)) // No pipe holds that, so the command is reading.
+	deliver(t, syscall.SIGINT, command.Process)
+	wantEqual(t, "the exit status", command.Wait(), 1)
+	wantPhrases(t, command.Stderr(), "interrupted")
+}
+
 func TestStatusDescribesEachInstance(t *testing.T) {
 	d := newDesk(t)
 	s := d.server("s", "-helper", "detach,mb=30")
