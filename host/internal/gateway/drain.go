@@ -16,7 +16,7 @@ func (g *Gateway) Admitting() bool { return !g.stopping.Load() }
 func (g *Gateway) Busy() bool { return g.hasCalls() || g.Pool.Busy() }
 
 func (g *Gateway) hasCalls() bool {
-	return g.calls.Load() > 0 || slices.ContainsFunc(g.currentSessions(), func(s *Session) bool { return s.Busy() || s.suspended.Len() > 0 })
+	return g.calls.Load() > 0 || slices.ContainsFunc(g.currentSessions(), (*Session).HasCalls)
 }
 
 // AwaitCalls waits until no client has a call in flight. It returns the cause of ctx,

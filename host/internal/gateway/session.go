@@ -133,6 +133,9 @@ func (s *Session) InFlight() int { return s.requests.inFlight() }
 // Busy reports whether any request is [Session.InFlight].
 func (s *Session) Busy() bool { return s.InFlight() > 0 }
 
+// HasCalls is [Session.Busy], but also counts the calls that are suspended.
+func (s *Session) HasCalls() bool { return s.Busy() || s.suspended.Len() > 0 }
+
 // ID implements [backend.Client].
 func (s *Session) ID() uint64 { return s.id }
 

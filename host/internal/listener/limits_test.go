@@ -2,8 +2,12 @@ package listener_test
 
 import (
 	"bufio"
+	"context"
+	"fmt"
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -85,6 +89,34 @@ func TestAtTheLimitTheLongestIdleSessionMakesRoom(t *testing.T) {
 	}
 	r.want(http.StatusNotFound, "POST /mcp", ping, third)
 	r.open()
+}
+
+func TestSessionWithACallIsNotIdleWhileItsClientIsAway(t *testing.T) {
+	for name, limits := range map[string]listener.Limits{"at the limit": {Sessions: 1}, "in time": {Sessions: 1, SessionIdle: time.Second}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, config.Listener{}, limits)
+			session, done := r.open(), filepath.Join(t.TempDir(), "done")
+			connection, drop := context.WithCancel(t.Context())
+			dropped := make(chan struct{})
+			go func() {
+				defer close(dropped)
+				r.serve(newRequest(connection, "POST /mcp", strings.NewReader(toolCall("wait", fmt.Sprintf(`{"file":%q}`, done), "")), session))
+			}()
+			r.journal.AwaitReceived(mcp.CallTool, 1)
+			drop()
+			<-dropped
+			time.Sleep(limits.SessionIdle * 5 / 4)
+			r.want(http.StatusServiceUnavailable, "POST /mcp", initialize)
+
+			if err := os.WriteFile(done, nil, 0o600); err != nil {
+				t.Fatal(err)
+			}
+			testkit.Eventually(t, "room for another session", func() bool {
+				return r.serve(newRequest(t.Context(), "POST /mcp", strings.NewReader(initialize))).Code == http.StatusOK
+			})
+		})
+	}
 }
 
 func TestSessionExpiresOnlyWhenIdle(t *testing.T) {

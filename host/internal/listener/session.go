@@ -37,6 +37,10 @@ type session struct {
 	held   [][]byte
 }
 
+// isIdle needs Handler.mu. A call outlasts its HTTP request if the stream has broken,
+// or the client has gone off to answer a question.
+func (s *session) isIdle() bool { return s.open == 0 && !s.HasCalls() }
+
 // open begins a session, and enters it. At the limit it ends the one that has
 // been idle longest: many clients never end theirs, and one that comes back is
 // told to begin again.
@@ -56,7 +60,7 @@ func (h *Handler) open(id string, as gateway.Client) (*session, error) {
 	if len(h.sessions) >= h.limits.Sessions {
 		evicted = s
 		for _, other := range h.sessions {
-			if other.open == 0 && (evicted == s || other.idle.Before(evicted.idle)) {
+			if (evicted == s || other.idle.Before(evicted.idle)) && other.isIdle() {
 				evicted = other
 			}
 		}
@@ -133,7 +137,7 @@ func (h *Handler) expire(s *session) {
 	left := h.limits.SessionIdle
 	// Modern clients cannot say that they are still there. Unless the program tells them
 	// apart they have few sessions, so those last, and their servers with them.
-	if s.open == 0 && (!s.Client().Stateless || h.Identify != nil) {
+	if s.isIdle() && (!s.Client().Stateless || h.Identify != nil) {
 		left -= time.Since(s.idle)
 	}
 	if left > 0 && s.Context().Err() == nil {
