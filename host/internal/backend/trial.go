@@ -11,6 +11,10 @@ import (
 // conclude takes the outcome of a start. It logs a failure, and has another start
 // follow at once if this one was the transport's [trial].
 func (c *connection) conclude(ctx context.Context, err error) error {
+	if errors.Is(err, supervise.ErrStartAgain) {
+		// The next start leaves out server/discover, and must differ in nothing else.
+		c.process.EndTrial(trial.Void)
+	}
 	if errors.Is(errors.Join(err, context.Cause(ctx)), supervise.ErrStopped) {
 		return err
 	}

@@ -18,6 +18,9 @@ const (
 	Pending Verdict = "trial"
 	Passed  Verdict = "trial.passed"
 	Failed  Verdict = "trial.failed"
+	// Void says that the host's own way of opening may be what failed. It is given to
+	// the start that a transport falls back on too.
+	Void Verdict = "trial.void"
 )
 
 func (v Verdict) path(runDir string) string { return filepath.Join(runDir, string(v)) }
@@ -27,12 +30,16 @@ func Begin(runDir string) error { return os.WriteFile(Pending.path(runDir), nil,
 
 // End gives the verdict, and reports whether the start was on trial.
 func End(runDir string, v Verdict) bool {
-	return os.Rename(Pending.path(runDir), v.path(runDir)) == nil
+	onTrial := os.Rename(Pending.path(runDir), v.path(runDir)) == nil
+	if !onTrial && v == Void {
+		_ = os.WriteFile(v.path(runDir), nil, 0o600) // At worst the transport has another trial.
+	}
+	return onTrial
 }
 
 // Read returns how a trial stands.
 func Read(runDir string) Verdict {
-	for _, v := range []Verdict{Passed, Failed} {
+	for _, v := range []Verdict{Passed, Failed, Void} {
 		if _, err := os.Stat(v.path(runDir)); err == nil {
 			return v
 		}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/mcpherd/mcpherd/internal/test/testkit"
+	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 )
 
 // launched configures a server that a stand-in for pnpm starts. It gets the flags
@@ -58,6 +59,28 @@ func TestLauncherTakesOverAFailedFirstStartUnnoticed(t *testing.T) {
 					t.Error("a start counted as a failure")
 				}
 			}
+			wantEqual(t, "the starts", f.starts(), test.starts)
+		})
+	}
+}
+
+// A modern client's start opens with server/discover, so a failure has two suspects.
+func TestFailedFirstStartBlamesTheLauncherOrTheEraButNotBoth(t *testing.T) {
+	t.Parallel()
+	const minds = "-on server/discover=exit"
+	for name, test := range map[string]struct {
+		without, under, starts, revision string
+	}{
+		"the era":      {minds, minds, "bypassed bypassed", mcp.LatestLegacy},
+		"the launcher": {"-exit 3", "-era both", "bypassed bypassed launched", mcp.Modern},
+		"each":         {"-exit 3", minds, "bypassed bypassed launched launched", mcp.LatestLegacy},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			f.launched(test.without, test.under, "")
+			host := f.start("serve", "--stdio")
+			host.UseModern("{}")
+			wantEqual(t, "the revision", host.Info("s__info").Revision, test.revision)
 			wantEqual(t, "the starts", f.starts(), test.starts)
 		})
 	}

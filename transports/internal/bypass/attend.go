@@ -73,7 +73,7 @@ func (p *Package) judge(o outcome) {
 func (s standing) after(o outcome, bypassed bool) standing {
 	crashedAtOnce := o.crashed && !o.settled
 	switch {
-	case s.Trusted:
+	case s.Trusted, o.verdict == trial.Void:
 	case !bypassed:
 		if crashedAtOnce {
 			return standing{}

@@ -43,6 +43,7 @@ func TestWhatAStartWithoutTheLauncherProves(t *testing.T) {
 	}{
 		"cut short":                    {verdict: trial.Pending},
 		"cut short after a handshake":  {verdict: trial.Passed},
+		"a probe silences it":          {verdict: trial.Void, lasts: time.Minute},
 		"it works":                     {verdict: trial.Passed, lasts: time.Minute, trusted: true},
 		"it fails":                     {verdict: trial.Failed, next: true},
 		"it hangs":                     {verdict: trial.Failed, lasts: time.Minute, next: true, later: true},
