@@ -162,6 +162,16 @@ fs.writeFileSync("package.json", JSON.stringify({...require("./package.json"), v
 	contains(t, s.version("--allow-write .", "npx", "-y", "demo-mcp"), "2.0.0-refused.refused")
 }
 
+func TestLauncherInASandboxIsRefusedNothing(t *testing.T) {
+	host := newGuardedShop(t).open("--keep-launcher", "npx", "-y", "demo-mcp")
+	host.CallTool("tell", "{}")
+	host.CloseStdin()
+	host.Wait()
+	if log := host.Stderr(); strings.Contains(log, "the sandbox refused") {
+		t.Errorf("the server is blamed for its launcher:\n%s", log)
+	}
+}
+
 func TestPackageInASandboxStartsOfflineAndIsRefreshedDaily(t *testing.T) {
 	t.Parallel()
 	for _, test := range [][2]string{{"", "npx -y demo-mcp"}, {"--keep-launcher", "npx -y demo-mcp"}, {"", "uvx --python /usr/bin/python3 demo-mcp"}} {

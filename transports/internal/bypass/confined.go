@@ -52,7 +52,8 @@ func (p *Package) refreshInPlace(ctx context.Context) (choice, error) {
 }
 
 // keepOffline is for a launcher that runs in the server's sandbox, which has no
-// registry, once its package is installed.
+// registry, once its package is installed. npm's notifier asks even when offline, and
+// the refusal would be shown as the server's.
 func keepOffline(cmd *exec.Cmd) {
-	cmd.Env = append(cmd.Env, "npm_config_offline=true", "UV_OFFLINE=1")
+	cmd.Env = append(cmd.Env, "npm_config_offline=true", "npm_config_update_notifier=false", "UV_OFFLINE=1")
 }
