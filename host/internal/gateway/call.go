@@ -22,6 +22,7 @@ import (
 var (
 	errWaited  = errors.New("waited too long")
 	errRemoved = errors.New("it was removed from the configuration, and the call was not sent")
+	errHidden  = errors.New("the tool was hidden by a filter or profile while the call waited, and it was not sent")
 )
 
 // turns are a request's places in line, one for each server that it may be for.
@@ -80,8 +81,12 @@ func (s *Session) forward(r *request, t turns, c *proxy.Call) (b *backend.Backen
 		if err != nil {
 			return err
 		}
-		if r.msg.Method == mcp.CallTool && target.Backend.Server().Tools.Pin {
-			target.Permit = func() error { return s.checkPin(waiting, r, target.Backend) }
+		serving := target.Backend
+		target.Permit = func() error {
+			if err := s.checkPin(waiting, r, serving); err != nil || continued != nil {
+				return err
+			}
+			return s.checkVisible(r, h, serving)
 		}
 		if answer, err = c.Do(waiting, target); err == nil {
 			s.remember(r, route, target.Backend, answer)

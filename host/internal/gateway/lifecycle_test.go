@@ -39,6 +39,46 @@ func TestLimitsAndFiltersApplyToTheRunningProcess(t *testing.T) {
 	}, plain)
 }
 
+func TestAWaitingCallIsHeldToTheFiltersThatAReloadBrings(t *testing.T) {
+	serial := with(plain, func(s *config.Server) { s.MaxConcurrentCalls = 1 })
+	for name, test := range map[string]struct {
+		tools   config.Tools
+		profile config.Profile
+		refusal string
+	}{
+		"a filter":            {tools: config.Tools{Exclude: []string{"other"}}, refusal: "hidden"},
+		"a profile's filter":  {profile: config.Profile{Include: []string{"t"}}, refusal: "hidden"},
+		"a read-only profile": {profile: config.Profile{ReadOnly: true}, refusal: "hidden"},
+		"a profile's servers": {profile: config.Profile{Servers: []string{"z"}}, refusal: "removed"},
+		"another's filter":    {tools: config.Tools{Exclude: []string{"t"}}},
+		"a prefix":            {tools: config.Tools{Prefix: "new"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, func(w *world) {
+				apply := func(tools config.Tools, profile config.Profile) {
+					w.servers = []config.Server{with(serial, func(s *config.Server) { s.Tools = tools })}
+					servers := w.resolved(w.g.Servers().Catalog)
+					servers.Profiles = map[string]*config.Profile{"p": &profile}
+					w.want("the reload's error", w.g.Reload(servers), nil)
+				}
+				apply(config.Tools{}, config.Profile{})
+				c := w.dial(gateway.Client{Profile: "p"}, mcp.Modern, "{}")
+				running, waiting := c.call("s__t", order{Takes: time.Minute}), c.call("s__other", order{})
+				pass(time.Second)
+				apply(test.tools, test.profile)
+				running.result()
+				if test.refusal == "" {
+					waiting.result()
+					return
+				}
+				w.wantIn("the waiting call", waiting.await().Error, test.refusal)
+				_, runs := w.history()
+				w.want("the calls that ran", len(runs), 1)
+			}, serial)
+		})
+	}
+}
+
 func TestAChangedServerDrainsInSightAndHoldsNobodyUpForLong(t *testing.T) {
 	inWorld(t, func(w *world) {
 		a, b := w.legacy("s", "{}"), w.legacy("s", "{}")

@@ -9,8 +9,11 @@ import (
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 )
 
-// checkPin routes a call again once its server runs, and has given its present tools.
+// checkPin routes a call again once its pinned server runs, and has given its present tools.
 func (s *Session) checkPin(waiting context.Context, r *request, b *backend.Backend) error {
+	if r.msg.Method != mcp.CallTool || !b.Server().Tools.Pin {
+		return nil
+	}
 	if fresh := b.Freshen(mcp.Tools); fresh != nil {
 		select {
 		case <-fresh:

@@ -1,6 +1,8 @@
 package gateway
 
 import (
+	"cmp"
+	"context"
 	"slices"
 
 	"github.com/mcpherd/mcpherd/host/internal/backend"
@@ -44,6 +46,20 @@ func (s *Session) routeIn(v *view, r *request) (*pool.Handle, routing.Route, err
 		return nil, route, err
 	}
 	return v.handles[route.Source], route, nil
+}
+
+// checkVisible holds a call that has waited for its server to the filters as they are
+// now. It goes by the tool's own name, since a new prefix is to cost no call.
+func (s *Session) checkVisible(r *request, h *pool.Handle, b *backend.Backend) error {
+	v := s.view.Load()
+	source := routing.Source{Server: &b.Server().Server, Entry: b.Entry(), Profile: v.profile}
+	switch {
+	case !slices.Contains(v.handles, h):
+		return cmp.Or(context.Cause(s.life), errRemoved)
+	case r.msg.Method == mcp.CallTool && source.Hides(r.ownName):
+		return errHidden
+	}
+	return nil
 }
 
 // routeOther sends a request about a task to the server that has it, and any other

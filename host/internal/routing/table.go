@@ -31,6 +31,16 @@ func (s Source) allows(tool string, entry rawjson.Value) bool {
 	return s.Server.Tools.Allows(tool) && (s.Profile == nil || s.Profile.Allows(tool, entry.Get("annotations", "readOnlyHint").IsTrue()))
 }
 
+// Hides reports whether filters or the profile keep a tool from the client.
+func (s Source) Hides(tool string) bool {
+	if s.Profile == nil || !s.Profile.ReadOnly || s.Entry == nil {
+		return !s.allows(tool, nil)
+	}
+	return !slices.ContainsFunc(s.Entry.Lists[mcp.Tools].Items, func(entry rawjson.Value) bool {
+		return entry.Get("name").Is(tool) && s.allows(tool, entry)
+	})
+}
+
 // A Route leads to a tool or a prompt.
 type Route struct {
 	// Source is an index into the table's sources.
