@@ -45,13 +45,13 @@ type app struct {
 
 // Main runs a command, and returns the exit status.
 func Main(args []string) int {
-	a := &app{stdout: os.Stdout, stderr: safeStderr()}
-	defer func() { a.stderr.Flush(time.Second) }()
-
 	// A client that dies must not take us down before we have stopped its servers.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	// Signals stay caught to the end: clients send a second within 0.1 s.
 	ctx, _ := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+
+	a := &app{stdout: &interruptibleWriter{to: os.Stdout, interrupted: ctx.Done()}, stderr: safeStderr()}
+	defer func() { a.stderr.Flush(time.Second) }()
 
 	root := a.rootCommand()
 	root.SetArgs(args)

@@ -50,6 +50,28 @@ func TestCallIsInterruptedWhileItReadsItsArguments(t *testing.T) {
 	wantPhrases(t, command.Stderr(), "interrupted")
 }
 
+func TestCommandIsInterruptedWhileNobodyReadsItsOutput(t *testing.T) {
+	f := newFixture(t)
+	f.WriteConfig(f.server("s").block())
+	fifo := f.Path("output")
+	if err := syscall.Mkfifo(fifo, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	arguments := f.Write("arguments", fmt.Sprintf(`{"text":%q}`, strings.Repeat("x", 2<<20)))
+	command := f.Start("sh", "-c", `exec "$0" call s echo - --json <"$1" >"$2"`, testkit.Binary(t), arguments, fifo)
+	output, err := os.Open(fifo)
+	if err == nil {
+		defer output.Close()
+		_, err = output.Read(make([]byte, 1))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	deliver(t, syscall.SIGINT, command.Process)
+	wantEqual(t, "the exit status", command.Wait(), 1)
+	wantPhrases(t, command.Stderr(), "interrupted")
+}
+
 func TestStatusDescribesEachInstance(t *testing.T) {
 	d := newDesk(t)
 	s := d.server("s", "-helper", "detach,mb=30")
