@@ -114,7 +114,7 @@ func (g *Gateway) Names(client Client) (names []string, err error) {
 	}
 	switch elsewhere := servers.WorkspacesOf(client.Server, client.Profile); {
 	case len(elsewhere) > 0:
-		return nil, fmt.Errorf("%w here: %q is only for the workspaces %q", ErrUnknownServer, client.Server, elsewhere)
+		return nil, fmt.Errorf("%w: %q is only for the workspaces %q; here there are %q", ErrUnknownServer, client.Server, elsewhere, names)
 	case client.Profile != "":
 		return nil, fmt.Errorf("%w: %q; the profile %q has %q", ErrUnknownServer, client.Server, client.Profile, names)
 	}

@@ -79,18 +79,22 @@ func TestSandboxFailsClosed(t *testing.T) {
 		{"-no-mount", "--accept-landlock-only --allow-net example.test", []string{"a list of hosts takes namespaces"}},
 		{"-no-mount", "--accept-landlock-only --allow-read ..", []string{"cannot hide"}},
 		{"-hollow", "--sandbox", []string{"a canary could read a file"}},
-		{"", "--sandbox --spare sleep", []string{"spare does not go with a sandbox"}},
 		{"", "--allow-read missing", []string{"missing does not exist"}},
 		{"", "--allow-read /", []string{"list the folders"}},
 		{"", "--allow-read ../state", []string{"mcpherd's own"}},
-		{"", "--allow-net https://example.test/", []string{"not a URL"}},
-		{"", "--allow-net localhost", []string{"needs a port"}},
 	} {
 		t.Run(test.kernel+" "+test.flags, func(t *testing.T) {
 			c := newCell(t, strings.Fields(test.kernel)...)
 			wantError(t, c.launch(strings.Fields(test.flags)...).Call("initialize", plainHello), test.want...)
 		})
 	}
+}
+
+func TestSandboxFlagsThatCannotWorkAreRefusedBeforeAnyStart(t *testing.T) {
+	c := newCell(t)
+	wantPhrases(t, c.output("run", "--sandbox", "--spare", "sleep", "--", c.probe), "spare does not go with a sandbox")
+	wantPhrases(t, c.output("run", "--allow-net", "https://example.test/", "--", c.probe), "not a URL")
+	wantPhrases(t, c.output("run", "--allow-net", "localhost", "--", c.probe), "needs a port")
 }
 
 func TestSandboxRefusesAContainerAndTheDirectTransport(t *testing.T) {
