@@ -16,7 +16,7 @@ import (
 func (s *Session) Handle(msg jsonrpc.Message, responder Responder) {
 	switch {
 	case msg.IsResponse():
-		s.questions.answer(msg)
+		s.questions.Answer(msg)
 	case msg.IsRequest():
 		s.HandlePosted(msg, responder, nil)
 	default:
@@ -76,7 +76,7 @@ func (s *Session) notification(msg jsonrpc.Message) {
 			r.drop(msg.Params.Clone())
 		}
 	case mcp.Progress:
-		s.questions.progress(msg)
+		s.questions.Progress(msg)
 	case mcp.RootsChanged:
 		s.roots.Withdraw(s.prefetchRoots)
 		// One that has asked before hears once the new roots are in.

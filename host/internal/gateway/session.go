@@ -3,11 +3,11 @@ package gateway
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 
 	"github.com/mcpherd/mcpherd/host/internal/proxy"
+	"github.com/mcpherd/mcpherd/host/internal/questions"
 	"github.com/mcpherd/mcpherd/host/internal/roots"
 	"github.com/mcpherd/mcpherd/host/internal/routing"
 	"github.com/mcpherd/mcpherd/internal/lines/backlog"
@@ -52,7 +52,7 @@ type Session struct {
 	requests  requests
 	held      *backlog.Account
 	suspended proxy.Suspended
-	questions questions
+	questions questions.Table
 	roots     roots.Tracker
 	// links and lastApp are what tells apart servers that are offered as one.
 	links   routing.Links
@@ -85,8 +85,7 @@ func (g *Gateway) Open(client Client) (*Session, error) {
 	s := &Session{client: client, gateway: g, held: g.held.Open()}
 	s.view.Store(&view{})
 	if client.Resumed {
-		// A late answer to the last host's request must not pass for one to ours.
-		s.questions.last = 1<<20 + rand.Int64N(1<<30)
+		s.questions.SkipIDs()
 	}
 
 	g.mu.Lock()
@@ -111,7 +110,7 @@ func (s *Session) Close() {
 		r.drop(nil)
 	}
 	s.suspended.CancelAll()
-	s.questions.failAll()
+	s.questions.FailAll()
 	s.unbind()
 	s.gateway.mu.Lock()
 	defer s.gateway.mu.Unlock()
