@@ -68,11 +68,6 @@ func (id ID) Alive() bool {
 	return !p.Zombie && !errors.Is(err, errGone)
 }
 
-func (id ID) surelyAlive() bool {
-	p, err := id.now()
-	return err == nil && !p.Zombie
-}
-
 // Predates reports whether the process is known to have started before the other.
 func (id ID) Predates(other ID) bool { return startsAreOrdered && id.Start < other.Start }
 

@@ -75,3 +75,9 @@ func describeExit(code int, signal syscall.Signal) string {
 	}
 	return fmt.Sprintf("exited with status %d", code)
 }
+
+// surelyAlive is false, unlike [ID.Alive], if the kernel cannot tell.
+func (id ID) surelyAlive() bool {
+	p, err := id.now()
+	return err == nil && !p.Zombie
+}

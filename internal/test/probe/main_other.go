@@ -1,5 +1,6 @@
 //go:build !linux
 
+// Command probe tries what a sandbox may forbid, on Linux only.
 package main
 
 import "log"

@@ -26,17 +26,6 @@ func privateEnvironment(server Server, home string, openNetwork bool) environ.En
 	return slices.Concat(environ.Env{"NODE_COMPILE_CACHE=" + filepath.Join(home, ".cache", "node")}, env.With("HOME", home)).Sorted()
 }
 
-// withProxy leaves the sandbox's own loopback to the server, whose parts may talk there.
-func withProxy(env environ.Env, address string) environ.Env {
-	for name := range strings.FieldsSeq(proxyVariables) {
-		env = env.With(name, "http://"+address)
-	}
-	for name := range strings.FieldsSeq(noProxyVariables) {
-		env = env.With(name, "localhost,127.0.0.1,::1,[::1]")
-	}
-	return env
-}
-
 func withDefault(env environ.Env, name, value string) environ.Env {
 	if _, set := env.Lookup(name); set {
 		return env

@@ -8,7 +8,9 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"strings"
 
+	"github.com/mcpherd/mcpherd/internal/process/environ"
 	"github.com/mcpherd/mcpherd/internal/remote/egress"
 )
 
@@ -35,4 +37,15 @@ func (b *Box) writeDecoy() (string, error) {
 // errCanary is a rule that did not hold when it was tried.
 func errCanary(what string) error {
 	return fmt.Errorf("its rules do not hold on this machine, where a canary could %s; the server was not started", what)
+}
+
+// withProxy leaves the sandbox's own loopback to the server, whose parts may talk there.
+func withProxy(env environ.Env, address string) environ.Env {
+	for name := range strings.FieldsSeq(proxyVariables) {
+		env = env.With(name, "http://"+address)
+	}
+	for name := range strings.FieldsSeq(noProxyVariables) {
+		env = env.With(name, "localhost,127.0.0.1,::1,[::1]")
+	}
+	return env
 }
