@@ -57,71 +57,91 @@ func (s *Session) call(r *request, t turns) {
 	for h := range t {
 		s.gateway.renew(h.Outdated)
 	}
-	c, forward := proxy.New(r, r.hello, &s.suspended), s.forward
-	if s.gateway.Hook != nil {
-		forward = s.callThroughHook
+	c := proxy.New(r, r.hello, &s.suspended)
+	var o outcome
+	if s.gateway.Hook == nil {
+		s.forward(r, t, c, &o)
+	} else {
+		s.callThroughHook(r, t, c, &o)
 	}
-	if b, answer, err := forward(r, t, c); errors.Is(err, errAskForRoots) {
+	if errors.Is(o.err, errAskForRoots) {
 		r.requireRoots()
 	} else {
-		s.conclude(r, b, answer, err, c.Finish)
+		s.conclude(r, &o, c.Finish)
 	}
 }
 
-// forward takes a call to its server, and returns the answer, which is lent.
-func (s *Session) forward(r *request, t turns, c *proxy.Call) (b *backend.Backend, answer jsonrpc.Message, err error) {
-	b, err = s.reach(r, t, func(waiting context.Context, h *pool.Handle, route routing.Route, continued *backend.Backend) error {
-		target := proxy.Target{
-			Member: h.Member, Backend: cmp.Or(continued, h.Backend()), Message: route.Rename(r.msg), Params: route.Params,
-			Claim:      supervise.Claim{Since: r.arrived, Urgent: continued != nil || mcp.AboutTask(r.msg.Method)},
-			ServerInfo: s.serverInfo, Output: s.listedOutput(r, route), Sent: func() { t.keep(nil) },
-		}
-		r.ownName = route.Name
-		err := r.check(route, target.Backend)
+// An outcome is how a call has ended.
+type outcome struct {
+	// backend is nil if it reached no server.
+	backend *backend.Backend
+	// answer is lent.
+	answer jsonrpc.Message
+	err    error
+}
+
+// forward takes a call to its server.
+func (s *Session) forward(r *request, t turns, c *proxy.Call, o *outcome) {
+	o.backend, o.err = s.reach(r, t, func(waiting context.Context, to *destination) error {
+		target, err := s.target(waiting, r, t, to)
 		if err != nil {
 			return err
 		}
-		serving := target.Backend
-		target.Permit = func() error {
-			if err := s.checkPin(waiting, r, serving); err != nil || continued != nil {
-				return err
-			}
-			return s.checkVisible(r, h, serving)
-		}
-		if answer, err = c.Do(waiting, target); err == nil {
-			s.remember(r, route, target.Backend, answer)
-		} else {
-			err = target.Backend.Blame(err)
-			if jsonrpc.Code(err) != 0 {
-				err = errors.New(err.Error()) // The code is not the server's answer to this request.
-			}
+		if o.answer, err = c.Do(waiting, target); err == nil {
+			s.remember(r, to.route, target.Backend, o.answer.Result)
+		} else if err = target.Backend.Blame(err); jsonrpc.Code(err) != 0 {
+			err = errors.New(err.Error()) // The code is not the server's answer to this request.
 		}
 		return err
 	})
-	return b, answer, err
 }
 
-// A use is what a request does with its server. continued is set if it takes up
-// earlier work there.
-type use func(waiting context.Context, h *pool.Handle, route routing.Route, continued *backend.Backend) error
+// target describes a call to the proxy, unless it may not be sent.
+func (s *Session) target(waiting context.Context, r *request, t turns, to *destination) (*proxy.Target, error) {
+	b := cmp.Or(to.continued, to.handle.Backend())
+	r.ownName = to.route.Name
+	return &proxy.Target{
+		Member: to.handle.Member, Backend: b, Message: to.route.Rename(r.msg), Params: to.route.Params,
+		Claim:      supervise.Claim{Since: r.arrived, Urgent: to.continued != nil || mcp.AboutTask(r.msg.Method)},
+		ServerInfo: s.serverInfo, Output: s.listedOutput(r, to.route), Sent: func() { t.keep(nil) },
+		Permit: func() error {
+			if err := s.checkPin(waiting, r, b); err != nil || to.continued != nil {
+				return err
+			}
+			return s.checkVisible(r, to.handle, b)
+		},
+	}, r.check(to.route, b)
+}
+
+// A destination is where a request has been found to belong.
+type destination struct {
+	handle *pool.Handle
+	route  routing.Route
+	// continued is set if the request takes up earlier work there.
+	continued *backend.Backend
+}
+
+// A use is what a request does with its server.
+type use func(waiting context.Context, to *destination) error
 
 // reach finds the request's server, waits for its turn, and uses the server. If that
 // is replaced before the request is sent, the request keeps its turn at the next.
 func (s *Session) reach(r *request, t turns, use use) (*backend.Backend, error) {
 	for first := true; ; first = false {
-		h, err := s.find(r)
+		to, err := s.find(r)
 		if err != nil {
 			return nil, err
 		}
-		b := h.Backend()
+		h, b := to.handle, to.handle.Backend()
 		limit := b.Server().ConnectTimeout + b.Server().Timeout
 		waiting, cancel := awake.WithTimeout(r.ctx, limit, errWaited)
-		_, route, _ := s.route(r)
-		if continued := h.Member.Continues(route.Rename(r.msg)); continued != nil && first {
+		if to.continued != nil && first {
 			t.keep(nil)
-			err = use(waiting, h, route, continued)
 		} else {
-			err = s.inTurn(waiting, r, h, t, use)
+			to, err = s.awaitTurn(waiting, r, h, t)
+		}
+		if err == nil {
+			err = use(waiting, to)
 		}
 		cancel()
 
@@ -137,7 +157,8 @@ func (s *Session) reach(r *request, t turns, use use) (*backend.Backend, error) 
 	}
 }
 
-func (s *Session) inTurn(waiting context.Context, r *request, h *pool.Handle, t turns, use use) error {
+// awaitTurn returns once the request may be sent to h.
+func (s *Session) awaitTurn(waiting context.Context, r *request, h *pool.Handle, t turns) (*destination, error) {
 	t.keep(h)
 	// The fill comes before the turn, so that all who wait share its outcome.
 	err := h.Backend().Fill().Wait(waiting, true)
@@ -148,7 +169,7 @@ func (s *Session) inTurn(waiting context.Context, r *request, h *pool.Handle, t 
 		err = s.awaitRoots(waiting, r, h)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// The lists and the filters may be new by now.
 	b := h.Backend()
@@ -156,27 +177,29 @@ func (s *Session) inTurn(waiting context.Context, r *request, h *pool.Handle, t 
 	now, route, err := s.route(r)
 	switch {
 	case now == h:
-		return use(waiting, h, route, nil)
+		return &destination{handle: h, route: route}, nil
 	case now == nil && !slices.Contains(s.currentView().handles, h):
-		return h.Backend().Blame(cmp.Or(context.Cause(s.life), errRemoved))
+		return nil, h.Backend().Blame(cmp.Or(context.Cause(s.life), errRemoved))
 	case now == nil && listed && h.Backend() == b:
-		return err
+		return nil, err
 	}
-	return supervise.ErrReplaced
+	return nil, supervise.ErrReplaced
 }
 
 // find is route for a name that may be in a list that has not come in yet.
-func (s *Session) find(r *request) (*pool.Handle, error) {
-	h, _, err := s.route(r)
-	if err == nil {
-		return h, nil
+func (s *Session) find(r *request) (*destination, error) {
+	h, route, err := s.route(r)
+	if err != nil {
+		subject := routing.SubjectOf(r.msg)
+		v, failure := s.await(r.ctx, prepare(s.candidates(r), subject.List, !subject.Prefixed()))
+		if h, route, err = s.routeIn(v, r); err != nil && (subject.Prefixed() || r.ctx.Err() != nil) {
+			err = cmp.Or(failure, err)
+		}
 	}
-	subject := routing.SubjectOf(r.msg)
-	v, failure := s.await(r.ctx, prepare(s.candidates(r), subject.List, !subject.Prefixed()))
-	if h, _, err = s.routeIn(v, r); err != nil && (subject.Prefixed() || r.ctx.Err() != nil) {
-		err = cmp.Or(failure, err)
+	if err != nil {
+		return nil, err
 	}
-	return h, err
+	return &destination{handle: h, route: route, continued: h.Member.Continues(route.Rename(r.msg))}, nil
 }
 
 // resume takes a retry that brings input to mcpherd, and reports whether that was
@@ -228,24 +251,28 @@ func (r *request) check(route routing.Route, b *backend.Backend) error {
 	return nil
 }
 
-// conclude emits a call's one event, and answers it. b is nil if it reached no server.
-func (s *Session) conclude(r *request, b *backend.Backend, answer jsonrpc.Message, err error, finish func(jsonrpc.Message)) {
-	if err != nil {
-		answer = r.errorResponse(err)
+// conclude emits a call's one event, and answers it.
+func (s *Session) conclude(r *request, o *outcome, finish func(jsonrpc.Message)) {
+	if o.err != nil {
+		o.answer = r.errorResponse(o.err)
 	}
-	if observe := s.gateway.observer; observe != nil {
-		e := proxy.Outcome(r.ctx, r.msg, r.ownName, answer, err)
-		e.Duration, e.Client, e.ClientPID, e.Workspace = time.Since(r.arrived), r.hello.Info.Get("name").Text(), s.client.PID, s.client.Dir
-		e.Identity = s.client.Identity
-		if e.Server, e.ServerName = s.client.Server, s.client.Server; b == nil {
-			if candidates := s.candidates(r); len(candidates) == 1 {
-				b = candidates[0].Backend()
-			}
-		}
-		if b != nil {
-			e.Server, e.ServerName, e.Instance = b.Server().Label, b.Server().Name, b.ID
-		}
-		observe(e)
+	if s.gateway.observer != nil {
+		s.report(r, o)
 	}
-	finish(answer)
+	finish(o.answer)
+}
+
+func (s *Session) report(r *request, o *outcome) {
+	e, b := proxy.Outcome(r.ctx, r.msg, r.ownName, o.answer, o.err), o.backend
+	e.Duration, e.Client, e.ClientPID, e.Workspace = time.Since(r.arrived), r.hello.Info.Get("name").Text(), s.client.PID, s.client.Dir
+	e.Identity = s.client.Identity
+	if e.Server, e.ServerName = s.client.Server, s.client.Server; b == nil {
+		if candidates := s.candidates(r); len(candidates) == 1 {
+			b = candidates[0].Backend()
+		}
+	}
+	if b != nil {
+		e.Server, e.ServerName, e.Instance = b.Server().Label, b.Server().Name, b.ID
+	}
+	s.gateway.observer(e)
 }

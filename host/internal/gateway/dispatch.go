@@ -31,7 +31,7 @@ func (s *Session) HandlePosted(msg jsonrpc.Message, responder Responder, header 
 	kind, isList := mcp.ListFor(r.msg.Method)
 	switch method := r.msg.Method; {
 	case err != nil && !answersItself(method):
-		s.conclude(r, nil, jsonrpc.Message{}, err, r.Answer)
+		s.conclude(r, &outcome{err: err}, r.Answer)
 	case err != nil:
 		r.fail(err)
 	case isList:

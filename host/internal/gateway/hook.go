@@ -8,11 +8,9 @@ import (
 	"runtime/debug"
 	"sync"
 
-	"github.com/mcpherd/mcpherd/host/internal/backend"
 	"github.com/mcpherd/mcpherd/host/internal/proxy"
 	"github.com/mcpherd/mcpherd/host/internal/routing"
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
-	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/shared"
 )
 
@@ -28,15 +26,16 @@ var (
 type permit struct{ server, name string }
 
 // callThroughHook is [Session.forward] inside the program's hook.
-func (s *Session) callThroughHook(r *request, t turns, c *proxy.Call) (b *backend.Backend, answer jsonrpc.Message, err error) {
+func (s *Session) callThroughHook(r *request, t turns, c *proxy.Call, o *outcome) {
 	call, unreachable := s.describe(r, t)
 	if errors.Is(unreachable, errAskForRoots) {
-		return nil, answer, unreachable // The hook sees the retry.
+		o.err = unreachable // The hook sees the retry.
+		return
 	}
 	r.permit = &permit{call.Server, call.Name}
 
 	var once sync.Once
-	outcome := shared.Outcome{Reason: shared.OutcomeFailed, Err: errTooLate}
+	told := shared.Outcome{Reason: shared.OutcomeFailed, Err: errTooLate}
 	// A hook may run next on another goroutine, and refuse the call without waiting for it.
 	wanted, giveUp := context.WithCancel(context.Background())
 	defer giveUp()
@@ -44,31 +43,30 @@ func (s *Session) callThroughHook(r *request, t turns, c *proxy.Call) (b *backen
 		once.Do(func() {
 			defer context.AfterFunc(wanted, func() { r.cancel(errGivenUp) })()
 			defer context.AfterFunc(ctx, func() { r.cancel(context.Cause(ctx)) })()
-			if err = cmp.Or(context.Cause(r.ctx), context.Cause(ctx), unreachable); err == nil {
-				b, answer, err = s.forward(r, t, c)
+			if o.err = cmp.Or(context.Cause(r.ctx), context.Cause(ctx), unreachable); o.err == nil {
+				s.forward(r, t, c, o)
 			}
 			// The hook may take its time from here on, so nothing is to wait for it.
-			answer = answer.Clone()
+			o.answer = o.answer.Clone()
 			c.Release()
 			t.keep(nil)
-			outcome = shared.Outcome{Reason: proxy.Reason(r.ctx, r.msg, answer, err), Result: json.RawMessage(answer.Result), Err: cmp.Or(err, answer.Err())}
+			told = shared.Outcome{Reason: proxy.Reason(r.ctx, r.msg, o.answer, o.err), Result: json.RawMessage(o.answer.Result), Err: cmp.Or(o.err, o.answer.Err())}
 		})
-		return outcome
+		return told
 	})
 	if refusal != nil {
 		giveUp()
 	}
 	once.Do(func() {
 		if cause := context.Cause(r.ctx); cause != nil && (errors.Is(refusal, r.ctx.Err()) || errors.Is(refusal, cause)) {
-			refusal, err = nil, cause // The hook was interrupted, and has decided nothing.
+			refusal, o.err = nil, cause // The hook was interrupted, and has decided nothing.
 		} else {
 			refusal = cmp.Or(refusal, errNotRun)
 		}
 	})
-	if refusal != nil && !errors.Is(outcome.Err, refusal) {
-		return b, jsonrpc.Message{}, proxy.Refusal{Cause: refusal}
+	if refusal != nil && !errors.Is(told.Err, refusal) {
+		o.err = proxy.Refusal{Cause: refusal}
 	}
-	return b, answer, err
 }
 
 // askHook turns a panic into a refusal. The hook reads what clients send, on a goroutine
@@ -91,10 +89,11 @@ func (s *Session) describe(r *request, t turns) (shared.Call, error) {
 		Method: r.msg.Method, Name: routing.SubjectOf(r.msg).Name.Text(),
 		Params: json.RawMessage(r.Params()), Arguments: json.RawMessage(r.Params().Get("arguments")),
 	}
-	h, err := s.find(r)
+	to, err := s.find(r)
 	if err != nil {
 		return call, err
 	}
+	h := to.handle
 	t.keep(h)
 	if err = h.Backend().Fill().Wait(r.ctx, true); errors.Is(err, supervise.ErrReplaced) {
 		err = s.catchUp()

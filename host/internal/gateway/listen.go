@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	"github.com/mcpherd/mcpherd/host/internal/backend"
-	"github.com/mcpherd/mcpherd/host/internal/pool"
-	"github.com/mcpherd/mcpherd/host/internal/routing"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
@@ -17,7 +15,8 @@ import (
 func (s *Session) subscribe(r *request, t turns) {
 	defer t.keep(nil)
 	topic := mcp.Topic{Kind: mcp.ResourceTopic, Name: r.Params().Get("uri").Text()}
-	_, err := s.reach(r, t, func(waiting context.Context, h *pool.Handle, _ routing.Route, _ *backend.Backend) error {
+	_, err := s.reach(r, t, func(waiting context.Context, to *destination) error {
+		h := to.handle
 		if has := h.Member.Watches(topic); r.msg.Method == mcp.Subscribe && !has {
 			_, err := h.Member.Watch(waiting, topic)
 			return err

@@ -10,6 +10,7 @@ import (
 	"github.com/mcpherd/mcpherd/host/internal/routing"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
+	"github.com/mcpherd/mcpherd/internal/wire/rawjson"
 )
 
 // candidates returns the request's server, or all that it may turn out to be for.
@@ -79,9 +80,9 @@ func (s *Session) routeOther(msg jsonrpc.Message, v *view) (*pool.Handle, error)
 }
 
 // remember notes what an answer says about where later requests belong.
-func (s *Session) remember(r *request, route routing.Route, b *backend.Backend, answer jsonrpc.Message) {
+func (s *Session) remember(r *request, route routing.Route, b *backend.Backend, result rawjson.Value) {
 	if v, label := s.currentView(), b.Server().Label; len(v.handles) > 1 {
-		s.links.Note(answer.Result, label)
+		s.links.Note(result, label)
 		if v.table.IsApp(routing.SubjectOf(r.msg), route) {
 			s.lastApp.Store(&label)
 		}

@@ -66,7 +66,7 @@ type Call struct {
 	suspended *Suspended
 
 	// These are set by Do, before the server can know of the call.
-	target Target
+	target *Target
 	lease  *backend.Lease
 
 	mu sync.Mutex
@@ -84,7 +84,7 @@ func New(request Request, hello mcp.Client, suspended *Suspended) *Call {
 // Do returns the answer for the client, which is lent until [Call.Finish]. waiting
 // bounds the wait for the server. After an error that is [supervise.ErrReplaced] or
 // [supervise.ErrClosed] nothing was sent, and Do may be called again.
-func (c *Call) Do(waiting context.Context, target Target) (jsonrpc.Message, error) {
+func (c *Call) Do(waiting context.Context, target *Target) (jsonrpc.Message, error) {
 	c.target = target
 	ctx := c.first.Context()
 	for reconnected := false; ; reconnected = true {

@@ -27,7 +27,7 @@ func (f *follower) Send(msg []byte) bool {
 func TestAClientHearsTheProgressThatItMissedWhileAway(t *testing.T) {
 	const params = `{"progressToken":%s,"progress":%d}`
 	var suspended Suspended
-	c := &Call{first: &follower{}, suspended: &suspended, away: &absence{}}
+	c := &Call{target: &Target{}, first: &follower{}, suspended: &suspended, away: &absence{}}
 	suspended.put("state", c)
 	for step := range maxMissed + 1 {
 		c.Progress(jsonrpc.Notification(mcp.Progress, fmt.Appendf(nil, params, "7", step)))
