@@ -19,7 +19,7 @@ const (
 
 // SingleThread is for a process that relays for one client. Its goroutines then
 // take turns instead of waking each other's threads, which is faster as well as
-// smaller, and lets a burst of messages leave in one write.
+// smaller.
 func SingleThread() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(1)
