@@ -188,7 +188,7 @@ func (s *Session) awaitTurn(waiting context.Context, r *request, h *pool.Handle,
 
 // find is route for a name that may be in a list that has not come in yet.
 func (s *Session) find(r *request) (*destination, error) {
-	h, route, err := s.route(r)
+	h, route, err := s.routeIn(s.recentView(), r)
 	if err != nil {
 		subject := routing.SubjectOf(r.msg)
 		v, failure := s.await(r.ctx, prepare(s.candidates(r), subject.List, !subject.Prefixed()))

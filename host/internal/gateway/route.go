@@ -81,7 +81,7 @@ func (s *Session) routeOther(msg jsonrpc.Message, v *view) (*pool.Handle, error)
 
 // remember notes what an answer says about where later requests belong.
 func (s *Session) remember(r *request, route routing.Route, b *backend.Backend, result rawjson.Value) {
-	if v, label := s.currentView(), b.Server().Label; len(v.handles) > 1 {
+	if v, label := s.recentView(), b.Server().Label; len(v.handles) > 1 {
 		s.links.Note(result, label)
 		if v.table.IsApp(routing.SubjectOf(r.msg), route) {
 			s.lastApp.Store(&label)

@@ -30,6 +30,15 @@ func (s *Session) sourceOf(v *view, h *pool.Handle) routing.Source {
 	return routing.Source{Server: &server.Server, Entry: b.Entry(), Remote: server.Schema.Remote, Profile: v.profile, Pins: s.gateway.Pins.Set(&server.Server)}
 }
 
+// recentView is for what is checked again, or only a hint. Unlike currentView, it does
+// not look at every server.
+func (s *Session) recentView() *view {
+	if v := s.view.Load(); v.table != nil {
+		return v
+	}
+	return s.currentView()
+}
+
 // currentView returns the view with its table up to date.
 func (s *Session) currentView() *view {
 	old := s.view.Load()

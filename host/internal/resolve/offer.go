@@ -12,7 +12,7 @@ import (
 // A shared one is offered every feature, since its next client may have that, until it
 // has asked for one that this client lacks.
 func (s *Spec) offer() {
-	hello, uses := s.Client.Hello, s.Record.Traits().Uses
+	hello, uses := s.Client.Hello, s.traits.Uses
 	s.asksForRoots = uses&mcp.Roots != 0
 	s.Offer = mcp.Client{Revision: mcp.LatestLegacy, Info: mcp.OwnInfo(), Capabilities: hello.Capabilities}
 	if s.Server.Scope == config.ScopeSession {

@@ -19,6 +19,8 @@ type Server struct {
 	Schema shared.Schema
 	// Checks says that the plugin has a check of its own.
 	Checks bool
+
+	alike alike
 }
 
 // Servers are those of one configuration. A reload replaces them.

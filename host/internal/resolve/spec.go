@@ -49,6 +49,8 @@ type Spec struct {
 	Err error
 	// Record has what the server has been seen to do.
 	Record *catalog.Record
+	// traits are what it had when the spec was resolved.
+	traits catalog.Traits
 
 	// lacks are the features that the client lacks, and mustLack those that its
 	// server must therefore not be offered.
@@ -70,8 +72,7 @@ type Spec struct {
 	revision string
 }
 
-// Resolve works out a client's spec for one of the servers. It reads the disk.
-func (s *Servers) Resolve(server *Server, client Client) *Spec {
+func (s *Servers) newSpec(server *Server, client Client) *Spec {
 	spec := &Spec{Server: server, Client: client, servers: s, dir: s.Dir}
 	if server.Scope != config.ScopeGlobal {
 		spec.dir = cmp.Or(client.Dir, s.Dir)
@@ -93,6 +94,7 @@ func (s *Servers) Resolve(server *Server, client Client) *Spec {
 	}
 	spec.revision = spec.currentRevision()
 	spec.Record = s.Catalog.Record(spec.identity)
+	spec.traits = spec.Record.Traits()
 	spec.offer()
 	spec.completeKey()
 	return spec
