@@ -160,7 +160,7 @@ check-generated: $(GENERATORS)
 		{ echo 'The generated code is out of date: run "make generate".' >&2; exit 1; }
 
 interop: $(NODE)/installed $(PNPM)/installed $(UV)/installed $(INTEROP)/node_modules/.package-lock.json $(INTEROP)/provider/node_modules/.package-lock.json $(TWIN)/node_modules/.package-lock.json
-	PATH="$(CURDIR)/$(NODE)/bin:$(CURDIR)/$(PNPM)/bin:$(CURDIR)/$(UV)/bin:$$PATH" go test -tags interop -count=1 -p 1 ./$(INTEROP) ./$(TWIN)
+	PATH="$(CURDIR)/$(NODE)/bin:$(CURDIR)/$(PNPM)/bin:$(CURDIR)/$(UV)/bin:$$PATH" go test -tags interop -count=1 -p 1 -parallel 4 ./$(INTEROP) ./$(TWIN)
 
 tools: .tools/bin/golangci-lint $(ACTIONLINT)/installed $(APIDIFF)/apidiff $(GENERATORS) $(NOMAD)/installed $(PNPM)/installed $(UV)/installed $(INTEROP)/node_modules/.package-lock.json $(INTEROP)/provider/node_modules/.package-lock.json $(TWIN)/node_modules/.package-lock.json
 

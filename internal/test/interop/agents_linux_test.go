@@ -79,6 +79,7 @@ func (p *project) wantModern() {
 }
 
 func TestClaudeCode(t *testing.T) {
+	t.Parallel()
 	bothCatalogues(t, func(p *project, filled bool) {
 		entry := object("command", quote(p.server[0]), "args", list(p.server[1:]))
 		p.env.Write("home/.claude.json", object("mcpServers", object("files", entry)))
@@ -125,6 +126,7 @@ func (p *project) readNoteWithCodex() *testkit.Peer {
 }
 
 func TestCodex(t *testing.T) {
+	t.Parallel()
 	bothCatalogues(t, func(p *project, _ bool) {
 		p.env.Write("home/.codex/config.toml", fmt.Sprintf(`
 [mcp_servers.files]

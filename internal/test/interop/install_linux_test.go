@@ -74,6 +74,7 @@ func (s *setup) wantConnected(listing string) {
 }
 
 func TestInstallCodex(t *testing.T) {
+	t.Parallel()
 	s := newSetup(t, "codex", ".codex/config.toml", func(command []string) string {
 		return fmt.Sprintf("# Mine.\n[mcp_servers.files]\ncommand = %q\nargs = %s\nenv = { TOKEN = %s }\n", command[0], list(command[1:]), token)
 	})
@@ -83,6 +84,7 @@ func TestInstallCodex(t *testing.T) {
 }
 
 func TestInstallGemini(t *testing.T) {
+	t.Parallel()
 	s := newSetup(t, "gemini", ".gemini/settings.json", func(command []string) string {
 		return strings.ReplaceAll(fmt.Sprintf(`{
 	// Mine.
@@ -101,6 +103,7 @@ func TestInstallGemini(t *testing.T) {
 }
 
 func TestInstallOpenCode(t *testing.T) {
+	t.Parallel()
 	s := newSetup(t, "opencode", ".config/opencode/opencode.json", func(command []string) string {
 		return fmt.Sprintf(`{
   "mcp": {

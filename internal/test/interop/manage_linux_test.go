@@ -69,6 +69,7 @@ func (s *setup) mcpherd(stdin string, args ...string) string {
 
 // Each step is one command, and one host runs throughout.
 func TestOneServerForThreeClients(t *testing.T) {
+	t.Parallel()
 	env := testkit.NewEnv(t)
 	s := &setup{project: &project{t: t, env: env, dir: env.Path("project")}}
 	env.Write("project/README", "")

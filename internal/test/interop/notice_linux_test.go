@@ -12,6 +12,7 @@ import (
 
 // server-memory's results are structured, and its outputSchema admits no other member.
 func TestTheModelHearsOfARestart(t *testing.T) {
+	t.Parallel()
 	for _, client := range []string{"claude-code", "codex"} {
 		t.Run(client, func(t *testing.T) {
 			env := testkit.NewEnv(t)

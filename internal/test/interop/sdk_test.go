@@ -12,12 +12,14 @@ import (
 
 // If this one fails too, the fault is not mcpherd's.
 func TestEverythingWithoutMcpherd(t *testing.T) {
+	t.Parallel()
 	env := testkit.NewEnv(t)
 	s := connect(t, env, env.Dir, installed(t, "mcp-server-everything"))
 	checkEverything(t, s, "")
 }
 
 func TestRunEverything(t *testing.T) {
+	t.Parallel()
 	env := testkit.NewEnv(t)
 	s := connect(t, env, env.Dir, viaRun(t, installed(t, "mcp-server-everything")))
 	contains(t, s.serverName, "everything")
@@ -25,12 +27,14 @@ func TestRunEverything(t *testing.T) {
 }
 
 func TestRunEverythingOverHTTP(t *testing.T) {
+	t.Parallel()
 	env := testkit.NewEnv(t)
 	s := connect(t, env, env.Dir, []string{testkit.Binary(t), "run", "--url", serveEverything(t, env)})
 	checkEverything(t, s, "")
 }
 
 func TestRunFilesystem(t *testing.T) {
+	t.Parallel()
 	env := testkit.NewEnv(t)
 	checkFilesystem(t, connect(t, env, env.Dir, viaRun(t, installed(t, "mcp-server-filesystem"))), "")
 }
@@ -47,6 +51,7 @@ func TestRunMemoryThroughNPX(t *testing.T) {
 }
 
 func TestServeAllThree(t *testing.T) {
+	t.Parallel()
 	env := testkit.NewEnv(t)
 	file := env.Path("memory.jsonl")
 	filesystem, memory := installed(t, "mcp-server-filesystem"), viaNPX("@modelcontextprotocol/server-memory")
@@ -112,6 +117,7 @@ func TestCancellationReachesTheServer(t *testing.T) {
 // server-filesystem asks for roots after its handshake, and denies every call
 // until it has applied them.
 func TestFilesystemHasItsRootsAtEveryWake(t *testing.T) {
+	t.Parallel()
 	env := testkit.NewEnv(t)
 	s := connect(t, env, env.Dir, viaRun(t, installed(t, "mcp-server-filesystem"), "--idle-timeout", "100ms"))
 	for range 20 {
