@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mcpherd/mcpherd/internal/process/confine"
 	"github.com/mcpherd/mcpherd/internal/test/testkit"
 )
 
@@ -77,7 +78,7 @@ func execIsolated(args []string) error {
 	if up, err := linksUp(); err != nil || len(up) > 0 {
 		return errors.Join(err, fmt.Errorf("not in a new network namespace: %v are up", up))
 	}
-	if err := testkit.RaiseLoopback(); err != nil {
+	if err := confine.RaiseLoopback(); err != nil {
 		return fmt.Errorf("raising loopback: %w", err)
 	}
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {

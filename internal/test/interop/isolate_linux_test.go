@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mcpherd/mcpherd/internal/process/confine"
 	"github.com/mcpherd/mcpherd/internal/test/testkit"
 )
 
@@ -65,7 +66,7 @@ func execOnLoopback(command []string) error {
 			return errors.New("not in a new network namespace: " + link.Name + " is up")
 		}
 	}
-	if err := testkit.RaiseLoopback(); err != nil {
+	if err := confine.RaiseLoopback(); err != nil {
 		return err
 	}
 	path, err := exec.LookPath(command[0])

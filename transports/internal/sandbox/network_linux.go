@@ -8,15 +8,14 @@ import (
 	"net"
 	"os/exec"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/mcpherd/mcpherd/internal/process/confine"
 	"github.com/mcpherd/mcpherd/internal/remote/egress"
 )
 
 // openNetwork listens in the new network. A socket stays in the one where it was
 // made, while the threads that accept from it dial in the machine's.
 func openNetwork(ctx context.Context, proxy *egress.Proxy, cmd *exec.Cmd) error {
-	if err := raiseLoopback(); err != nil {
+	if err := confine.RaiseLoopback(); err != nil {
 		return fmt.Errorf("raising the loopback: %w", err)
 	}
 	for _, port := range proxy.Rules.Loopback() {
@@ -30,18 +29,4 @@ func openNetwork(ctx context.Context, proxy *egress.Proxy, cmd *exec.Cmd) error 
 	watchPorts(ctx, proxy.Denied)
 	_, err := openProxy(ctx, proxy, cmd)
 	return err
-}
-
-func raiseLoopback() error {
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(socket)
-	request, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
-	request.SetUint16(unix.IFF_UP)
-	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
 }
