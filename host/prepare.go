@@ -58,7 +58,7 @@ func examine(ctx context.Context, inquiry *launch.Inquiry, server *resolve.Serve
 	if err != nil {
 		return nil, err
 	}
-	server.Schema, server.Checks = described.Schema, described.Checks
+	server.Description = described
 	if settings, ok := configfile.UncheckedSettings(server.Transport); ok && server.Unusable == nil {
 		return inquiry.Examine(ctx, server.Plugin, settings)
 	}

@@ -13,7 +13,7 @@ import (
 // the host is closed. It then closes r and w. None of those ends is an error;
 // [Host.ServeCause] tells them apart.
 func (h *Host) Serve(ctx context.Context, r io.ReadCloser, w io.WriteCloser, client Client) error {
-	failure, _ := errors.AsType[stream.Failure](h.streams.Serve(ctx, client.internal(), r, w))
+	failure, _ := errors.AsType[stream.Failure](h.ServeCause(ctx, r, w, client))
 	return failure.Unwrap()
 }
 
@@ -34,11 +34,11 @@ func (h *Host) Dial(client Client) (net.Conn, error) {
 	if !h.gateway.Admitting() {
 		return nil, ErrClosed
 	}
-	if _, err := h.ServersFor(client); err != nil {
+	who := client.internal()
+	if _, err := h.gateway.Names(who); err != nil {
 		return nil, err
 	}
 	ours, theirs := net.Pipe()
-	who := client.internal()
 	ctx, hangUp := context.WithCancel(context.Background())
 	go func() {
 		defer hangUp()

@@ -1,8 +1,6 @@
 package gateway
 
 import (
-	"context"
-
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/host/internal/resolve"
 )
@@ -29,7 +27,7 @@ func (g *Gateway) renew(outdated func() bool) {
 }
 
 func (g *Gateway) reload(servers *resolve.Servers) error {
-	if err := context.Cause(g.life); err != nil {
+	if err := g.Err(); err != nil {
 		return err
 	}
 	g.servers.Store(servers)

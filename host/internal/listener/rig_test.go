@@ -20,6 +20,7 @@ import (
 	"github.com/mcpherd/mcpherd/host/internal/listener"
 	"github.com/mcpherd/mcpherd/host/internal/resolve"
 	"github.com/mcpherd/mcpherd/host/internal/supervise"
+	"github.com/mcpherd/mcpherd/internal/pluginrpc"
 	"github.com/mcpherd/mcpherd/internal/test/testkit"
 	"github.com/mcpherd/mcpherd/internal/wire/mcp"
 	"github.com/mcpherd/mcpherd/shared"
@@ -51,7 +52,7 @@ func newRig(t *testing.T, settings config.Listener, limits listener.Limits) *rig
 		t.Fatal(err)
 	}
 	schema, _ := launch.BuiltinSchema(config.StdioDirect)
-	servers := []*resolve.Server{{Server: cfg.Servers[0].WithDefaults(), Plugin: config.Plugin{Name: config.StdioDirect}, Schema: schema}}
+	servers := []*resolve.Server{{Server: cfg.Servers[0].WithDefaults(), Plugin: config.Plugin{Name: config.StdioDirect}, Description: pluginrpc.Description{Schema: schema}}}
 	g := gateway.New(&resolve.Servers{All: servers, Dir: env.Dir, Env: env.Vars(), StateDir: env.StateDir, Catalog: catalog.Open(env.StateDir)}, backend.Options{
 		Policies: supervise.Policies{Idle: shared.IdleTimeout{}, Lifecycle: shared.Recycle{}, Restart: shared.Backoff{}},
 		Starter:  func(spec launch.Spec) backend.Process { return launcher.New(spec) }, Logger: logger,

@@ -34,7 +34,7 @@ func (s *Spec) completeKey() {
 		key.Session = s.Client.Session
 	case config.ScopeWorkspace:
 		key.Dir = s.Client.Dir
-		if s.OffersRoots() && s.asksForRoots {
+		if s.OffersRoots() && s.AsksForRoots() {
 			key.Roots = string(s.Client.Roots.Result) + string(s.Client.Roots.Error)
 		}
 	case config.ScopeGlobal:

@@ -13,7 +13,6 @@ import (
 // has asked for one that this client lacks.
 func (s *Spec) offer() {
 	hello, uses := s.Client.Hello, s.traits.Uses
-	s.asksForRoots = uses&mcp.Roots != 0
 	s.Offer = mcp.Client{Revision: mcp.LatestLegacy, Info: mcp.OwnInfo(), Capabilities: hello.Capabilities}
 	if s.Server.Scope == config.ScopeSession {
 		if hello.Info.IsObject() {
@@ -68,7 +67,7 @@ func (s *Spec) extensions(dividing bool) (extensions rawjson.Value) {
 func (s *Spec) OffersRoots() bool { return s.Offer.Can("roots") }
 
 // AsksForRoots reports whether it was known to do so when the spec was resolved.
-func (s *Spec) AsksForRoots() bool { return s.asksForRoots }
+func (s *Spec) AsksForRoots() bool { return s.traits.Uses&mcp.Roots != 0 }
 
 // Keys returns those of all the processes that the client could use, its own first.
 func (s *Spec) Keys() []Key {
@@ -99,7 +98,7 @@ func (s *Spec) Refines(old *Spec) bool {
 		return false
 	}
 	was.Roots = is.Roots
-	if !old.asksForRoots {
+	if !old.AsksForRoots() {
 		was.Lacks |= is.Lacks & mcp.Roots
 	}
 	if string(old.extensions(false)) == string(s.extensions(false)) {

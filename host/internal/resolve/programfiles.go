@@ -31,7 +31,7 @@ func programFiles(schema shared.Schema, settings []byte, dir string, env environ
 			files = append(files, inDir(command))
 			continue
 		}
-		for _, folder := range filepath.SplitList(env.Get("PATH")) {
+		for _, folder := range env.Path() {
 			if path, err := exec.LookPath(filepath.Join(folder, command)); err == nil {
 				// Some version managers give each shell its own link to one program.
 				resolved, _ := filepath.EvalSymlinks(filepath.Dir(path))

@@ -8,17 +8,15 @@ import (
 	"github.com/mcpherd/mcpherd/host/config"
 	"github.com/mcpherd/mcpherd/host/internal/catalog"
 	"github.com/mcpherd/mcpherd/internal/configfile/secret"
+	"github.com/mcpherd/mcpherd/internal/pluginrpc"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
-	"github.com/mcpherd/mcpherd/shared"
 )
 
 // A Server is an enabled server, with its defaults filled in and its transport found.
 type Server struct {
 	config.Server
 	Plugin config.Plugin
-	Schema shared.Schema
-	// Checks says that the plugin has a check of its own.
-	Checks bool
+	pluginrpc.Description
 
 	alike alike
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/mcpherd/mcpherd/host/internal/launch"
 	"github.com/mcpherd/mcpherd/internal/base/state"
 	"github.com/mcpherd/mcpherd/internal/configfile/secret"
-	"github.com/mcpherd/mcpherd/internal/pluginrpc"
 	"github.com/mcpherd/mcpherd/internal/process/confine"
 	"github.com/mcpherd/mcpherd/internal/process/environ"
 	"github.com/mcpherd/mcpherd/internal/wire/jsonrpc"
@@ -55,7 +54,6 @@ type Spec struct {
 	// lacks are the features that the client lacks, and mustLack those that its
 	// server must therefore not be offered.
 	lacks, mustLack mcp.Features
-	asksForRoots    bool
 
 	servers  *Servers
 	settings json.RawMessage
@@ -108,7 +106,7 @@ func (s *Spec) Launch() launch.Spec {
 	}
 	return launch.Spec{
 		Label: s.Server.Label, Key: state.Hash(s.identity), Plugin: s.Server.Plugin, Settings: s.settings, Dir: s.dir, Env: env.Sorted(),
-		Transport: pluginrpc.Description{Schema: s.Server.Schema, Checks: s.Server.Checks},
+		Transport: s.Server.Description,
 		Sandboxed: s.Sandboxed, ConfigFile: confine.FileOf(s.Server.Transport),
 		StopGrace: max(s.Server.Lifecycle.StopGrace, 0), MaxMessageSize: s.Server.MaxMessageSize, Reveal: s.reveal,
 	}
